@@ -1,9 +1,11 @@
 import type { Channel } from "./channel.ts";
 import type { SendReceipt, SendRequest } from "./protocol/channel.ts";
 import type { ChatDelta, ChatReply, ChatRequest, Endpoint, ModelFailure, ToolResult } from "./protocol/conversation.ts";
+import type { CallInfo, CliInput, CliOutput, RouteRequest, RouteResponse } from "./protocol/entrances.ts";
 import type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
 import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol/hooks.ts";
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
+import type { Announcing, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
 
 /** The workspace of the agent that made a call. Needs the `workspace` permission. Relative paths start at its root. */
 export interface Workspace {
@@ -36,29 +38,25 @@ export interface Commands {
   list(): Promise<JobInfo[]>;
 }
 
-export interface RunRequest {
-  /** Names one of this extension's own sessions. */
-  session: string;
-  message: string;
-  lane?: "cron" | "subagent" | "nested";
-  promptMode?: "minimal" | "none";
-  /** A second start with the same key returns the first run. */
-  key?: string;
-  /** Gives it the agent's whole authority, and not only this extension's. Needs the `control` permission. */
-  asAgent?: boolean;
+/** One call into an extension. What it offers stops working when that returns. */
+export interface Call<Context = CallInfo> {
+  /** Aborted when the caller stops waiting. Pass it to `fetch`. */
+  readonly signal: AbortSignal;
+  readonly context: Context;
+  readonly workspace: Workspace;
+  readonly commands: Commands;
+  /** Starts a run as a child of the calling one. Needs the `runs` permission. */
+  startRun(request: RunRequest): Promise<string>;
+  /** Sends to a chat, or changes a message there. Needs the `send` permission. */
+  send(request: SendRequest): Promise<SendReceipt>;
 }
 
-/** One call of a tool. What it offers stops working when the tool returns. */
-export interface ToolCall {
+export interface ToolCall extends Call {
   readonly id: string;
-  /** Aborted when the run is stopped. Pass it to `fetch`. */
-  readonly signal: AbortSignal;
   /** Characters of text that fit in what is left of the model's context. A longer result is clipped. */
   readonly maxResultChars: number;
   /** Those of this extension's tools that the run may call, so that a result need not point to one that it may not. */
   readonly allowedTools: string[];
-  readonly workspace: Workspace;
-  readonly commands: Commands;
   /** Shows a line of progress in clients. The model does not see it. */
   progress(text: string): void;
   /**
@@ -66,16 +64,10 @@ export interface ToolCall {
    * owner has allowed it, so ask before acting.
    */
   ask(question: string): Promise<boolean>;
-  /** Starts a run as a child of the calling one. Needs the `runs` permission. */
-  startRun(request: RunRequest): Promise<string>;
-  /** Sends to a chat, or changes a message there. Needs the `send` permission. */
-  send(request: SendRequest): Promise<SendReceipt>;
 }
 
-/** One call of a hook. What it offers stops working when the hook returns; `signal` is aborted at its deadline. */
-export interface HookCall extends Pick<ToolCall, "signal" | "workspace" | "startRun" | "send"> {
-  readonly context: HookContext;
-}
+/** Its `signal` is aborted at the hook's deadline. */
+export type HookCall = Call<HookContext>;
 
 export type Hook<Event extends HookEvent = HookEvent> = (
   payload: HookPayload<Event>,
@@ -125,6 +117,12 @@ export interface Claw {
   readonly config: Record<string, unknown>;
   /** A placeholder for each secret. It becomes the value on the way out, for the declared hosts and place only. */
   readonly secrets: Record<string, string>;
+  /** Whether the owner has given that secret a value. */
+  hasSecret(name: string): Promise<boolean>;
+  /** The keys of the owner's config that `permissions.settings` names, without secrets. A change restarts the code. */
+  readonly settings: Record<string, unknown>;
+  /** Gives `work` a call that belongs to no run, for the default agent or another. Needs the `background` permission. */
+  inBackground<T>(work: (call: Call) => Promise<T>, options?: { agentId?: string | undefined }): Promise<T>;
   /** Opens a TCP connection to a granted host and port. */
   connect(address: { host: string; port: number; tls?: boolean }): Promise<TcpSocket>;
   /** Signs with a secret that the manifest declares `"in": "hmac"`, given by its placeholder. Gives hexadecimal. */
@@ -140,11 +138,18 @@ export interface Claw {
   /** Runs that may do only what this extension may. Needs the `runs` permission. */
   readonly runs: {
     start(request: RunRequest): Promise<string>;
-    wait(runId: string): Promise<{ ok: boolean; text: string }>;
+    wait(runId: string): Promise<RunState>;
+    /** Null for one that this extension did not start. */
+    find(runId: string): Promise<RunState | null>;
+    stop(runId: string): Promise<void>;
     /** Leaves a system event, which the model sees with that session's next message. */
-    notify(session: string, text: string): Promise<void>;
+    notify(session: string | SessionChoice, text: string): Promise<void>;
+    /** Commits words for a chat, and says whether there is one. Clients hear of them either way. Needs `send`. */
+    announce(request: Announcing): Promise<boolean>;
   };
 }
+
+type Awaitable<T> = T | Promise<T>;
 
 export interface Extension {
   /** By the names in the manifest's `contributes.tools`. */
@@ -155,7 +160,20 @@ export interface Extension {
   channels?: Record<string, Channel>;
   /** By the events in the manifest's `contributes.hooks`. */
   hooks?: { [Event in HookEvent]?: Hook<Event> };
+  /** By the names in `contributes.commands`. Each gets what was typed after it, and gives the reply. */
+  commands?: Record<string, (argument: string, call: Call) => Awaitable<string>>;
+  /** By the names in `contributes.methods`. */
+  // biome-ignore lint/suspicious/noExplicitAny: params are checked against the manifest's schema, which types cannot see
+  methods?: Record<string, (params: any, call: Call) => unknown>;
+  /** By the commands in `contributes.cli`. While no gateway runs, these can neither start a run nor send. */
+  cli?: Record<string, (input: CliInput, call: Call) => Awaitable<CliOutput | string>>;
+  /** By the paths in `contributes.routes`. */
+  routes?: Record<string, (request: RouteRequest, call: Call) => Awaitable<RouteResponse>>;
+  /** By the ids in `contributes.services`. One that throws is started again. Needs the `background` permission. */
+  services?: Record<string, (call: { signal: AbortSignal }) => unknown>;
   onAlarm?(name: string, payload: unknown): unknown;
+  /** For a run that was started with a `note`. It is called again until it returns. */
+  onRunEnd?(run: RunState, note: string): unknown;
 }
 
 export type ExtensionFactory = (claw: Claw) => Extension | Promise<Extension>;

@@ -6,10 +6,12 @@ export type { FolderHookEvent, FolderHookHandler } from "./guest/folder-hook.ts"
 export { pause } from "./pause.ts";
 export type * from "./protocol/channel.ts";
 export type * from "./protocol/conversation.ts";
+export type * from "./protocol/entrances.ts";
 export { ClawError, describeError, errorCode } from "./protocol/error.ts";
 export type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
 export type * from "./protocol/hooks.ts";
 export { MAX_FILE_TRANSFER_BYTES } from "./protocol/limits.ts";
 export type { Manifest } from "./protocol/manifest.ts";
 export type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
+export type * from "./protocol/runs.ts";
 export * from "./provider/index.ts";

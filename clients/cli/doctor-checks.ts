@@ -94,7 +94,7 @@ export async function checkIsolates(): Promise<Finding[]> {
     revision: "",
     host: "own",
     loadScript: () => bundleExtension({ root, main: "index.js" }),
-    activation: { id: "doctor", config: {}, secrets: {} },
+    activation: { id: "doctor", config: {}, secrets: {}, settings: {} },
     broker: () => broker as Record<keyof typeof BROKER_METHODS, typeof refuse>,
   };
   try {

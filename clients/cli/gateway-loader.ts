@@ -55,4 +55,4 @@ function save(script: Script, file: string, knownBytes: number): void {
 
 const bundle = { exports: {} as typeof import("./commands/gateway-run.ts") };
 compile().runInThisContext()(bundle, createRequire(filename), import.meta);
-export const { runGateway } = bundle.exports;
+export const { runGateway, runVerbAlone, withoutGateway } = bundle.exports;

@@ -51,6 +51,9 @@ registerInspection(program);
 
 surviveClosedPipes();
 try {
+  const [, , first = ""] = process.argv;
+  if (!/^(-V|--version)$/.test(first) && !program.commands.some((command) => command.name() === first))
+    (await import("./contributed-verbs.ts")).addContributedVerbs(program);
   await program.parseAsync();
 } catch (error) {
   say(`claw: ${describeError(error)}`);

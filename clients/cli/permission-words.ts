@@ -11,6 +11,11 @@ const ABILITIES = {
   conversation: "read your conversations, with their tool calls",
   prompt: "add to what the model is told",
   send: "send messages to your chats, and change replies",
+  sessions: "read your agent's sessions, and write to them",
+  models: "call your models, at your cost",
+  storage: "keep data in a store of its own",
+  nodes: "call your paired devices",
+  background: "use these permissions in the background, when nobody has called it",
   owner: "say that a message comes from you (it can act as you)",
   control: "act as your agent, with the agent's files, hosts and secrets, and change its tool calls (full control)",
   host: "run commands on this machine, outside any sandbox",
@@ -23,6 +28,7 @@ const GUARDS: Record<string, string> = {
 
 function describeHost(pattern: string): string {
   if (pattern === "public") return "any public address on the internet";
+  if (pattern.startsWith("@/")) return `the address that you set as ${pattern.slice(2)} in claw's config`;
   if (pattern.startsWith("@")) return `the address that you set as ${JSON.stringify(pattern.slice(1))} in its config`;
   const host = pattern.replace(/:\d+$/, "");
   const isNear = isAddress(host) ? addressKind(host) !== "public" : isLocalName(host);
@@ -37,11 +43,26 @@ export function describePermission(permission: Permission): string {
       return `connect to ${describeHost(permission.name)}`;
     case "secret": {
       if (permission.in === "hmac") return `sign with its secret ${permission.name}, without seeing it`;
+      if (permission.in === "route") return `admit callers who know its secret ${permission.name}, without seeing it`;
       const hosts = permission.hosts.map(describeHost).join(", ");
       return `send its secret ${permission.name} to ${hosts} (in ${permission.in}), without seeing it`;
     }
     case "share":
       return `borrow the value of ${permission.name} from ${permission.from === "env" ? "claw's environment" : permission.from}`;
+    case "configShare":
+      return `borrow the value of ${permission.name} from ${permission.keys.join(" or ")} in claw's config`;
+    case "setting":
+      return `read ${permission.name} in claw's config, without its secrets`;
+    case "command":
+      return `answer the command /${permission.name}`;
+    case "method":
+      return `answer the gateway method ${permission.name}`;
+    case "cli":
+      return `answer \`claw ${permission.name}\``;
+    case "route":
+      return `answer HTTP requests to the gateway at ${permission.name}`;
+    case "service":
+      return `run its service "${permission.name}" whenever claw runs`;
     case "workspace":
       return `${verb} the files in your workspace`;
     case "protectedFiles":

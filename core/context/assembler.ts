@@ -19,6 +19,8 @@ export interface Audience {
   /** The grants that cap the run. */
   caps: Grant[];
   onlySkills?: string[] | undefined;
+  onlyFiles?: string[] | undefined;
+  denyTools?: string[] | undefined;
   /** What hooks put before and after the system prompt, and make of the bootstrap files. */
   around: [string, string];
   editFiles(files: BootstrapFile[]): Promise<BootstrapFile[]>;
@@ -58,7 +60,7 @@ export class Assembler {
   }
 
   async prefixFor(catalogue: Catalogue, audience: Audience): Promise<Prefix> {
-    const { agent, modelRef, mode, isPrivate, caps, onlySkills, around } = audience;
+    const { agent, modelRef, mode, isPrivate, caps, onlySkills, onlyFiles, denyTools, around } = audience;
     const allFiles = await audience.editFiles(await this.bootstrapFiles(catalogue, agent));
     const allSkills = caps.length > 0 ? NO_SKILLS : await this.#home.skills.forTurn(agent);
     const key = JSON.stringify([
@@ -68,17 +70,19 @@ export class Assembler {
       isPrivate,
       caps.map(({ principal }) => principal),
       onlySkills,
+      onlyFiles,
+      denyTools,
     ]);
     const built = this.#built.get(catalogue) ?? new Map();
     this.#built.set(catalogue, built);
     const sources = [allFiles, allSkills, ...around];
     if (sources.every((source, index) => source === built.get(key)?.sources[index])) return built.get(key).prefix;
 
-    const files = filesUnder(caps, allFiles);
+    const files = filesUnder(caps, allFiles).filter(({ name }) => onlyFiles?.includes(name) ?? true);
     const skills = onlySkills
       ? { ...allSkills, ready: allSkills.ready.filter(({ name }) => onlySkills.includes(name)) }
       : allSkills;
-    const toolset = buildToolset(catalogue, agent, modelRef, caps);
+    const toolset = buildToolset(catalogue, audience);
     const keys = caps.length > 0 ? [] : grantIn(catalogue, `agent:${agent.id}`).secrets;
     const maxTotalChars = catalogue.loaded.config.agents.defaults.bootstrapTotalMaxChars;
     // A skill is of no use to a run that has no tool to read it with.

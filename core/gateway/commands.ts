@@ -3,10 +3,12 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import { agentIdOf } from "../context/session-key.ts";
 import { skillCommands } from "../context/skills/commands.ts";
 import type { Skill } from "../context/skills/skill.ts";
+import { offeredIn } from "../host/entrances.ts";
 import { tellCommand } from "../lanes/hook-events.ts";
 import type { Run, RunOptions } from "../lanes/run.ts";
 import { APPROVAL_DECISIONS } from "../policy/approvals.ts";
 import { resolveAgent } from "../state/agents.ts";
+import { runCommand } from "./entrances.ts";
 import type { Message } from "./inbound.ts";
 import { contextReport, statusReport } from "./reports.ts";
 import type { Services } from "./services.ts";
@@ -85,13 +87,16 @@ const COMMANDS: Record<string, Command> = {
   help: {
     help: "List these commands",
     guests: "anywhere",
-    async run(_, message, { home }): Promise<string> {
+    async run(_, message, { home, host }): Promise<string> {
       const triggers = home.config.current().config.session.resetTriggers.map((trigger) => `\`${trigger}\``);
       const reset = `- ${triggers.join(", ")} Start a new conversation. Text after it is the first message`;
       const others = Object.entries(COMMANDS)
         .filter(([, { guests }]) => mayUse(guests, message))
         .map(([name, { help }]) => `- \`/${name}\` ${help}`);
-      return [...(triggers.length > 0 && mayUse("alone", message) ? [reset] : []), ...others].join("\n");
+      const offered = (message.from.isOwner ? offeredIn(host.catalogue(), "commands") : [])
+        .filter(({ name }) => !RESERVED.includes(name))
+        .map(({ name, description }) => `- \`/${name}\` ${description.replace(/\s+/g, " ")}`);
+      return [...(triggers.length > 0 && mayUse("alone", message) ? [reset] : []), ...others, ...offered].join("\n");
     },
   },
 };
@@ -155,6 +160,9 @@ export function intentOf(message: Message, services: Services): Intent {
   const typed = word.slice(1);
   const name = (Object.hasOwn(ALIASES, typed) && ALIASES[typed]) || typed;
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  const offered = !command && offeredIn(services.host.catalogue(), "commands").find((each) => each.name === name);
+  if (offered && !message.from.isOwner) return forOwnerOnly(word);
+  if (offered) return { reply: (run): Promise<string> => runCommand(offered, argument, run, services) };
   const ofSkill = !command || name === "skill" ? skillIntent(name, argument, message, services) : undefined;
   if (ofSkill || !command) return ofSkill ?? { forward: message.text };
   if (!mayUse(command.guests, message)) return forOwnerOnly(word);

@@ -5,6 +5,7 @@ import type { WebSocket } from "ws";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { checkJsonBounds } from "../../sdk/protocol/json-bounds.ts";
 import type { Visitor } from "./auth.ts";
+import { contributedMethod } from "./entrances.ts";
 import { type Admission, admit } from "./handshake.ts";
 import { helloFor, LIMITS } from "./hello.ts";
 import { METHODS } from "./methods/index.ts";
@@ -129,7 +130,9 @@ export class Connection {
     const respond = (payload: unknown): void => this.#send({ type: "res", id: frame.id, ok: true, payload });
     this.#openRequests++;
     try {
-      const found = Object.hasOwn(METHODS, frame.method) ? METHODS[frame.method] : undefined;
+      const found = Object.hasOwn(METHODS, frame.method)
+        ? METHODS[frame.method]
+        : contributedMethod(frame.method, this.#services);
       if (!found) throw new ProtocolError("INVALID_REQUEST", `unknown method: ${frame.method.slice(0, 100)}`);
       if (!hasScope(client.scopes, found.scope)) {
         const details = { code: "MISSING_SCOPE", missingScope: found.scope };

@@ -19,9 +19,10 @@ import { createLogger, LOG_LEVELS, type Logger, type LogLine } from "../state/lo
 import { type Environment, homePaths } from "../state/paths.ts";
 import { isLoopback } from "./auth.ts";
 import type { AdminCredential } from "./credential.ts";
+import { ExtensionServices } from "./extension-services.ts";
 import { type ListenOverrides, listenAddress } from "./listen-address.ts";
 import { defaultModel } from "./methods/default-model.ts";
-import { createServices, type Services } from "./services.ts";
+import { closeServices, createServices, type Services } from "./services.ts";
 import { serveSockets } from "./socket-server.ts";
 
 export interface GatewayOptions extends ListenOverrides {
@@ -80,19 +81,22 @@ async function listen(
   return new URL(`http://${reachable}:${(server.address() as AddressInfo).port}`);
 }
 
-/** Connects the accounts, and follows changes to them: the CLI may install, grant or store a token at any time. */
-async function followAccounts({ host, channels, log }: Services): Promise<Cleanup> {
+/** Starts accounts and services, and follows changes to them: the CLI may install, grant or store a token at any time. */
+async function followCatalogue({ host, channels, log }: Services): Promise<Cleanup> {
+  const running = new ExtensionServices({ host, log });
   let seen: Catalogue | undefined;
   const follow = async (): Promise<void> => {
     const catalogue = host.catalogue();
     if (catalogue === seen) return;
     seen = catalogue;
+    running.follow(catalogue);
     if (channels.ifLoaded || accountsIn(catalogue).length > 0) await (await channels()).update();
   };
   await follow();
   const timer = setInterval(() => follow().catch((error) => log.error(describeError(error))), FOLLOW_MS).unref();
   return async (): Promise<void> => {
     clearInterval(timer);
+    running.close();
     await (await channels.ifLoaded)?.close();
   };
 }
@@ -125,13 +129,8 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
 
   let port: number | undefined;
   const services = createServices({ home, log, scrubber, supervisor, port: () => port, onDecision });
-  const { host, runner, alarms, gate, assembler, auth, containers, commands, reports } = services;
-  cleanups.push(
-    () => gate.close(),
-    async () => (await containers.ifLoaded)?.close(),
-    async () => (await commands.ifLoaded)?.close(),
-    () => reports.close(),
-  );
+  const { host, runner, alarms, assembler, auth, containers, reports } = services;
+  cleanups.push(() => closeServices(services));
   const { choice } = defaultModel(services);
   if (choice) host.warmUp(choice.route.extension.id);
 
@@ -158,7 +157,7 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
   const catalogue = host.catalogue();
   const { config } = catalogue.loaded;
   await assembler.bootstrapFiles(catalogue, resolveAgent(config, paths, defaultAgentId(config)));
-  cleanups.push(await followAccounts(services));
+  cleanups.push(await followCatalogue(services));
   lock.publish(url.origin);
   isReady = true;
   void tellGateway(services.hooks, { port });

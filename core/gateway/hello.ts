@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import metadata from "../../package.json" with { type: "json" };
 import { canonicalSessionKey } from "../context/session-key.ts";
+import { offeredIn } from "../host/entrances.ts";
 import { defaultAgentId } from "../state/agents.ts";
 import type { Admission } from "./handshake.ts";
 import { MAX_IMAGE_BYTES } from "./inbound.ts";
@@ -28,6 +29,7 @@ const EVENTS = [
 export function helloFor({ protocol, scopes, device, credential }: Admission, services: Services): object {
   const { paths, config: store } = services.home;
   const { config } = store.current();
+  const contributed = offeredIn(services.host.catalogue(), "methods").map(({ name }) => name);
   const role = "operator";
   const auth = device ? { role, scopes, deviceToken: device.token, issuedAtMs: device.pairedAt } : { role, scopes };
   const attachments = { maxBytes: MAX_IMAGE_BYTES, maxImageBytes: MAX_IMAGE_BYTES };
@@ -35,7 +37,7 @@ export function helloFor({ protocol, scopes, device, credential }: Admission, se
     type: "hello-ok",
     protocol,
     server: { version: metadata.version, connId: randomUUID() },
-    features: { methods: Object.keys(METHODS), events: EVENTS },
+    features: { methods: [...Object.keys(METHODS), ...contributed], events: EVENTS },
     snapshot: {
       presence: [],
       health: hasScope(scopes, "operator.read") ? healthOf(services) : { ok: true },

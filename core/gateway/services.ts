@@ -1,4 +1,6 @@
 // Where the core is put together, in the order in which its parts depend on each other.
+
+import { ClawError } from "../../sdk/protocol/error.ts";
 import { Assembler } from "../context/assembler.ts";
 import { Sessions } from "../context/sessions.ts";
 import { SystemEvents } from "../context/system-events.ts";
@@ -27,6 +29,7 @@ import { Authenticator } from "./auth.ts";
 import type { Channels } from "./channels/channels.ts";
 import type { Link } from "./channels/links.ts";
 import { Clients } from "./clients.ts";
+import { chatFor } from "./destinations.ts";
 import { Devices } from "./devices.ts";
 import { notify } from "./inbound.ts";
 import { announceExecApprovals } from "./methods/exec-approvals.ts";
@@ -39,14 +42,18 @@ export interface Foundation {
   supervisor: Supervisor;
   port(): number | undefined;
   onDecision?: Audit | undefined;
+  /** They serve a command line, while no gateway runs. */
+  isOffline?: boolean;
 }
 
-export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | "alarms" | "commands" | "channels"> {
+export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | "commands" | "channels"> {
   containers: Lazy<Containers>;
   reports: JobReports;
   supervisor: Supervisor;
   runner: Runner;
   auth: Authenticator;
+  /** Counts guesses at routes' own tokens apart, so that they cannot lock the owner out. */
+  routeAuth: Authenticator;
   devices: Devices;
   clients: Clients;
   streams: RunStreams;
@@ -54,7 +61,19 @@ export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | 
   linksNow(): Link[];
 }
 
-export function createServices({ home, log, scrubber, supervisor, port, onDecision }: Foundation): Services {
+/** Ends what was started on demand. */
+export async function closeServices({ reports, commands, containers, gate }: Services): Promise<void> {
+  reports.close();
+  await (await commands.ifLoaded)?.close();
+  await (await containers.ifLoaded)?.close();
+  await gate.close();
+}
+
+export function createServices({ home, log, scrubber, supervisor, port, onDecision, isOffline }: Foundation): Services {
+  function online<T>(part: T): T {
+    if (!isOffline) return part;
+    throw new ClawError("GATEWAY_NOT_RUNNING", "That needs a running gateway", "Start one with `claw gateway run`");
+  }
   const { db, paths } = home;
   const { record } = new AuditLog(db, (text) => scrubber.text(text));
   const audit: Audit = (decision) => {
@@ -65,11 +84,12 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   const alarms = new Alarms(db, log);
   const systemEvents = new SystemEvents(db);
   const gate = new EgressGate({ env: () => home.config.current().env, gatewayPort: port, scrubber, audit });
-  const extensionRuns = new ExtensionRuns(
-    () => runner,
+  const extensionRuns = new ExtensionRuns({
+    runner: () => online(runner),
     systemEvents,
-    () => home.config.current().config,
-  );
+    config: () => home.config.current().config,
+    chatFor: (to, sessionKey) => chatFor(to, sessionKey, services),
+  });
   const clients = new Clients();
   let chats: Channels | undefined;
   const canAsk = (): boolean => clients.hasApprover || chats?.reachesOwner === true;
@@ -89,7 +109,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     });
   });
   const channels = lazy(async () => {
-    chats = new (await import("./channels/channels.ts")).Channels(services);
+    chats = new (await import("./channels/channels.ts")).Channels(online(services));
     return chats;
   });
   const host = new ExtensionHost(supervisor, {
@@ -110,7 +130,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   const hooks = new Hooks({ host, paths, scrubber, audit, log, say: (...words) => notify(runner, ...words) });
 
   const forRuns: RunnerServices = {
-    ...{ home, db, paths, log, scrubber, audit, approvals, systemEvents, host, hooks },
+    ...{ home, db, paths, log, scrubber, audit, approvals, alarms, systemEvents, host, hooks },
     readAttachments: async (run, signal) => (await channels()).readAttachments(run, signal),
     assembler: new Assembler(home, scrubber),
     sessions: new Sessions(db),
@@ -133,8 +153,9 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   approvals.watchExpiries();
   const services: Services = {
     ...forRuns,
-    ...{ gate, alarms, commands, channels, containers, reports, supervisor, runner, clients },
+    ...{ gate, commands, channels, containers, reports, supervisor, runner, clients },
     auth: new Authenticator(home, scrubber),
+    routeAuth: new Authenticator(home, scrubber),
     devices: new Devices(db),
     linksNow: () => chats?.links.all() ?? [],
     streams: new RunStreams(runner, clients),

@@ -1,26 +1,30 @@
 // The one door out of a sandbox. The caller is known from its connection, and its grant is read afresh for each request.
 
 import { createHmac } from "node:crypto";
+import { once } from "node:events";
 import { join } from "node:path";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../sdk/protocol/peer.ts";
 import type { Channels } from "../gateway/channels/channels.ts";
 import type { Alarms } from "../lanes/alarms.ts";
+import { callContextFor } from "../lanes/call-context.ts";
 import type { ExtensionRuns } from "../lanes/extension-runs.ts";
 import { type Approvals, isAllowed } from "../policy/approvals.ts";
 import type { Ability, Grant } from "../policy/grant.ts";
 import { ofKind } from "../policy/permission.ts";
 import type { Scrubber } from "../policy/scrub.ts";
 import { ALLOW, type Audit, deny, enforce } from "../policy/verdict.ts";
+import { defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { Lazy } from "../state/lazy.ts";
 import { appendToLog, type Logger, printable } from "../state/log.ts";
-import type { CallHandles } from "./call-handles.ts";
+import { type CallHandles, callInfoFor } from "./call-handles.ts";
 import { holderIn } from "./catalogue.ts";
 import type { EgressGate } from "./egress/gate.ts";
 import type { Commands } from "./exec/commands.ts";
 import { execHandlers } from "./exec/handlers.ts";
 import type { Home } from "./home.ts";
+import { runHandlers } from "./run-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
 
 export interface BrokerServices {
@@ -45,6 +49,13 @@ export interface Caller {
   handles: CallHandles;
 }
 
+export interface Checked extends Caller {
+  /** Throws unless the caller holds it now, and records the decision. */
+  need(ability: Ability, target: string): void;
+  /** Like `need`, for what is audited in its own terms, or not at all, when it is allowed. */
+  insist(ability: Ability, target: string): void;
+}
+
 const MAX_QUESTIONS_A_CALL = 5;
 const MAX_LOG_LINES_A_MINUTE = 600;
 
@@ -61,7 +72,6 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     enforce(audit, { principal, action: ability, target, verdict });
   }
 
-  /** For what is audited in its own terms when it is allowed. */
   function insist(ability: Ability, target: string): void {
     if (!caller.grant().abilities.includes(ability)) need(ability, target);
   }
@@ -73,9 +83,11 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     return openFiles(services, call, grants, (decision) => audit({ ...decision, runId }));
   }
 
+  const checked: Checked = { ...caller, need, insist };
   return {
     ...gate.handlersFor(caller.grant),
-    ...execHandlers({ principal, handles, insist }, commands, scrubber),
+    ...execHandlers(checked, commands, scrubber),
+    ...runHandlers(checked, runs),
 
     "workspace.stat": ({ handle, path }) => workspace(handle).stat(path),
     "workspace.list": ({ handle, path }) => workspace(handle).list(path),
@@ -128,16 +140,17 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
       return null;
     },
 
-    "runs.start"({ handle, ...request }) {
-      need("runs", request.session);
-      if (request.asAgent) need("control", request.session);
-      return { runId: runs.start(principal, request, handle ? handles.find(principal, handle) : undefined) };
-    },
-    "runs.wait": ({ runId }, { signal }) => runs.wait(principal, runId, signal),
-    "runs.notify"({ session, text }) {
-      need("runs", session);
-      runs.notify(principal, session, text);
-      return null;
+    async background({ agentId }, { signal, emit }) {
+      insist("background", agentId ?? "");
+      const { config } = home.config.current();
+      const context = callContextFor(
+        resolveAgent(config, home.paths, agentId?.toLowerCase() ?? defaultAgentId(config)),
+      );
+      return handles.during(principal, context, async (handle) => {
+        await emit({ handle, context: callInfoFor(context, caller.grant()) });
+        if (!signal.aborted) await once(signal, "abort");
+        return null;
+      });
     },
 
     async "channel.receive"({ handle, message }) {
@@ -157,6 +170,11 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
       const call = handles.find(principal, handle);
       need("send", `${request.action} ${request.channel ?? ""} ${request.target ?? ""}`.trim());
       return (await channels()).sendFor(principal, call, request);
+    },
+
+    async hasSecret({ name }) {
+      const secret = caller.grant().secrets.find((each) => each.name === name);
+      return { isSet: Boolean(await secret?.value()) };
     },
 
     async hmac({ placeholder, hash, bytes }) {

@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
+import type { CallInfo } from "../../sdk/protocol/entrances.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
+import type { Origin } from "../lanes/run.ts";
 import type { Authority } from "../policy/authority.ts";
+import type { Grant } from "../policy/grant.ts";
 
 /** What the broker knows of a tool call. It comes from the run, never from the sandbox. */
 export interface CallContext {
@@ -12,6 +15,10 @@ export interface CallContext {
   agentId: string;
   workspace: string;
   authority: Authority;
+  isOwner: boolean;
+  /** Only the owner reads what comes of it. */
+  isPrivate: boolean;
+  origin: Origin | undefined;
   /** Parks the run while `waiting` is pending. */
   park<T>(waiting: Promise<T>): Promise<T>;
 }
@@ -20,6 +27,20 @@ export interface OpenCall extends CallContext {
   /** Aborted when the call ends. */
   ended: AbortSignal;
   questionsAsked: number;
+}
+
+/** What the holder of a grant is told of a call. */
+export function callInfoFor(call: CallContext, { abilities }: Grant): CallInfo {
+  const { agentId, workspace, isOwner, isPrivate, authority, origin, sessionKey, sessionId, runId } = call;
+  const info = { agentId, workspaceDir: workspace, isOwner, isPrivate, caps: [...authority] };
+  if (!runId || !abilities.some((name) => ["conversation", "sessions", "send"].includes(name))) return info;
+  const chat = origin && {
+    channel: origin.channel,
+    accountId: origin.account,
+    target: origin.chat,
+    threadId: origin.thread,
+  };
+  return { ...info, sessionKey, sessionId, runId, chat };
 }
 
 export class CallHandles {

@@ -104,7 +104,7 @@ function judge(candidate: Candidate, earlier: Listing[], sources: CatalogueSourc
   if (fault) return [{ ...listing, status: "error", reason: fault }];
   try {
     const secrets = secretSources(principal, held, sources.secrets, loaded.env);
-    const grant = resolveGrant(principal, held, ownerConfigOf(id, loaded), secrets);
+    const grant = resolveGrant(principal, held, ownerConfigOf(id, loaded), secrets, loaded);
     const config = checkedConfig(manifest, loaded);
     return [
       { ...listing, status: "enabled" },

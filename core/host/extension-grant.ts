@@ -3,6 +3,9 @@ import { canonicalHost, patternOfUrl } from "../policy/net-pattern.ts";
 import { ofKind, type Permission } from "../policy/permission.ts";
 import { placeholderFor, type SecretStore } from "../policy/secret-store.ts";
 import { valueAt } from "../state/config/key-path.ts";
+import type { SecretInput } from "../state/config/schema.ts";
+import { resolveSecretInput } from "../state/config/secret-ref.ts";
+import type { LoadedConfig } from "../state/config/store.ts";
 import type { Environment } from "../state/paths.ts";
 
 /** Finds the value behind one of a principal's names. */
@@ -38,14 +41,20 @@ export function secretSources(
 }
 
 /** `ownerConfig` must be what the owner wrote, without a schema's defaults: those are the extension's own words. */
-function resolveHost(host: string, ownerConfig: unknown): NetRule[] {
+function resolveHost(host: string, ownerConfig: unknown, loaded: LoadedConfig | undefined): NetRule[] {
   if (!host.startsWith("@")) return [{ pattern: host }];
-  const written = valueAt(ownerConfig, host.slice(1).split("."));
+  const written = valueAt(host.startsWith("@/") ? loaded?.config : ownerConfig, host.replace(/^@\/?/, "").split("."));
   const url = typeof written === "string" ? URL.parse(written) : null;
   const name = url && canonicalHost(url.hostname);
   // Only the web's schemes imply a port.
   if (!name || url.port === "0" || !(url.port || /^(http|ws)s?:$/.test(url.protocol))) return [];
   return [{ pattern: url.port ? `${name}:${url.port}` : patternOfUrl(url.href), fromConfig: true }];
+}
+
+async function lentByConfig(name: string, held: Permission[], loaded: LoadedConfig): Promise<string | undefined> {
+  const keys = ofKind(held, "configShare").find((share) => share.name === name)?.keys ?? [];
+  const input = keys.map((key) => valueAt(loaded.config, key.split("."))).find(Boolean);
+  return input ? resolveSecretInput(input as SecretInput, loaded) : undefined;
 }
 
 function widest(permissions: { name: Access }[]): Access | undefined {
@@ -58,17 +67,19 @@ export function resolveGrant(
   held: Permission[],
   ownerConfig: unknown,
   secrets: SecretSources,
+  loaded?: LoadedConfig,
 ): Grant {
   const abilities = ofKind(held, "ability").map(({ name }) => name);
   return {
     principal,
-    net: ofKind(held, "net").flatMap(({ name }) => resolveHost(name, ownerConfig)),
+    net: ofKind(held, "net").flatMap(({ name }) => resolveHost(name, ownerConfig, loaded)),
     secrets: ofKind(held, "secret").map(({ name, hosts, in: place }) => ({
       name,
       placeholder: placeholderFor(principal, name),
-      hosts: hosts.flatMap((host) => resolveHost(host, ownerConfig)).map(({ pattern }) => pattern),
+      hosts: hosts.flatMap((host) => resolveHost(host, ownerConfig, loaded)).map(({ pattern }) => pattern),
       in: place,
-      value: async () => secrets.own(name) ?? secrets.shared(name),
+      value: async () =>
+        secrets.own(name) ?? (loaded && (await lentByConfig(name, held, loaded))) ?? secrets.shared(name),
     })),
     workspace: widest(ofKind(held, "workspace")),
     protectedFiles: widest(ofKind(held, "protectedFiles")),

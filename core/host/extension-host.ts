@@ -5,19 +5,22 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import type { HookInvocation, HookResult } from "../../sdk/protocol/hooks.ts";
 import type { GuestMethods, ToolInvocation } from "../../sdk/protocol/methods.ts";
 import type { CallOptions } from "../../sdk/protocol/peer.ts";
+import { RUN_ENDED } from "../lanes/alarms.ts";
 import type { Grant } from "../policy/grant.ts";
+import { ofKind } from "../policy/permission.ts";
 import { placeholderFor } from "../policy/secret-store.ts";
 import { digestOf } from "../state/digest.ts";
 import { type Lazy, lazy } from "../state/lazy.ts";
 import { type BrokerServices, brokerFor } from "./broker.ts";
 import { buildCode } from "./bundle.ts";
-import { type CallContext, CallHandles } from "./call-handles.ts";
+import { type CallContext, CallHandles, callInfoFor } from "./call-handles.ts";
 import { type Catalogue, grantIn } from "./catalogue.ts";
 import { accountsIn } from "./channel-accounts.ts";
 import type { ContainedUse, ContainerRuntime, ContainerServices } from "./container-runtime.ts";
 import { type Extension, pluginPrincipal } from "./extension.ts";
 import { learnSecrets } from "./known-secrets.ts";
 import { type ProviderRoute, withRoutes } from "./provider-routes.ts";
+import { pickSettings } from "./settings.ts";
 import type { GuestPeer, SandboxSpec, Supervisor } from "./supervisor.ts";
 
 const idOf = (principal: string): string => principal.replace(/^plugin:/, "");
@@ -89,7 +92,7 @@ export class ExtensionHost {
 
   callTool(
     { id, principal }: Extension,
-    invocation: Omit<ToolInvocation, "handle">,
+    invocation: Omit<ToolInvocation, "handle" | "context">,
     context: CallContext,
     options: CallOptions<{ text: string }>,
   ): Promise<ToolResult> {
@@ -100,12 +103,27 @@ export class ExtensionHost {
           const { clearToolCall } = await import("./skills/crossing.ts");
           await clearToolCall(use.extension, invocation.name, this.#handles.find(principal, handle), this.#services);
         }
-        const work = (guest: GuestPeer): Promise<ToolResult> => guest.call("tool", { ...invocation, handle }, options);
+        const work = (guest: GuestPeer): Promise<ToolResult> =>
+          guest.call("tool", { ...invocation, handle, context: callInfoFor(context, use.grant()) }, options);
         if (!isContained(use)) return this.#supervisor.use(use.spec, work);
         const call = this.#handles.find(principal, handle);
         return (await this.#contained()).useForTool(use, { name: invocation.name, call }, work);
       }),
     );
+  }
+
+  /** Calls any method that takes a handle and a `context`, and makes both. */
+  enter<Method extends keyof GuestMethods>(
+    { id, principal }: Extension,
+    method: Method,
+    params: Omit<GuestMethods[Method]["params"], "handle" | "context">,
+    call: CallContext,
+    options: CallOptions<GuestMethods[Method]["item"]> = {},
+  ): Promise<GuestMethods[Method]["result"]> {
+    return this.#during(id, principal, call, options.signal, (guest, handle) => {
+      const context = callInfoFor(call, this.grantOf(principal));
+      return guest.call(method, { ...params, handle, context } as GuestMethods[Method]["params"], options);
+    });
   }
 
   /** The deadline runs from when its code is loaded: starting has one of its own. */
@@ -119,26 +137,26 @@ export class ExtensionHost {
     const signal = AbortSignal.any([deadline.signal, ...(stopped ? [stopped] : [])]);
     const expire = (): void =>
       deadline.abort(new ClawError("HOOK_TIMEOUT", `it gave no answer within ${timeoutMs} ms`));
-    return this.#handles.during(principal, context, (handle) =>
-      untilAborted(signal, async () => {
-        const use = this.#useOf(id);
-        const work = (guest: GuestPeer): Promise<HookResult> => {
-          const timer = setTimeout(expire, timeoutMs);
-          return guest.call("hook", { ...invocation, handle }, { signal }).finally(() => clearTimeout(timer));
-        };
-        if (!isContained(use)) return this.#supervisor.use(use.spec, work);
-        const call = this.#handles.find(principal, handle);
-        return (await this.#contained()).useFor(use, call, work);
-      }),
-    );
+    return this.#during(id, principal, context, signal, (guest, handle) => {
+      const timer = setTimeout(expire, timeoutMs);
+      return guest.call("hook", { ...invocation, handle }, { signal }).finally(() => clearTimeout(timer));
+    });
   }
 
   /** An alarm whose holder has lost the permission waits, in case it is granted again. */
   async ring(principal: string, alarm: GuestMethods["alarm"]["params"], signal: AbortSignal): Promise<null> {
-    if (!this.grantOf(principal).abilities.includes("alarms")) {
-      throw new ClawError("NOT_GRANTED", `${principal} is off, or may no longer use alarms`);
+    const ability = alarm.name.startsWith(RUN_ENDED) ? "runs" : "alarms";
+    if (!this.grantOf(principal).abilities.includes(ability)) {
+      throw new ClawError("NOT_GRANTED", `${principal} is off, or may no longer use ${ability}`);
     }
-    return this.call(idOf(principal), "alarm", alarm, { signal });
+    if (ability === "alarms") return this.call(idOf(principal), "alarm", alarm, { signal });
+    const run = this.#services.runs.find(principal, alarm.name.slice(RUN_ENDED.length));
+    return run && this.call(idOf(principal), "runEnded", { run, note: String(alarm.payload) }, { signal });
+  }
+
+  /** Changes with an extension's code and settings. */
+  revisionOf(id: string): string {
+    return this.#useOf(id).spec.revision;
   }
 
   /** Lets an extension use a route that is not in the config, while the owner tries it out. */
@@ -160,6 +178,23 @@ export class ExtensionHost {
   /** Starts an extension ahead of its first call. A failure shows at that call. */
   warmUp(id: string): void {
     this.#use(id, async () => {}).catch(() => {});
+  }
+
+  #during<T>(
+    id: string,
+    principal: string,
+    context: CallContext,
+    signal: AbortSignal | undefined,
+    work: (guest: GuestPeer, handle: string) => Promise<T>,
+  ): Promise<T> {
+    return this.#handles.during(principal, context, (handle) =>
+      untilAborted(signal, async () => {
+        const use = this.#useOf(id);
+        if (!isContained(use)) return this.#supervisor.use(use.spec, (guest) => work(guest, handle));
+        const call = this.#handles.find(principal, handle);
+        return (await this.#contained()).useFor(use, call, (guest) => work(guest, handle));
+      }),
+    );
   }
 
   #use<T>(id: string, work: (guest: GuestPeer) => Promise<T>): Promise<T> {
@@ -186,12 +221,14 @@ export class ExtensionHost {
       const accounts = accountsIn(catalogue).filter(({ extension }) => extension.source === source);
       return withRoutes(grantIn(catalogue, principal, source), [...this.#trialRoutes, ...accounts]);
     };
+    const granted = ofKind(extension.held, "setting").map(({ name }) => name);
+    const settings = this.#services.scrubber.value(pickSettings(this.catalogue().loaded.config, granted));
     const spec: SandboxSpec = {
       id,
-      revision: digestOf(root, source, manifest, config, install?.installedAt),
+      revision: digestOf(root, source, manifest, config, settings, install?.installedAt),
       host: origin === "bundled" ? "shared" : "own",
       loadScript: () => (origin === "bundled" ? readFile(join(root, "bundle.js"), "utf8") : buildCode(manifest, root)),
-      activation: { id, config, secrets },
+      activation: { id, config, secrets, settings },
       broker: () => brokerFor({ principal, grant, grantOf: this.grantOf, handles: this.#handles }, this.#services),
     };
     return { extension, spec, grant };

@@ -48,6 +48,20 @@ export function claimedNames({ id, contributes = {} }: Manifest, isBundled: bool
     ...provider.apis.map((api) => `model API "${api}"`),
   ]);
   const channels = (contributes.channels ?? []).map((channel) => `channel "${channel.id}"`);
+  const { commands = [], methods = [], cli = [], routes = [] } = contributes;
+  const entrances = [
+    ...commands.map(({ name }) => `command "/${name}"`),
+    ...methods.map(({ name }) => `family of methods "${name.split(".")[0]}"`),
+    ...cli.map(({ command }) => `verb "${command.split(" ")[0]}"`),
+    ...routes.map(({ path }) => `route "/${path.split("/")[1]}"`),
+  ];
   // Tool lists in config may name a whole extension by its id, so ids and tool names share one space.
-  return [...new Set([...[id, ...tools].map((name) => `name "${name.toLowerCase()}"`), ...providers, ...channels])];
+  return [
+    ...new Set([
+      ...[id, ...tools].map((name) => `name "${name.toLowerCase()}"`),
+      ...providers,
+      ...channels,
+      ...entrances,
+    ]),
+  ];
 }

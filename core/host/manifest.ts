@@ -21,6 +21,7 @@ const CREDENTIAL_FIELD = /(token|secret|key|pass(word)?|auth(orization)?|credent
 /** A channel's id begins its session keys, and these words begin others. */
 const RESERVED_CHANNELS =
   /^(main|direct|group|channel|guest|plugin|skill|hook|cron|subagent|acp|gateway|webchat|defaults)$/;
+const RESERVED_ROUTES = /^\/(v1|channels|oauth|(health|ready|startup)z?|main\.js|style\.css|icon\.svg)(\/|$)/i;
 
 function readJson(folder: string, name: string): unknown {
   const file = realpathSync(join(folder, name));
@@ -83,8 +84,9 @@ function checkMeaning(manifest: Manifest, folder: string): void {
     if (!URL.canParse(baseUrl)) throw new Error(`the baseUrl of "${id}" is not a URL`);
   }
   for (const [name, { hosts, in: place }] of Object.entries(manifest.permissions?.secrets ?? {})) {
-    if ((place === "hmac") !== (hosts.length === 0))
-      throw new Error(`the secret ${name} must have ${place === "hmac" ? "no hosts, as it only signs" : "a host"}`);
+    const use = { hmac: "signs", route: "admits callers" }[place];
+    if (Boolean(use) !== (hosts.length === 0))
+      throw new Error(`the secret ${name} must have ${use ? `no hosts, as it only ${use}` : "a host"}`);
     if (channels.length > 0 && /^(body|query|frame):/.test(place) && !CREDENTIAL_FIELD.test(place))
       throw new Error(`a channel's secret must go in a field that is named for one, and ${name} goes in ${place}`);
   }
@@ -99,6 +101,13 @@ function checkMeaning(manifest: Manifest, folder: string): void {
       .flatMap(({ secrets = [] }) => secrets)
       .find((name) => !manifest.permissions?.secrets?.[name]);
     if (lacking) throw new Error(`permissions.secrets lacks ${lacking}, a credential of "${id}"`);
+  }
+  if (manifest.contributes?.services?.length && !manifest.permissions?.background)
+    throw new Error("a service needs permissions.background");
+  for (const { path, auth } of manifest.contributes?.routes ?? []) {
+    if (RESERVED_ROUTES.test(path)) throw new Error(`the route ${path} belongs to claw itself`);
+    if (typeof auth === "object" && manifest.permissions?.secrets?.[auth.secret]?.in !== "route")
+      throw new Error(`permissions.secrets lacks ${auth.secret} with "in": "route", the token of ${path}`);
   }
   if (skills.some((path) => !isInside(folder, resolve(folder, path))))
     throw new Error('"skills" leads outside the folder');

@@ -10,6 +10,9 @@ export interface Alarm {
 
 type Row = Omit<Alarm, "payload"> & { id: number; payload: string; attempts: number; dueAt: number };
 
+/** Followed by a run's id, it names the alarm that tells the run's starter of its end. */
+export const RUN_ENDED = "\0run ended ";
+
 const MAX_ALARMS = 20_000;
 const MAX_PAYLOAD_CHARS = 16_384;
 /** Of one holder. Each has its own timer, so that one which is slow to answer delays nobody else. */
@@ -58,6 +61,15 @@ export class Alarms {
         `${principal} may hold ${MAX_ALARMS} alarms, each with up to 16 KiB of payload`,
       );
     }
+    this.#insert(principal, name, at, json);
+  }
+
+  /** Call in the transaction that ends the run. */
+  tellOfEnd(principal: string, runId: string, note: string): void {
+    this.#insert(principal, RUN_ENDED + runId, Date.now(), JSON.stringify(note));
+  }
+
+  #insert(principal: string, name: string, at: number, json: string): void {
     this.#db.run("INSERT OR REPLACE INTO alarms VALUES (NULL, ?, ?, ?, ?, 0)", principal, name, at, json);
     this.#schedule(principal);
   }

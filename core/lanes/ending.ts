@@ -33,7 +33,12 @@ export function endingFor(error: unknown, loop: Loop | undefined): Ending {
   const notice = { ...noticeEntry(text, isRejected ? "rejected" : "plain"), isError: status !== "aborted" };
   const unfinished = loop?.unfinished;
   return {
-    outcome: { status, text: isSuperseded ? "" : text, usage: loop?.usage },
+    outcome: {
+      status,
+      text: isSuperseded ? "" : text,
+      failure: error instanceof ModelCallError ? error.kind : code,
+      usage: loop?.usage,
+    },
     entries: [...(unfinished ? [unfinished] : []), notice],
   };
 }

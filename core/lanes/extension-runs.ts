@@ -1,58 +1,88 @@
 import { randomUUID } from "node:crypto";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
+import type { Announcing, ChatChoice, RunRequest, RunState, SessionChoice } from "../../sdk/protocol/runs.ts";
 import { textBlock } from "../context/content.ts";
 import { canonicalSessionKey } from "../context/session-key.ts";
 import type { SystemEvents } from "../context/system-events.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import { narrowAuthority } from "../policy/authority.ts";
 import type { Config } from "../state/config/schema.ts";
+import type { Origin, Run } from "./run.ts";
 import type { Runner } from "./runner.ts";
 
-type StartRequest = Omit<BrokerMethods["runs.start"]["params"], "handle">;
+export interface ExtensionRunServices {
+  /** Given late, since the runner calls extensions just as they call it. */
+  runner(): Runner;
+  systemEvents: SystemEvents;
+  config(): Config;
+  /** Undefined for the gateway's own clients. */
+  chatFor(to: ChatChoice, sessionKey: string): Promise<Origin | undefined>;
+}
 
 const MAX_UNFINISHED = 50;
 
-/** What the `runs` permission gives: runs in the extension's own sessions, under no more authority than its own. */
-export class ExtensionRuns {
-  readonly #runner: () => Runner;
-  readonly #systemEvents: SystemEvents;
-  readonly #config: () => Config;
+function stateOf({ id: runId, sessionKey, status, outcome, startedAt, endedAt, starts }: Run): RunState {
+  const { text = "", failure, model, usage } = outcome ?? {};
+  return { runId, sessionKey, status, ok: status === "ok", text, failure, model, usage, startedAt, endedAt, starts };
+}
 
-  /** The runner is given late, since it calls extensions just as they call it. */
-  constructor(runner: () => Runner, systemEvents: SystemEvents, config: () => Config) {
-    this.#runner = runner;
-    this.#systemEvents = systemEvents;
-    this.#config = config;
+/** What the `runs` permission gives. The broker has checked the further permissions that a request needs. */
+export class ExtensionRuns {
+  readonly #services: ExtensionRunServices;
+
+  constructor(services: ExtensionRunServices) {
+    this.#services = services;
   }
 
-  /** The caller has checked that it holds `control`, if the request is `asAgent`. */
-  start(principal: string, request: StartRequest, parent: CallContext | undefined): string {
-    const runner = this.#runner();
-    const id = `${principal}:${request.key ?? randomUUID()}`;
+  async start(principal: string, request: RunRequest, parent: CallContext | undefined): Promise<string> {
+    const runner = this.#services.runner();
+    const { key, message, lane, asAgent, caps = [], deliver, startsAfresh, denyTools = [] } = request;
+    const sessionKey = this.#sessionKey(principal, request, parent);
+    const origin = deliver && (await this.#services.chatFor(deliver, sessionKey));
+    const id = `${principal}:${key ?? randomUUID()}`;
     if (runner.find(id)) return id;
-    if (runner.unfinished().filter(({ sender }) => sender === principal).length >= MAX_UNFINISHED) {
-      throw new ClawError("QUEUE_FULL", `${principal} already has ${MAX_UNFINISHED} unfinished runs`, "Wait for some");
-    }
-    const inherited = parent?.authority ?? [];
-    runner.submit({
-      id,
-      sessionKey: this.#sessionKey(principal, request.session, parent?.agentId),
-      lane: request.lane ?? (parent ? "nested" : "cron"),
-      content: [textBlock(request.message)],
-      options: { promptMode: request.promptMode },
-      sender: principal,
-      isOwner: request.asAgent === true && inherited.length === 0,
-      parentId: parent?.runId || null,
-      authority: request.asAgent ? inherited : narrowAuthority(inherited, principal),
-    });
+    this.#checkRoom(principal);
+    const inherited = caps.reduce(narrowAuthority, parent?.authority ?? []);
+    const above = runner.find(parent?.runId ?? "");
+    const { model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note } = request;
+    const options = {
+      ...{ origin, model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note },
+      job: request.job ?? above?.options.job,
+      denyTools: [...new Set([...(above?.options.denyTools ?? []), ...denyTools])],
+    };
+    const inbound = {
+      ...{ id, sessionKey, options, content: [textBlock(message)], sender: principal, parentId: above?.id ?? null },
+      lane: lane ?? (above ? "nested" : "cron"),
+      isOwner: asAgent === true && inherited.length === 0 && parent?.isOwner !== false,
+      authority: asAgent ? inherited : narrowAuthority(inherited, principal),
+    } as const;
+    runner.submit(inbound, startsAfresh);
     return id;
   }
 
-  async wait(principal: string, runId: string, signal: AbortSignal): Promise<{ ok: boolean; text: string }> {
-    const runner = this.#runner();
-    const run = runner.find(runId);
-    if (run?.sender !== principal) throw new ClawError("UNKNOWN_RUN", `${principal} started no run "${runId}"`);
+  /** Commits words for a chat, which are then sent as a reply is. Says whether there is such a chat. */
+  async announce(principal: string, request: Announcing): Promise<boolean> {
+    const runner = this.#services.runner();
+    const sessionKey = this.#sessionKey(principal, request);
+    const origin = await this.#services.chatFor(request.to, sessionKey);
+    const id = `${principal}:announce:${request.key ?? randomUUID()}`;
+    const from = { sender: principal, isOwner: false, parentId: null, authority: [principal] };
+    if (!runner.find(id)) runner.tell({ ...from, id, sessionKey, options: { origin } }, request.text);
+    return origin !== undefined;
+  }
+
+  find(principal: string, runId: string): RunState | null {
+    const run = this.#services.runner().find(runId);
+    return run?.sender === principal ? stateOf(run) : null;
+  }
+
+  stop(principal: string, runId: string): void {
+    this.#services.runner().stop(this.#own(principal, runId).sessionKey, runId);
+  }
+
+  async wait(principal: string, runId: string, signal: AbortSignal): Promise<RunState> {
+    const runner = this.#services.runner();
+    const run = this.#own(principal, runId);
     for (
       let above = runner.find(run.parentId ?? "");
       above && !above.outcome;
@@ -62,15 +92,30 @@ export class ExtensionRuns {
       const message = "That run cannot start before the one that waits for it has ended, as they share a session";
       throw new ClawError("RUN_BLOCKED", message, "Start it in another session");
     }
-    const outcome = (await runner.wait(runId, signal))?.outcome;
-    return { ok: outcome?.status === "ok", text: outcome?.text ?? "" };
+    return stateOf((await runner.wait(runId, signal)) ?? run);
   }
 
-  notify(principal: string, session: string, text: string): void {
-    this.#systemEvents.add(this.#sessionKey(principal, session), { source: principal, text });
+  notify(principal: string, session: SessionChoice, text: string): void {
+    const sessionKey = this.#sessionKey(principal, session);
+    this.#services.systemEvents.add(sessionKey, { source: principal, text });
   }
 
-  #sessionKey(principal: string, name: string, agentId?: string): string {
-    return canonicalSessionKey(this.#config(), `${principal}:${name}`, agentId);
+  #own(principal: string, runId: string): Run {
+    const run = this.#services.runner().find(runId);
+    if (run?.sender === principal) return run;
+    throw new ClawError("UNKNOWN_RUN", `${principal} started no run "${runId}"`);
+  }
+
+  #checkRoom(principal: string): void {
+    const unfinished = this.#services.runner().unfinished();
+    if (unfinished.filter(({ sender }) => sender === principal).length < MAX_UNFINISHED) return;
+    throw new ClawError("QUEUE_FULL", `${principal} already has ${MAX_UNFINISHED} unfinished runs`, "Wait for some");
+  }
+
+  #sessionKey(principal: string, { session, sessionKey, agentId }: SessionChoice, parent?: CallContext): string {
+    if ((session === undefined) === (sessionKey === undefined))
+      throw new ClawError("INVALID_REQUEST", "Give either session or sessionKey");
+    const agent = agentId ?? (/^\s*agent:/i.test(sessionKey ?? "") ? undefined : parent?.agentId);
+    return canonicalSessionKey(this.#services.config(), sessionKey ?? `${principal}:${session}`, agent);
   }
 }

@@ -12,7 +12,7 @@ import { ALLOW, type Audit, deny } from "../policy/verdict.ts";
 import { defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { Logger } from "../state/log.ts";
 import type { HomePaths } from "../state/paths.ts";
-import type { Run } from "./run.ts";
+import { callContextFor, type Occasion } from "./call-context.ts";
 
 export interface HookServices {
   host: ExtensionHost;
@@ -24,8 +24,7 @@ export interface HookServices {
   say(run: Occasion, principal: string, text: string): void;
 }
 
-/** The run during which something happens. */
-export type Occasion = Pick<Run, "id" | "sessionKey" | "sessionId" | "sender" | "isOwner" | "authority" | "options">;
+export type { Occasion };
 
 export interface Listener extends HookContribution {
   extension: Extension;
@@ -179,11 +178,7 @@ export class Hooks {
         ...(run && { channelId: origin?.channel ?? "webchat", senderId: origin?.senderId ?? run.sender }),
         ...{ accountId: origin?.account, conversationId: origin?.chat, isOwner: run?.isOwner },
       };
-      const call = {
-        ...{ runId: run?.id ?? "", callId: "", sessionKey: run?.sessionKey ?? "", sessionId: run?.sessionId ?? "" },
-        ...{ agentId: agent.id, workspace: agent.workspace, authority: run?.authority ?? [] },
-        park: <T>(waiting: Promise<T>): Promise<T> => waiting,
-      };
+      const call = callContextFor(agent, run);
       const invocation = { event, context, payload: scrubber.value(payload) };
       return await host.callHook(extension, invocation, call, { timeoutMs, signal });
     } catch (error) {

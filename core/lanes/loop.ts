@@ -15,6 +15,7 @@ import type { ScrubStream } from "../policy/scrub.ts";
 import type { Agent } from "../state/agents.ts";
 import type { Database } from "../state/database.ts";
 import { digestOf } from "../state/digest.ts";
+import { callContextFor } from "./call-context.ts";
 import { shownMessages } from "./hook-events.ts";
 import { callModel, ModelCallError } from "./model-call.ts";
 import type { ModelChoice } from "./model-choice.ts";
@@ -85,8 +86,10 @@ export class Loop {
     const { contextWindow, maxTokens } = plan.choice.model;
     this.#budget = contextWindow - maxTokens - plan.prefix.tokens;
     this.#unused = this.#budget;
+    const { run } = plan;
     const recent = loadRecent(services.transcripts.backwards(plan.sessionId), this.#budget);
-    this.#entries = visibleTo(plan.run, recent, services.runs);
+    const shown = recent.filter(({ runId }) => !run.options.withoutHistory || runId === run.id);
+    this.#entries = visibleTo(run, shown, services.runs);
   }
 
   /** This run's entries so far. */
@@ -270,17 +273,7 @@ export class Loop {
     const maxResultChars = Math.floor(
       Math.min(Math.max(room * RESULT_CHARS.perToken, RESULT_CHARS.min), RESULT_CHARS.max),
     );
-    const { id: runId, sessionKey, authority } = run;
-    const context = {
-      runId,
-      callId: call.id,
-      sessionKey,
-      sessionId,
-      agentId: agent.id,
-      workspace: agent.workspace,
-      authority,
-      park,
-    };
+    const context = { ...callContextFor(agent, run), callId: call.id, sessionId, park };
     const onProgress = (line: string): void => {
       // Cut first, as a line may be megabytes long. Holding keeps back a secret that the cut has split.
       const cut = scrubber.textStream({ hold: line.length > MAX_PROGRESS_CHARS });

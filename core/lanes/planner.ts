@@ -1,11 +1,12 @@
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { Assembler } from "../context/assembler.ts";
-import { agentIdOf, isGroupSession } from "../context/session-key.ts";
+import { agentIdOf } from "../context/session-key.ts";
 import type { Catalogue } from "../host/catalogue.ts";
 import type { ExtensionHost } from "../host/extension-host.ts";
 
 import { type Agent, resolveAgent } from "../state/agents.ts";
 import type { HomePaths } from "../state/paths.ts";
+import { isPrivateRun } from "./call-context.ts";
 import { editedBootstrap, type PromptAdditions } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
 import type { Plan } from "./loop.ts";
@@ -39,7 +40,7 @@ export async function planRun(
   hooked?: { run: Occasion; additions: PromptAdditions },
 ): Promise<Omit<Plan, "run" | "sessionId">> {
   const { paths, host, assembler, hooks } = services;
-  const { sessionKey, lane, isOwner, authority, options } = run;
+  const { sessionKey, lane, authority, options } = run;
   const catalogue = host.catalogue();
   const { config } = catalogue.loaded;
   const agent = resolveAgent(config, paths, agentIdOf(sessionKey));
@@ -50,7 +51,9 @@ export async function planRun(
     agent,
     modelRef: choice.ref,
     mode: options.promptMode ?? (isBackground && agent.promptMode === "full" ? "minimal" : agent.promptMode),
-    isPrivate: isOwner && lane !== "subagent" && !isGroupSession(sessionKey),
+    isPrivate: isPrivateRun(run),
+    denyTools: options.denyTools,
+    onlyFiles: options.files,
     caps: authority.map(host.grantOf),
     onlySkills: options.skills,
     around: [hooked?.additions.prependSystemContext ?? "", hooked?.additions.appendSystemContext ?? ""],

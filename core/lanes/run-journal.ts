@@ -8,6 +8,7 @@ import type { Entry, Transcripts } from "../context/transcripts.ts";
 import type { Home } from "../host/home.ts";
 import type { Approvals } from "../policy/approvals.ts";
 import type { Scrubber } from "../policy/scrub.ts";
+import type { Alarms } from "./alarms.ts";
 import type { Ending } from "./ending.ts";
 import type { Outbox } from "./outbox.ts";
 import { type Inbound, type Run, WAKE_SENDER } from "./run.ts";
@@ -21,6 +22,7 @@ export interface JournalServices {
   systemEvents: SystemEvents;
   approvals: Approvals;
   outbox: Outbox;
+  alarms: Alarms;
   scrubber: Scrubber;
 }
 
@@ -108,7 +110,7 @@ export class RunJournal {
 
   /** Commits the last entries, the outcome and the reply's outbox row together. */
   end(run: Run, ending: Ending): Run {
-    const { home, runs, sessions, transcripts, approvals, outbox, scrubber } = this.#services;
+    const { home, runs, sessions, transcripts, approvals, outbox, alarms, scrubber } = this.#services;
     return home.db.commit(() => {
       // A message that was stopped while it waited stays in the inbox: the model never saw it, and never will.
       const { sessionId } = run;
@@ -119,6 +121,7 @@ export class RunJournal {
       approvals.withdraw(run.id);
       const ended = runs.end(run, scrubber.value(ending.outcome));
       outbox.add(ended);
+      if (run.options.note !== undefined) alarms.tellOfEnd(run.sender, run.id, run.options.note);
       return ended;
     });
   }
@@ -146,7 +149,7 @@ export class RunJournal {
       origin,
       instructions: [instructions, recalled].filter(Boolean).join("\n\n"),
     });
-    const isSystemEvent = run.sender === WAKE_SENDER || undefined;
+    const isSystemEvent = run.sender === WAKE_SENDER || run.options.isEvent || undefined;
     const message = { role: "user" as const, content: run.isOwner ? content : content.map(withoutPrefaces) };
     return transcripts.append(sessionId, runId, { source: run.sender, preface, isSystemEvent, message });
   }

@@ -1,7 +1,7 @@
 import type { Attachment } from "../../sdk/protocol/channel.ts";
 import type { Content } from "../../sdk/protocol/conversation.ts";
 import type { Database } from "../state/database.ts";
-import type { Inbound, Outcome, Run } from "./run.ts";
+import type { Inbound, Origin, Outcome, Run } from "./run.ts";
 
 type Row = Omit<Run, "isOwner" | "authority" | "options" | "outcome"> & {
   isOwner: number;
@@ -54,6 +54,22 @@ export class RunStore {
   /** In the order of acceptance. */
   unfinished(): Run[] {
     return this.#db.all<Row>(`${SELECT} WHERE ended_at IS NULL ORDER BY seq`).map(fromRow);
+  }
+
+  /** The chat of the last message that somebody wrote to a session. Undefined if it came from a gateway's client. */
+  lastChatOf(sessionKey: string): Origin | undefined {
+    const isWritten = "(sender = 'owner' OR options ->> '$.origin.senderId' IS NOT NULL)";
+    return this.#lastChat(`session_key = ? AND ${isWritten}`, sessionKey);
+  }
+
+  /** The direct chat that the owner wrote in last. */
+  lastOwnerChat(): Origin | undefined {
+    return this.#lastChat("sender = 'owner' AND options ->> '$.origin.isGroup' = 0");
+  }
+
+  #lastChat(where: string, ...parameters: string[]): Origin | undefined {
+    const sql = `SELECT options -> 'origin' AS origin FROM runs WHERE ${where} ORDER BY seq DESC LIMIT 1`;
+    return JSON.parse(this.#db.get<{ origin: string | null }>(sql, ...parameters)?.origin ?? "null") ?? undefined;
   }
 
   /** A run's message, until it has moved to the transcript. */

@@ -43,6 +43,14 @@ export interface RunOptions {
   previewId?: string | undefined;
   /** It only carries a hook's words to a chat. */
   isNotice?: boolean | undefined;
+  /** These seven are as in `RunRequest`. */
+  fallbacks?: string[] | undefined;
+  denyTools?: string[] | undefined;
+  files?: string[] | undefined;
+  withoutHistory?: boolean | undefined;
+  isEvent?: boolean | undefined;
+  job?: string | undefined;
+  note?: string | undefined;
   model?: string | undefined;
   thinking?: ThinkingLevel | undefined;
   timeoutMs?: number | undefined;
@@ -80,6 +88,8 @@ export interface Inbound extends Provenance {
 export interface Outcome {
   status: "ok" | "error" | "aborted" | "timeout";
   text: string;
+  /** For a failure of the model: its kind. Else the error's code. */
+  failure?: string | undefined;
   /** From the model's tags: the message to quote, which may be `current`, and whether audio goes as a voice note. */
   replyTo?: string;
   asVoice?: boolean;

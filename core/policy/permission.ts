@@ -4,12 +4,15 @@ import type { Host, Manifest } from "../../sdk/protocol/manifest.ts";
 import { ABILITIES, type Ability, type Access } from "./grant.ts";
 import { parseNetPattern } from "./net-pattern.ts";
 
-/** A host is a net pattern, or `@key` for the URL that the owner set at that key of the extension's config. */
+/** A host is a net pattern, `@key` for the URL at that key of the extension's config, or `@/key` for one in claw's. */
 export type Permission =
   | { kind: "net"; name: string }
   | { kind: "secret"; name: string; hosts: string[]; in: string }
   /** Lends a value that exists elsewhere: `from` is `env` or a principal. No manifest can ask for it. */
   | { kind: "share"; name: string; from: string }
+  /** Lends the value at the first of these keys of the config that is set. No review offers it. */
+  | { kind: "configShare"; name: string; keys: string[] }
+  | { kind: "command" | "method" | "cli" | "route" | "service" | "setting"; name: string }
   | { kind: "workspace" | "protectedFiles"; name: Access }
   | { kind: "ability"; name: Ability }
   | { kind: "tool" | "listedTool" | "slot" | "hook" | "channel" | "logFile"; name: string }
@@ -25,7 +28,31 @@ export const NEVER_OFFERED = ["owner", "control"] as const;
 /** What an agent's own commands may do before the owner has granted anything. */
 export const AGENT_PERMISSIONS: Permission[] = [{ kind: "ability", name: "packages" }];
 
-const hostName = (host: Host): string => (typeof host === "string" ? parseNetPattern(host) : `@${host.config}`);
+function hostName(host: Host): string {
+  if (typeof host === "string") return parseNetPattern(host);
+  return "setting" in host ? `@/${host.setting}` : `@${host.config}`;
+}
+
+/** A CLI verb counts once, with all below it. */
+export function entrancePermissions(contributes: NonNullable<Manifest["contributes"]>): Permission[] {
+  const { commands = [], methods = [], cli = [], routes = [], services = [] } = contributes;
+  const verbs = new Set(cli.map(({ command }) => command.replace(/ .*/, "")));
+  return [
+    ...commands.map(({ name }): Permission => ({ kind: "command", name })),
+    ...methods.map(({ name }): Permission => ({ kind: "method", name })),
+    ...[...verbs].map((name): Permission => ({ kind: "cli", name })),
+    ...routes.map(
+      ({ path, auth }): Permission => ({ kind: "route", name: auth === "none" ? `${path} (open to anybody)` : path }),
+    ),
+    ...services.map(({ id }): Permission => ({ kind: "service", name: id })),
+  ];
+}
+
+export function configShares({ permissions }: Manifest): Permission[] {
+  return Object.entries(permissions?.secrets ?? {}).flatMap(([name, { settings: keys }]): Permission[] =>
+    keys ? [{ kind: "configShare", name, keys }] : [],
+  );
+}
 
 export function ofKind<Kind extends Permission["kind"]>(list: Permission[], kind: Kind): PermissionOf<Kind>[] {
   return list.filter((permission): permission is PermissionOf<Kind> => permission.kind === kind);
@@ -40,7 +67,7 @@ export function requestedPermissions({
 }: Manifest): Permission[] {
   const packages = permissions.packages ?? (runtime === "container" || permissions.exec);
   const abilities = { ...permissions, packages, owner: false, control: false, host: false };
-  const { net = [], secrets = {}, workspace, protectedFiles, logFiles = [] } = permissions;
+  const { net = [], secrets = {}, workspace, protectedFiles, logFiles = [], settings = [] } = permissions;
   const { tools = [], providers = [], channels = [], hooks = [] } = contributes;
   return [
     ...tools.map(({ name }): Permission => ({ kind: "tool", name })),
@@ -48,6 +75,8 @@ export function requestedPermissions({
     ...providers.map(({ id, apis }): Permission => ({ kind: "provider", name: id, apis })),
     ...channels.map(({ id }): Permission => ({ kind: "channel", name: id })),
     ...hooks.map(({ event }): Permission => ({ kind: "hook", name: event })),
+    ...entrancePermissions(contributes),
+    ...settings.map((name): Permission => ({ kind: "setting", name })),
     ...logFiles.map((name): Permission => ({ kind: "logFile", name })),
     ...[kind].flat().map((name): Permission => ({ kind: "slot", name })),
     ...net.map((host): Permission => ({ kind: "net", name: hostName(host) })),
@@ -70,6 +99,7 @@ export function shippedPermissions(manifest: Manifest): Permission[] {
     ...requestedPermissions(manifest),
     ...NEVER_OFFERED.filter((name) => manifest.permissions?.[name]).map((name) => ({ kind: "ability", name }) as const),
     ...variables.map((name): Permission => ({ kind: "share", name, from: "env" })),
+    ...configShares(manifest),
   ];
 }
 

@@ -26,7 +26,7 @@ export function identifyTool(tool: ToolContribution, extensionId: string, isBund
   return { name, names, profiles: isBundled ? profiles : [] };
 }
 
-function isNamed(tool: ToolIdentity, list: string[] = []): boolean {
+export function isNamed(tool: ToolIdentity, list: string[] = []): boolean {
   return list.some((entry) => {
     const parts = entry.trim().toLowerCase().split(/\*+/);
     const pattern = new RegExp(`^${parts.map((part) => RegExp.escape(part)).join(".*")}$`);

@@ -34,6 +34,8 @@ export const MIGRATIONS: readonly string[] = [
     ended_at INTEGER
   ) STRICT;
   CREATE INDEX runs_unfinished ON runs (seq) WHERE ended_at IS NULL;
+  CREATE INDEX runs_by_session ON runs (session_key, seq);
+  CREATE INDEX runs_in_owner_chats ON runs (seq) WHERE sender = 'owner' AND options ->> '$.origin.isGroup' = 0;
 
   CREATE TABLE inbox (
     dedupe_key TEXT PRIMARY KEY,

@@ -1,5 +1,5 @@
 // The objects that an extension is handed, each a thin cover over calls to the broker.
-import type { Claw, Commands, HookCall, ToolCall, Workspace } from "../extension.ts";
+import type { Call, Claw, Commands, ToolCall, Workspace } from "../extension.ts";
 import type { Activation, BrokerMethods, ToolInvocation } from "../protocol/methods.ts";
 import type { Answering } from "../protocol/peer.ts";
 import { broker } from "./connection.ts";
@@ -15,11 +15,27 @@ async function tell<Method extends keyof BrokerMethods>(
   await broker.call(method, params, { signal });
 }
 
-export function createClaw({ id, config, secrets }: Activation, connect: Claw["connect"]): Claw {
+const inBackground: Claw["inBackground"] = async (work, { agentId } = {}) => {
+  const ending = new AbortController();
+  const { signal } = ending;
+  try {
+    const { handle, context } = await new Promise<BrokerMethods["background"]["item"]>((onItem, reject) => {
+      broker.call("background", { agentId }, { signal, onItem }).catch(reject);
+    });
+    return await work(createCall(handle, context, signal));
+  } finally {
+    ending.abort();
+  }
+};
+
+export function createClaw({ id, config, secrets, settings }: Activation, connect: Claw["connect"]): Claw {
   return {
     id,
     config,
     secrets,
+    hasSecret: async (name) => (await broker.call("hasSecret", { name })).isSet,
+    settings,
+    inBackground,
     connect,
     hmac: async (placeholder, data, hash = "sha256") =>
       (await broker.call("hmac", { placeholder, hash, bytes: copyBytes(data) })).mac,
@@ -31,7 +47,11 @@ export function createClaw({ id, config, secrets }: Activation, connect: Claw["c
     runs: {
       start: async (request) => (await broker.call("runs.start", request)).runId,
       wait: (runId) => broker.call("runs.wait", { runId }),
-      notify: (session, text) => tell("runs.notify", { session, text }),
+      find: (runId) => broker.call("runs.find", { runId }),
+      stop: (runId) => tell("runs.stop", { runId }),
+      notify: (session, text) =>
+        tell("runs.notify", { ...(typeof session === "string" ? { session } : session), text }),
+      announce: async (request) => (await broker.call("runs.announce", request)).hasChat,
     },
   };
 }
@@ -60,10 +80,11 @@ function createCommands(handle: string, signal: AbortSignal): Commands {
   };
 }
 
-/** What a handle gives to tools and hooks alike. */
-export function createCall(handle: string, signal: AbortSignal): Omit<HookCall, "context"> {
+export function createCall<Context>(handle: string, context: Context, signal: AbortSignal): Call<Context> {
   return {
     signal,
+    context,
+    commands: createCommands(handle, signal),
     workspace: createWorkspace(handle, signal),
     startRun: async (request) => (await broker.call("runs.start", { ...request, handle }, { signal })).runId,
     send: (request) => broker.call("send", { handle, request }, { signal }),
@@ -71,16 +92,15 @@ export function createCall(handle: string, signal: AbortSignal): Omit<HookCall, 
 }
 
 export function createToolCall(
-  { handle, toolCallId, maxResultChars, allowedTools }: ToolInvocation,
+  { handle, context, toolCallId, maxResultChars, allowedTools }: ToolInvocation,
   { signal, emit }: Answering<{ text: string }>,
 ): ToolCall {
   let waiting = 0;
   return {
-    ...createCall(handle, signal),
+    ...createCall(handle, context, signal),
     id: toolCallId,
     maxResultChars,
     allowedTools,
-    commands: createCommands(handle, signal),
     progress(text) {
       // No one awaits progress, so it is dropped when the reader falls far behind.
       if (waiting >= MAX_WAITING_PROGRESS) return;

@@ -6,7 +6,9 @@ import type { GuestMethods } from "../protocol/methods.ts";
 import type { Handlers } from "../protocol/peer.ts";
 import { channelHandlers } from "./channels.ts";
 import { createCall, createClaw, createToolCall } from "./claw.ts";
-import { flushConsole, withStacksLogged } from "./console.ts";
+import { withStacksLogged } from "./console.ts";
+import { logged, pick } from "./dispatch.ts";
+import { entranceHandlers } from "./entrances.ts";
 
 /** What an extension's script passes to `__clawLoad`. */
 export type Load = (publish: (exported: unknown) => void) => Promise<void>;
@@ -21,24 +23,6 @@ function toToolResult(value: unknown): ToolResult {
   if (typeof value === "string") return { content: [{ type: "text", text: value }] };
   if (typeof value === "object" && isToolResult(value)) return value;
   return { content: [{ type: "text", text: JSON.stringify(value, null, 2) ?? "Done" }], details: value };
-}
-
-function pick<T>(table: Record<string, T> | undefined, name: string, kind: string): T {
-  if (table && name in table && !(name in Object.prototype && !Object.hasOwn(table, name))) return table[name] as T;
-  throw new ClawError(
-    "NOT_IMPLEMENTED",
-    `The extension's code has no ${kind} "${name}"`,
-    `Add it to the "${kind}s" that the factory returns, or take it out of the manifest`,
-  );
-}
-
-/** Sends what a call logged ahead of its answer. */
-async function logged<T>(work: () => T): Promise<Awaited<T>> {
-  try {
-    return await work();
-  } finally {
-    flushConsole();
-  }
 }
 
 export function createHandlers(loading: Promise<Load>, connect: Claw["connect"]): Handlers<GuestMethods> {
@@ -73,10 +57,16 @@ export function createHandlers(loading: Promise<Load>, connect: Claw["connect"])
     hook: ({ handle, event, payload, context }, { signal }) =>
       logged(async () => {
         const hook = pick(extension.hooks as Record<string, Hook>, event, "hook");
-        const result = await hook.call(extension.hooks, payload as never, { ...createCall(handle, signal), context });
+        const result = await hook.call(extension.hooks, payload as never, createCall(handle, context, signal));
         return typeof result === "object" && result !== null ? result : {};
       }),
     ...channelHandlers((id) => pick(extension.channels, id, "channel")),
+    ...entranceHandlers(() => extension),
+    runEnded: ({ run, note }) =>
+      logged(async () => {
+        await extension.onRunEnd?.(run, note);
+        return null;
+      }),
     alarm: ({ name, payload }) =>
       logged(async () => {
         await extension.onAlarm?.(name, payload);

@@ -2,6 +2,14 @@
 import * as Type from "typebox";
 import { ChannelContribution } from "./channel.ts";
 import type { JsonSchema } from "./conversation.ts";
+import {
+  CliContribution,
+  CommandContribution,
+  MethodContribution,
+  RouteContribution,
+  ServiceContribution,
+  SettingPath,
+} from "./entrances.ts";
 import { HookContribution } from "./hooks.ts";
 
 const closed = { additionalProperties: false } as const;
@@ -11,22 +19,25 @@ const Words = Type.Array(Type.String({ maxLength: 64 }), { maxItems: 32 });
 const Schema = Type.Unsafe<JsonSchema>({ type: "object" });
 const Access = Type.Enum(["ro", "rw"]);
 
-/** `host`, `*.host`, `host:port` or `public`; or the URL that the owner set at this key of the extension's config. */
+/** `host`, `*.host`, `host:port` or `public`; or the URL that the owner set at a key of the extension's config, or of claw's. */
 const Host = Type.Union([
   Type.String({ minLength: 1, maxLength: 300 }),
   Type.Object({ config: Type.String({ minLength: 1, maxLength: 200 }) }, closed),
+  Type.Object({ setting: SettingPath }, closed),
 ]);
 export type Host = Type.Static<typeof Host>;
 
-export const SECRET_PLACE = "^(basic|hmac|(header|query|body|frame|line):[\\w.-]+|path:/[!-z]*\\{\\}[!-z]*)$";
+export const SECRET_PLACE = "^(basic|hmac|route|(header|query|body|frame|line):[\\w.-]+|path:/[!-z]*\\{\\}[!-z]*)$";
 
 const LOG_FILE = "^(?!gateway\\.)[a-z0-9][a-z0-9_-]{0,63}\\.(log|jsonl)$";
 
 const SecretRequest = Type.Object(
   {
     hosts: Type.Array(Host, { maxItems: 50 }),
-    /** The one place where the placeholder becomes the value; or `hmac`, with no hosts, for a key to sign with. */
+    /** The one place where the placeholder becomes the value. With no hosts: `hmac` to sign, or `route` to admit callers. */
     in: Type.String({ pattern: SECRET_PLACE }),
+    /** Keys of claw's config that may hold its value. As with the environment, the owner must lend it. */
+    settings: Type.Optional(Type.Array(SettingPath, { maxItems: 5 })),
   },
   closed,
 );
@@ -52,6 +63,18 @@ export const Permissions = Type.Object(
     prompt: Type.Optional(Type.Boolean()),
     /** Sending to chats, and changing a reply. */
     send: Type.Optional(Type.Boolean()),
+    /** Reading other sessions, and writing to them. */
+    sessions: Type.Optional(Type.Boolean()),
+    /** Calling models, at the owner's cost. */
+    models: Type.Optional(Type.Boolean()),
+    /** A private key-value store and database. */
+    storage: Type.Optional(Type.Boolean()),
+    /** Calling paired devices. */
+    nodes: Type.Optional(Type.Boolean()),
+    /** Using its other permissions between calls, for any agent. */
+    background: Type.Optional(Type.Boolean()),
+    /** Keys of claw's config that it reads. Secrets are left out. */
+    settings: Type.Optional(Type.Array(SettingPath, { maxItems: 30 })),
     /** Files in claw's `logs/` that it may add lines to. */
     logFiles: Type.Optional(Type.Array(Type.String({ pattern: LOG_FILE }), { maxItems: 5 })),
     /** For a channel: saying that a sender is the owner. Installing never grants it. */
@@ -74,6 +97,8 @@ export const ToolContribution = Type.Object(
     argumentAliases: Type.Optional(Type.Record(Type.String(), Type.String())),
     /** Sent in full with every request. Other tools are found with `tool_search`. */
     listed: Type.Optional(Type.Boolean()),
+    /** Offered only where nobody but the owner reads the answer: in no group, to no guest and to no sub-agent. */
+    private: Type.Optional(Type.Boolean()),
     /** The names that `tools.allow`, `tools.deny` and `tools.profile` know it by. */
     aliases: Type.Optional(Words),
     groups: Type.Optional(Words),
@@ -142,6 +167,11 @@ export const Manifest = Type.Object({
         providers: Type.Optional(Type.Array(ProviderContribution, { maxItems: 20 })),
         channels: Type.Optional(Type.Array(ChannelContribution, { maxItems: 10 })),
         hooks: Type.Optional(Type.Array(HookContribution, { maxItems: 50 })),
+        commands: Type.Optional(Type.Array(CommandContribution, { maxItems: 50 })),
+        methods: Type.Optional(Type.Array(MethodContribution, { maxItems: 100 })),
+        cli: Type.Optional(Type.Array(CliContribution, { maxItems: 100 })),
+        routes: Type.Optional(Type.Array(RouteContribution, { maxItems: 20 })),
+        services: Type.Optional(Type.Array(ServiceContribution, { maxItems: 10 })),
         /** Folders in the package that hold skills, each a principal of its own. */
         skills: Type.Optional(Type.Array(Type.String({ minLength: 1, maxLength: 500 }), { maxItems: 20 })),
       },

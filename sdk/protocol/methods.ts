@@ -3,22 +3,24 @@
 import * as Type from "typebox";
 import * as channel from "./channel.ts";
 import { ChatDelta, ChatReply, type ChatRequest, type Endpoint, ModelFailure, ToolResult } from "./conversation.ts";
+import {
+  type CallInfo,
+  type CliInput,
+  CliOutput,
+  type Entrance,
+  type RouteRequest,
+  RouteResponse,
+} from "./entrances.ts";
 import { CommandRequest, type JobInfo, type JobOutput } from "./exec.ts";
 import { type HookInvocation, HookResult } from "./hooks.ts";
+import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
+import { Announcing, RunRequest, type RunState, SessionChoice } from "./runs.ts";
 
-/** A part that the core sends. */
-const trusted = <T>(): Type.TUnsafe<T> => Type.Unsafe<T>({});
-const Bytes = trusted<Uint8Array>();
-const Nothing = Type.Null();
-const Name = Type.String({ minLength: 1, maxLength: 256 });
+const RunId = Type.String({ minLength: 1, maxLength: 512 });
 const Url = Type.String({ maxLength: 65_536 });
-const Path = Type.String({ minLength: 1, maxLength: 4096 });
-const Size = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
 const HeaderList = Type.Array(Type.Tuple([Name, Type.String({ maxLength: 65_536 })]), { maxItems: 200 });
 const Failed = Type.Object({ failure: ModelFailure });
 
-/** Names the tool call that a request is made for, and stops working when that call ends. */
-const Handle = Name;
 /** Chosen by the sandbox when it opens a socket, and unique among its open ones. */
 const SocketId = Type.Integer();
 
@@ -27,10 +29,12 @@ export interface Activation {
   config: Record<string, unknown>;
   /** A placeholder for each secret that the manifest names. */
   secrets: Record<string, string>;
+  settings: Record<string, unknown>;
 }
 
 export interface ToolInvocation {
   handle: string;
+  context: CallInfo;
   name: string;
   args: Record<string, unknown>;
   toolCallId: string;
@@ -93,6 +97,12 @@ export const GUEST_METHODS = {
     result: Type.Union([Type.Object({ text: Type.String({ maxLength: 1_000_000 }) }), Failed]),
   },
   alarm: { params: trusted<{ name: string; payload: unknown }>(), result: Nothing },
+  runEnded: { params: trusted<{ run: RunState; note: string }>(), result: Nothing },
+  command: { params: trusted<Entrance<string>>(), result: Type.Object({ text: Type.String({ maxLength: 200_000 }) }) },
+  method: { params: trusted<Entrance<unknown>>(), result: Type.Object({ value: Type.Unknown() }) },
+  cli: { params: trusted<Entrance<CliInput>>(), result: CliOutput },
+  route: { params: trusted<Entrance<Omit<RouteRequest, "bytes">> & { bytes: Uint8Array }>(), result: RouteResponse },
+  service: { params: trusted<{ id: string }>(), result: Nothing },
   hook: { params: trusted<HookInvocation>(), result: HookResult },
 
   /** Lasts until it is cancelled. */
@@ -204,23 +214,21 @@ export const BROKER_METHODS = {
   },
   "alarms.cancel": { params: Type.Object({ name: Name }), result: Nothing },
   "runs.start": {
-    params: Type.Object({
-      handle: Type.Optional(Handle),
-      session: Name,
-      message: Type.String({ minLength: 1, maxLength: 200_000 }),
-      lane: Type.Optional(Type.Enum(["cron", "subagent", "nested"])),
-      promptMode: Type.Optional(Type.Enum(["minimal", "none"])),
-      key: Type.Optional(Name),
-      asAgent: Type.Optional(Type.Boolean()),
-    }),
+    params: Type.Object({ handle: Type.Optional(Handle), ...RunRequest.properties }),
     result: trusted<{ runId: string }>(),
   },
-  "runs.wait": {
-    params: Type.Object({ runId: Name }),
-    result: trusted<{ ok: boolean; text: string }>(),
-  },
+  "runs.wait": { params: Type.Object({ runId: RunId }), result: trusted<RunState>() },
+  "runs.find": { params: Type.Object({ runId: RunId }), result: trusted<RunState | null>() },
+  "runs.stop": { params: Type.Object({ runId: RunId }), result: Nothing },
   "runs.notify": {
-    params: Type.Object({ session: Name, text: Type.String({ minLength: 1, maxLength: 4000 }) }),
+    params: Type.Object({ ...SessionChoice.properties, text: Type.String({ minLength: 1, maxLength: 4000 }) }),
+    result: Nothing,
+  },
+  "runs.announce": { params: Announcing, result: trusted<{ hasChat: boolean }>() },
+  /** Yields a handle that belongs to no run, and lasts until this call is cancelled. */
+  background: {
+    params: Type.Object({ agentId: Type.Optional(Name) }),
+    item: trusted<{ handle: string; context: CallInfo }>(),
     result: Nothing,
   },
 
@@ -235,6 +243,7 @@ export const BROKER_METHODS = {
     params: Type.Object({ handle: Handle, request: channel.SendRequest }),
     result: trusted<channel.SendReceipt>(),
   },
+  hasSecret: { params: Type.Object({ name: Name }), result: trusted<{ isSet: boolean }>() },
   /** In hexadecimal. */
   hmac: {
     params: Type.Object({ placeholder: Name, hash: Type.Enum(["sha1", "sha256", "sha512"]), bytes: Bytes }),

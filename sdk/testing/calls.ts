@@ -1,9 +1,10 @@
 // Calls into a running gateway, each by the path that the gateway's own work takes.
 import { randomUUID } from "node:crypto";
 import { textBlock, textOf } from "../../core/context/content.ts";
-import { agentIdOf, canonicalSessionKey } from "../../core/context/session-key.ts";
+import { canonicalSessionKey } from "../../core/context/session-key.ts";
 import { receive } from "../../core/gateway/inbound.ts";
 import type { Services } from "../../core/gateway/services.ts";
+import { callContextFor } from "../../core/lanes/call-context.ts";
 import { chooseModel } from "../../core/lanes/model-choice.ts";
 import { planRun } from "../../core/lanes/planner.ts";
 import { OWNER, type Run } from "../../core/lanes/run.ts";
@@ -40,14 +41,10 @@ export function callTool(
   { signal, onProgress }: { signal: AbortSignal; onProgress(text: string): void },
 ): Promise<ToolOutcome> {
   return duringRun(services, async (run) => {
-    const { id: runId, sessionKey, sessionId, authority } = run;
+    const { sessionId } = run;
     const { agent, prefix } = await planRun({ ...run, lane: "main", options: {} }, services);
     const call = { type: "toolCall", id: `call_${randomUUID()}`, name, arguments: args } as const;
-    const context = {
-      ...{ runId, callId: call.id, sessionKey, sessionId, authority },
-      ...{ agentId: agentIdOf(sessionKey), workspace: agent.workspace },
-      park: <T>(waiting: Promise<T>): Promise<T> => waiting,
-    };
+    const context = { ...callContextFor(agent, run), callId: call.id };
     const room = { maxResultChars: MAX_RESULT_CHARS, imageRoom: { chars: Number.POSITIVE_INFINITY } };
     const request = { call, run, prefix, sessionId, context, signal, onProgress, ...room };
     const { content, isError = false, details } = (await runToolCall(request, services)).message as ToolResult;

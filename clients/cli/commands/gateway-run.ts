@@ -1,6 +1,16 @@
+import { runVerb } from "../../../core/gateway/entrances.ts";
 import { type Gateway, startGateway } from "../../../core/gateway/gateway.ts";
+import { withoutGateway } from "../../../core/gateway/without-gateway.ts";
 import { homePaths } from "../../../core/state/paths.ts";
 import { watchRevocations } from "../../../registry/install/revocation-timer.ts";
+import type { CliInput, CliOutput } from "../../../sdk/protocol/entrances.ts";
+
+export { withoutGateway };
+
+/** Runs an extension's verb while no gateway does. It is here because it takes most of a gateway's code. */
+export function runVerbAlone(command: string, input: CliInput): Promise<CliOutput> {
+  return withoutGateway(process.env, (services) => runVerb(command, input, services));
+}
 
 function banner({ url, credential, model }: Gateway): string {
   // A token that the owner set may be in use elsewhere, and standard output often ends up in a service's log.

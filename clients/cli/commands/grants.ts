@@ -8,6 +8,7 @@ import type { Ability, Access, NetRule } from "../../../core/policy/grant.ts";
 import { covers, parseNetPattern } from "../../../core/policy/net-pattern.ts";
 import {
   ABILITIES,
+  configShares,
   missingPermissions,
   ofKind,
   type Permission,
@@ -154,6 +155,12 @@ function secretPermissions(
     const remedy = `Remove it first with \`claw secrets remove ${name} --for ${principal}\``;
     throw new ClawError("SECRET_EXISTS", `${principal} has a value of its own for ${name}`, remedy);
   }
+  if (from === "config") {
+    const loan = (listing?.manifest ? configShares(listing.manifest) : []).filter((share) => share.name === name);
+    if (loan.length === 0) throw new ClawError("USAGE", `${principal} names no key of the config for ${name}`);
+    printPermissions(`With this, ${principal} may:`, loan);
+    return [...permissions, ...loan];
+  }
   const { shared } = secretSources(principal, held, home.secrets, home.config.current().env);
   const hasValue = shared(name) || (skill && skillHolder(home, skill).values.has(name));
   const loan = !from && hasValue ? undefined : findLoan(home, principal, name, from);
@@ -249,7 +256,7 @@ export async function revoke(principal: string, selection: Selection): Promise<v
     ...named.map(({ flag, permission }) => ({ flag, found: heldAs(permission) })),
     ...(selection.secret ?? []).map((name) => ({
       flag: `--secret ${name}`,
-      found: holder.held.filter((each) => each.name === name && (each.kind === "secret" || each.kind === "share")),
+      found: holder.held.filter((each) => each.name === name && ["secret", "share", "configShare"].includes(each.kind)),
     })),
   ];
   const revoked = matches.flatMap(({ found }) => found);

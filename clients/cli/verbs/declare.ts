@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 
 export const YES = ["-y, --yes", "accept the permissions that are printed"] as const;
-export const FROM = ["--from <holder>", "whose value --secret lends: env or a principal"] as const;
+export const FROM = ["--from <holder>", "whose value --secret lends: env, config or a principal"] as const;
 
 /** Adds a command whose help ends with examples, each given without its leading `claw`. */
 export function verb(parent: Command, usage: string, description: string, ...examples: string[]): Command {

@@ -2,10 +2,11 @@
 
 import type { ChannelState, IncomingMessage, SendReceipt, SendRequest } from "../../../sdk/protocol/channel.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
+import type { ChatChoice } from "../../../sdk/protocol/runs.ts";
 import type { OpenCall } from "../../host/call-handles.ts";
 import { findAccount } from "../../host/channel-accounts.ts";
 import { guardedReply } from "../../lanes/hook-changes.ts";
-import type { Run } from "../../lanes/run.ts";
+import type { Origin, Run } from "../../lanes/run.ts";
 import type { Services } from "../services.ts";
 import { Activity } from "./activity.ts";
 import { readAttachments } from "./attachments.ts";
@@ -44,6 +45,20 @@ export class Channels {
   async update(): Promise<void> {
     await this.links.update();
     this.courier.wake();
+  }
+
+  chatFor(to: ChatChoice, sessionKey: string): Origin | undefined {
+    if (to === "session") {
+      const last = this.#services.runs.lastChatOf(sessionKey);
+      return last && { ...last, messageId: undefined, senderId: undefined, senderName: undefined };
+    }
+    if (to === "owner") {
+      const [last] = ownerChats(this.#services);
+      return last && { channel: last.account.channel, account: last.account.id, chat: last.chat, isGroup: false };
+    }
+    const { address, thread, isOwners } = addressFor(to, undefined, this.#services);
+    // Who reads any other chat is not known, so it counts as a group.
+    return { ...address, thread, isGroup: !isOwners };
   }
 
   /** For a tool or a hook. The caller has checked that `principal` holds `send`. */

@@ -17,16 +17,18 @@ interface OwnerChat {
 
 const LABELS = { "allow-once": "Allow once", "allow-always": "Always", deny: "Deny" };
 
-/** The owner's direct chats; those on bundled channels first, since any question can be answered there. */
-export function ownerChats({ host, db }: Services): OwnerChat[] {
+/** The owner's direct chats: those on bundled channels first, since any question can be answered there, then the last used. */
+export function ownerChats({ host, db, runs }: Services): OwnerChat[] {
   const catalogue = host.catalogue();
+  const last = runs.lastOwnerChat();
+  const rank = ({ account: { extension, channel, id }, chat }: OwnerChat): number =>
+    2 * Number(extension.origin === "bundled") +
+    Number(channel === last?.channel && id === last.account) * (chat === last?.chat ? 1 : 0.5);
   return accountsIn(catalogue)
     .flatMap((account) =>
       ownersOf(catalogue.loaded.config, new Senders(db), account).map((chat) => ({ account, chat })),
     )
-    .sort(
-      (a, b) => Number(b.account.extension.origin === "bundled") - Number(a.account.extension.origin === "bundled"),
-    );
+    .sort((a, b) => rank(b) - rank(a));
 }
 
 /** Where the owner asked for it, if only they read that; else a direct chat, unless a client is there to be asked. */

@@ -2,6 +2,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { type Account, accountsIn } from "../../host/channel-accounts.ts";
 import { digestOf } from "../../state/digest.ts";
+import { passToRoute } from "../extension-routes.ts";
 import type { Services } from "../services.ts";
 
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -37,7 +38,8 @@ async function pass(request: FastifyRequest, reply: FastifyReply, services: Serv
   const account = accountsIn(services.host.catalogue()).find(
     (each) => each.contribution.features?.includes("webhook") && pathsOf(each).includes(pathname),
   );
-  if (!account) return reply.code(404).type("text/plain").send("Not found\n");
+  if (!account)
+    return (await passToRoute(request, reply, services)) ?? reply.code(404).type("text/plain").send("Not found\n");
   const { links } = await services.channels();
   const link = links.find(account.channel, account.id);
   const headers = await headersFor(request, account, services);
@@ -59,7 +61,7 @@ async function pass(request: FastifyRequest, reply: FastifyReply, services: Serv
     .send(text);
 }
 
-/** Takes every path that no other route does, so an account's own path can shadow none of claw's. */
+/** Takes every path that no other route does, so an account's or an extension's path can shadow none of claw's. */
 export function serveWebhooks(app: FastifyInstance, services: Services): void {
   void app.register(async (scope) => {
     scope.removeAllContentTypeParsers();
@@ -68,6 +70,6 @@ export function serveWebhooks(app: FastifyInstance, services: Services): void {
     );
     const handler = (request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> =>
       pass(request, reply, services);
-    scope.route({ method: ["GET", "POST"], url: "/*", handler });
+    scope.route({ method: ["GET", "POST", "PUT", "PATCH", "DELETE"], url: "/*", handler });
   });
 }

@@ -9,6 +9,7 @@ import { sessionMethods } from "./sessions.ts";
 import { setupMethods } from "./setup.ts";
 import { skillMethods } from "./skills.ts";
 import { statusMethods } from "./status.ts";
+import { verbMethods } from "./verbs.ts";
 
 export const METHODS: Readonly<Record<string, Method>> = {
   ...statusMethods,
@@ -21,4 +22,5 @@ export const METHODS: Readonly<Record<string, Method>> = {
   ...sandboxMethods,
   ...setupMethods,
   ...skillMethods,
+  ...verbMethods,
 };

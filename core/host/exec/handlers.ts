@@ -1,24 +1,16 @@
 import type { BrokerMethods } from "../../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../../sdk/protocol/peer.ts";
-import type { Ability } from "../../policy/grant.ts";
 import type { Scrubber } from "../../policy/scrub.ts";
-import type { CallHandles } from "../call-handles.ts";
+import type { Checked } from "../broker.ts";
 import type { Commands } from "./commands.ts";
 
 type ExecMethods = Pick<BrokerMethods, Extract<keyof BrokerMethods, `exec.${string}`>>;
-
-export interface ExecCaller {
-  principal: string;
-  handles: CallHandles;
-  /** Throws unless the caller holds it now. */
-  insist(ability: Ability, target: string): void;
-}
 
 const MAX_WAIT_MS = 600_000;
 
 /** The broker's `exec.*` methods. `commands` loads at the first use, as most gateways start long before one. */
 export function execHandlers(
-  caller: ExecCaller,
+  caller: Checked,
   commands: () => Promise<Commands>,
   scrubber: Scrubber,
 ): Handlers<ExecMethods> {

@@ -1,0 +1,43 @@
+// What an extension is shown of the owner's config: the keys that it was granted, and never a secret.
+
+import type { Config } from "../state/config/schema.ts";
+import { childShape, ROOT_SHAPE, type Shape } from "../state/config/shape.ts";
+
+const isTree = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
+
+function pick(value: unknown, shape: Shape | undefined, paths: string[][]): unknown {
+  // What the schema does not describe might be anything, such as another extension's key.
+  if (shape?.writeOnly || !(shape?.type ?? shape?.enum)) return undefined;
+  const isWhole = paths.some((path) => path.length === 0);
+  if (!isTree(value)) return isWhole ? value : undefined;
+  const entries = Object.entries(value).flatMap(([key, inner]) => {
+    const rest = isWhole ? [[]] : paths.filter(([step]) => step === key || step === "*").map((path) => path.slice(1));
+    const picked = rest.length > 0 ? pick(inner, childShape(shape, key), rest) : undefined;
+    return picked === undefined ? [] : [[key, picked] as const];
+  });
+  return Array.isArray(value) ? entries.map(([, inner]) => inner) : Object.fromEntries(entries);
+}
+
+/** Shaped like the config, with only these paths in it. */
+export function pickSettings(config: Config, paths: string[]): Record<string, unknown> {
+  if (paths.length === 0) return {};
+  const { agents } = config;
+  // A sandbox does not know the machine's zone. Asking for it loads the locale data, so only when it is wanted.
+  const userTimezone =
+    agents.defaults.userTimezone ??
+    (paths.includes("agents.defaults.userTimezone") ? Intl.DateTimeFormat().resolvedOptions().timeZone : undefined);
+  const whole = { ...config, agents: { ...agents, defaults: { ...agents.defaults, userTimezone } } };
+  const steps = paths.map((path) => path.split("."));
+  return pick(whole, ROOT_SHAPE, steps) as Record<string, unknown>;
+}
+
+function isSet(value: unknown, [step, ...rest]: string[]): boolean {
+  if (step === undefined) return value !== undefined && value !== false;
+  return (
+    isTree(value) && Object.entries(value).some(([key, inner]) => (step === key || step === "*") && isSet(inner, rest))
+  );
+}
+
+/** Whether a contribution's `when` holds. */
+export const isWanted = (config: Config, { when }: { when?: string[] }): boolean =>
+  when?.some((path) => isSet(config, path.split("."))) ?? true;

@@ -1,0 +1,27 @@
+import { isGroupSession } from "../context/session-key.ts";
+import type { CallContext } from "../host/call-handles.ts";
+import type { Agent } from "../state/agents.ts";
+import type { Run } from "./run.ts";
+
+/** The run during which something happens. */
+export type Occasion = Pick<
+  Run,
+  "id" | "sessionKey" | "sessionId" | "lane" | "sender" | "isOwner" | "authority" | "options"
+>;
+
+/** Whether only the owner reads what comes of a run, so that it may hold their private memory. */
+export function isPrivateRun(run: Pick<Run, "sessionKey" | "lane" | "isOwner" | "options">): boolean {
+  const { sessionKey, lane, isOwner, options } = run;
+  const isSubagent = lane === "subagent" || /^agent:[^:]+:subagent:/.test(sessionKey);
+  return isOwner && !isSubagent && !isGroupSession(sessionKey) && !options.origin?.isGroup;
+}
+
+/** For a call that has no run to park. Without `run`, only the extension's own grant limits it. */
+export function callContextFor(agent: Agent, run?: Occasion): CallContext {
+  return {
+    ...{ runId: run?.id ?? "", callId: "", sessionKey: run?.sessionKey ?? "", sessionId: run?.sessionId ?? "" },
+    ...{ agentId: agent.id, workspace: agent.workspace, authority: run?.authority ?? [] },
+    ...{ isOwner: run?.isOwner ?? true, isPrivate: !run || isPrivateRun(run), origin: run?.options.origin },
+    park: (waiting) => waiting,
+  };
+}

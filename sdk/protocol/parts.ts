@@ -1,0 +1,12 @@
+// The pieces from which the methods' schemas are built.
+import * as Type from "typebox";
+
+/** A part that the core sends. */
+export const trusted = <T>(): Type.TUnsafe<T> => Type.Unsafe<T>({});
+export const Bytes = trusted<Uint8Array>();
+export const Nothing = Type.Null();
+export const Name = Type.String({ minLength: 1, maxLength: 256 });
+export const Path = Type.String({ minLength: 1, maxLength: 4096 });
+export const Size = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
+/** Names the call that a request is made for, and stops working when that call ends. */
+export const Handle = Name;

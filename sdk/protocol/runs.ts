@@ -1,0 +1,92 @@
+// The runs that the `runs` permission gives, as they cross the boundary.
+import * as Type from "typebox";
+import { THINKING_LEVELS, type Usage } from "./conversation.ts";
+import { MAX_TIMER_MS } from "./limits.ts";
+import { Name } from "./parts.ts";
+
+const Names = Type.Optional(Type.Array(Name, { maxItems: 100 }));
+const Flag = Type.Optional(Type.Boolean());
+const Text = Type.String({ minLength: 1, maxLength: 200_000 });
+
+/** A chat. `session`: where that session was last written to from. `owner`: the owner's last direct chat. */
+export const ChatChoice = Type.Union([
+  Type.Enum(["session", "owner"]),
+  Type.Object({
+    channel: Type.Optional(Name),
+    accountId: Type.Optional(Name),
+    target: Type.Optional(Name),
+    threadId: Type.Optional(Name),
+  }),
+]);
+export type ChatChoice = Type.Static<typeof ChatChoice>;
+
+/** Give `session` or `sessionKey`. */
+export const SessionChoice = Type.Object({
+  /** Names one of this extension's own sessions. */
+  session: Type.Optional(Name),
+  /** Any session, such as `main`. Needs the `sessions` permission. */
+  sessionKey: Type.Optional(Type.String({ minLength: 1, maxLength: 600 })),
+  /** That of the call, or else the default one, if absent. */
+  agentId: Type.Optional(Name),
+});
+export type SessionChoice = Type.Static<typeof SessionChoice>;
+
+export const RunRequest = Type.Object({
+  ...SessionChoice.properties,
+  message: Text,
+  /** A second start with the same key returns the first run. */
+  key: Type.Optional(Name),
+  lane: Type.Optional(Type.Enum(["cron", "subagent", "nested"])),
+  /** Gives it the agent's whole authority, and not only this extension's. Needs the `control` permission. */
+  asAgent: Flag,
+  /** Further principals that cap it. */
+  caps: Names,
+  denyTools: Names,
+  model: Type.Optional(Name),
+  fallbacks: Names,
+  thinking: Type.Optional(Type.Enum([...THINKING_LEVELS])),
+  timeoutMs: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_TIMER_MS })),
+  promptMode: Type.Optional(Type.Enum(["full", "minimal", "none"])),
+  /** Of the bootstrap files, the prompt holds only these. */
+  files: Names,
+  /** The model is shown none of the session's earlier turns. */
+  withoutHistory: Flag,
+  /** Begins a new transcript. For a session that is not its own, it needs `control`. */
+  startsAfresh: Flag,
+  /** Clients show the message as an event, not as something that a person said. */
+  isEvent: Flag,
+  /** The name that its cost is counted under. */
+  job: Type.Optional(Name),
+  /** Where its reply goes. Needs the `send` permission. */
+  deliver: Type.Optional(ChatChoice),
+  /** Has `onRunEnd` called with this, at least once, even across a restart. */
+  note: Type.Optional(Type.String({ maxLength: 8000 })),
+});
+export type RunRequest = Type.Static<typeof RunRequest>;
+
+/** Words for a chat that no model need write. */
+export const Announcing = Type.Object({
+  ...SessionChoice.properties,
+  text: Text,
+  to: ChatChoice,
+  /** A second one with the same key is not sent. */
+  key: Type.Optional(Name),
+});
+export type Announcing = Type.Static<typeof Announcing>;
+
+export interface RunState {
+  runId: string;
+  sessionKey: string;
+  status: "queued" | "running" | "parked" | "ok" | "error" | "aborted" | "timeout";
+  ok: boolean;
+  /** Once it has ended: the reply, empty for a silence, or else what went wrong. */
+  text: string;
+  /** For a failure of the model: its kind, such as `auth`. Else the error's code. */
+  failure?: string | undefined;
+  model?: string | undefined;
+  usage?: Usage | undefined;
+  startedAt: number | null;
+  endedAt: number | null;
+  /** More than one after a restart. */
+  starts: number;
+}
