@@ -158,7 +158,6 @@ function secretPermissions(
   if (from === "config") {
     const loan = (listing?.manifest ? configShares(listing.manifest) : []).filter((share) => share.name === name);
     if (loan.length === 0) throw new ClawError("USAGE", `${principal} names no key of the config for ${name}`);
-    printPermissions(`With this, ${principal} may:`, loan);
     return [...permissions, ...loan];
   }
   const { shared } = secretSources(principal, held, home.secrets, home.config.current().env);
