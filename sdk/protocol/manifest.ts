@@ -154,6 +154,8 @@ export const Manifest = Type.Object({
   version: Type.Optional(Type.String({ maxLength: 64 })),
   description: Type.Optional(Type.String({ maxLength: 1000 })),
   runtime: Type.Optional(Type.Enum(["isolate", "container"])),
+  /** A bundled extension shares a process with the others unless it says this. A third party's never does. */
+  isolation: Type.Optional(Type.Literal("own")),
   main: Type.Optional(Type.String({ minLength: 1, maxLength: 500 })),
   engines: Type.Optional(Type.Object({ claw: Type.Optional(Type.String({ maxLength: 200 })) })),
   /** The slots of `plugins.slots` that it competes for. */
