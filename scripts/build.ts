@@ -95,7 +95,11 @@ const gatewayApart: Plugin = {
   name: "gateway-apart",
   setup(build): void {
     build.onResolve({ filter: /\/author-dev\.ts$/ }, () => ({ path: "./testing/dev.js", external: true }));
-    build.onResolve({ filter: /\/gateway-run\.ts$/ }, () => ({ path: "./gateway.js", external: true }));
+    // verbs/ is part of cli.js, and all else lies in chunks/.
+    build.onResolve({ filter: /\/gateway-run\.ts$/ }, ({ importer }) => ({
+      path: /cli.verbs./.test(importer) ? "./gateway.js" : "../gateway.js",
+      external: true,
+    }));
   },
 };
 
