@@ -14,6 +14,7 @@ import {
 } from "./channels-schema.ts";
 import { AgentExec, Elevated, ExecSection } from "./exec-schema.ts";
 import { HooksSection } from "./hooks-schema.ts";
+import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
 import { AgentSandbox, DefaultSandbox } from "./sandbox-schema.ts";
 import {
@@ -73,6 +74,7 @@ const ToolRules = object(
 
 const agentKeys = {
   ...AGENT_CHAT_KEYS,
+  ...AGENT_MEMORY_KEYS,
   sandbox: optional(AgentSandbox),
   default: optional(flag("Whether this agent answers when none is named")),
   name: optional(text("The name that people see")),
@@ -169,6 +171,7 @@ const agents = section("The agents", {
     promptMode: choice(PROMPT_MODES, "How much the system prompt says", "full"),
     skills: optional(list("Only the skills of these names")),
     ...REPLY_DEFAULTS,
+    ...MEMORY_DEFAULTS,
     sandbox: DefaultSandbox,
     subagents: section("Runs that an agent starts", { maxConcurrent: count("Sub-agent runs at once", 8) }),
   }),
@@ -240,6 +243,7 @@ export const ConfigSchema = object(
         { default: {} },
       ),
     }),
+    memory: MemorySection,
     skills: SkillsSection,
     hooks: HooksSection,
     registry: RegistrySection,

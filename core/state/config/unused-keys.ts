@@ -1,8 +1,8 @@
 import type { KeyPath } from "./key-path.ts";
 
-const AGENT = `params heartbeat memorySearch subagents runtime modelPolicy utilityModel
+const AGENT = `params heartbeat subagents runtime modelPolicy utilityModel
   reasoningDefault fastModeDefault contextLimits contextInjection typingMode`;
-const LISTED_AGENT = `${AGENT} agentDir identity verboseDefault memory models description tts thinkingDefault
+const LISTED_AGENT = `${AGENT} agentDir identity verboseDefault models description tts thinkingDefault
   contextTokens bootstrapMaxChars bootstrapTotalMaxChars`;
 const TOOLS = "fs sandbox loopDetection message";
 const EXEC = "node safeBinTrustedDirs safeBinProfiles approvalRunningNoticeMs notifyOnExitEmptySuccess applyPatch";
@@ -11,7 +11,7 @@ const DOCKER = "workdir containerPrefix tmpfs memorySwap ulimits dns extraHosts"
 
 /** Keys that OpenClaw has and claw does not act on, by the object that holds them. `*` is any one key or index. */
 const UNUSED: Readonly<Record<string, string>> = {
-  "": `auth broadcast approvals memory mcp acp browser canvasHost discovery
+  "": `auth broadcast approvals mcp acp browser canvasHost discovery
     nodeHost talk audio media web ui cli diagnostics update wizard tts attachments`,
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
@@ -43,6 +43,21 @@ const UNUSED: Readonly<Record<string, string>> = {
     ["defaults", "list.*", "entries.*"].flatMap((agent) => [
       [`agents.${agent}.sandbox`, SANDBOX],
       [`agents.${agent}.sandbox.docker`, DOCKER],
+    ]),
+  ),
+  memory: "backend qmd",
+  "agents.defaults.startupContext": "applyOn maxFileBytes",
+  ...Object.fromEntries(
+    [
+      "memory.search",
+      "agents.defaults.memorySearch",
+      ...["list", "entries"].flatMap((agents) => [`agents.${agents}.*.memorySearch`, `agents.${agents}.*.memory.search`]),
+    ].flatMap((search) => [
+      [search, "multimodal local rememberAcrossConversations inputType queryInputType documentInputType"],
+      [`${search}.remote`, "batch"],
+      [`${search}.store`, "driver path fts"],
+      [`${search}.store.vector`, "extensionPath"],
+      [`${search}.sync`, "onSessionStart onSearch intervalMinutes sessions"],
     ]),
   ),
   models: "mode bedrockDiscovery",
