@@ -1,7 +1,45 @@
-import type { ChatReply, Message, Usage } from "../../sdk/protocol/conversation.ts";
+import type { ChatReply, Message, ToolDefinition, Usage } from "../../sdk/protocol/conversation.ts";
 import type { Scrubber } from "../policy/scrub.ts";
 import type { Database } from "../state/database.ts";
 import { textBlock } from "./content.ts";
+
+/** A summary, which stands in requests for its audience's entries before `firstKeptSeq`. */
+export interface Compaction {
+  summary: string;
+  firstKeptSeq: number;
+  /** Whose view of the session it sums up, as `audienceOf` names it. Empty for the owner's, which is all of it. */
+  audience: string;
+  /** Of every entry that it covers, those under earlier summaries included. */
+  sources: string[];
+  /** The size of a request, estimated. */
+  tokensBefore: number;
+  tokensAfter: number;
+}
+
+/** Prunable tool results before these entries are cut to their ends, or cleared. */
+export interface Pruned {
+  trimmedBefore: number;
+  clearedBefore: number;
+}
+
+/** What a model's message was the answer to. */
+export interface RequestRecord {
+  /** For `findPrompt`. */
+  prompt: string;
+  /** Estimated: the whole request, and the most that its messages were allowed. */
+  tokens: number;
+  budget: number;
+  audience: string;
+  pruned?: Pruned | undefined;
+}
+
+export interface Prompt {
+  system: string;
+  tools: ToolDefinition[];
+}
+
+/** The source of each entry that holds a `compaction`, and of no other. Its message is empty. */
+export const COMPACTION_SOURCE = "compaction";
 
 export interface NewEntry {
   /** Where its text came from: `owner`, `claw`, `model:<provider>`, or the principal of a tool or a sender. */
@@ -17,6 +55,12 @@ export interface NewEntry {
   isError?: boolean;
   /** Left by `runs.notify` or the core, not typed by the sender. */
   isSystemEvent?: boolean;
+  compaction?: Compaction;
+  request?: RequestRecord | undefined;
+  /** Part of the silent turn that saves notes before a compaction. No client shows it, and no later request holds it. */
+  isFlush?: boolean;
+  /** Ends a run without history that had nothing to say. No later request holds any entry of that run. */
+  isIdle?: boolean;
 }
 
 export interface Entry extends NewEntry {
@@ -26,6 +70,11 @@ export interface Entry extends NewEntry {
 }
 
 type Row = Pick<Entry, "seq" | "runId" | "source" | "createdAt"> & { body: string };
+
+const SELECT = "SELECT seq, run_id AS runId, source, created_at AS createdAt, body FROM entries";
+const IS_COMPACTION = `session_id = ? AND source = '${COMPACTION_SOURCE}'`;
+
+const fromRow = ({ body, ...row }: Row): Entry => Object.assign(JSON.parse(body), row);
 
 /** Of clipped outputs, over all sessions. The oldest give way. */
 const MAX_KEPT_OUTPUT_BYTES = 128 * 1024 * 1024;
@@ -57,12 +106,41 @@ export class Transcripts {
   }
 
   /** Newest first, each with its stored size, read only as far as the caller goes. Do not write meanwhile. */
+  *allBackwards(sessionId: string, downToSeq = 0): Generator<[Entry, number]> {
+    const sql = `${SELECT} WHERE session_id = ? AND seq >= ? ORDER BY seq DESC`;
+    for (const row of this.#db.iterate<Row>(sql, sessionId, downToSeq)) yield [fromRow(row), row.body.length];
+  }
+
+  /** Like `allBackwards`, with only the conversation: neither summaries nor memory flushes. */
   *backwards(sessionId: string): Generator<[Entry, number]> {
-    const sql = `SELECT seq, run_id AS runId, source, created_at AS createdAt, body FROM entries
-      WHERE session_id = ? ORDER BY seq DESC`;
-    for (const { body, ...row } of this.#db.iterate<Row>(sql, sessionId)) {
-      yield [Object.assign(JSON.parse(body), row), body.length];
-    }
+    for (const found of this.allBackwards(sessionId)) if (!found[0].compaction && !found[0].isFlush) yield found;
+  }
+
+  lastCompaction(sessionId: string, audience: string): Entry | undefined {
+    const sql = `${SELECT} WHERE ${IS_COMPACTION} AND body ->> '$.compaction.audience' = ? ORDER BY seq DESC LIMIT 1`;
+    const row = this.#db.get<Row>(sql, sessionId, audience);
+    return row && fromRow(row);
+  }
+
+  countCompactions(sessionId: string): number {
+    const sql = `SELECT count(*) AS count FROM entries WHERE ${IS_COMPACTION}`;
+    return this.#db.get<{ count: number }>(sql, sessionId)?.count ?? 0;
+  }
+
+  /** Keeps a system prompt and its tools once for each session. */
+  keepPrompt(sessionId: string, id: string, prompt: Prompt): void {
+    if (this.#db.get("SELECT 1 FROM prompts WHERE session_id = ? AND id = ?", sessionId, id)) return;
+    const body = JSON.stringify(this.#scrubber.value(prompt));
+    this.#db.commitLazily(() => this.#db.run("INSERT INTO prompts VALUES (?, ?, ?)", sessionId, id, body));
+  }
+
+  findPrompt(sessionId: string, id: string): Prompt | undefined {
+    const row = this.#db.get<{ body: string }>(
+      "SELECT body FROM prompts WHERE session_id = ? AND id = ?",
+      sessionId,
+      id,
+    );
+    return row && JSON.parse(row.body);
   }
 
   isEmpty(sessionId: string): boolean {

@@ -14,6 +14,8 @@ export const HOOK_EVENTS = {
   message_sending: "conversation",
   message_sent: "conversation",
   before_reset: "conversation",
+  before_compaction: null,
+  after_compaction: null,
   session_start: null,
   session_end: null,
   gateway_start: null,
@@ -25,6 +27,9 @@ export const HOOK_EVENTS = {
   "command:stop": null,
   agent: "prompt",
   "agent:bootstrap": "prompt",
+  session: null,
+  "session:compact:before": null,
+  "session:compact:after": null,
   gateway: null,
   "gateway:startup": null,
   "gateway:shutdown": null,
@@ -103,6 +108,9 @@ interface LifecyclePayloads {
   message_sending: { to: string; content: string };
   message_sent: { to: string; content: string; success: boolean; error?: string };
   before_reset: { messages: Message[]; reason: string };
+  /** `messages` are those about to be summarised, for a hook that holds `conversation`. */
+  before_compaction: { messageCount: number; compactingCount: number; tokenCount: number; messages?: Message[] };
+  after_compaction: { messageCount: number; compactedCount: number; tokenCount: number };
   session_start: { sessionId: string; sessionKey: string };
   session_end: { sessionId: string; sessionKey: string };
   gateway_start: { port: number };
