@@ -1,0 +1,36 @@
+import { setImmediate } from "node:timers/promises";
+import type { BrokerMethods } from "../../../sdk/protocol/methods.ts";
+import type { Handlers } from "../../../sdk/protocol/peer.ts";
+import type { STORAGE_METHODS } from "../../../sdk/protocol/storage.ts";
+import type { Lazy } from "../../state/lazy.ts";
+import type { Checked } from "../broker.ts";
+import type { Home } from "../home.ts";
+import type { Databases } from "./databases.ts";
+import { KeyValue } from "./key-value.ts";
+
+type StorageMethods = Pick<BrokerMethods, keyof typeof STORAGE_METHODS>;
+
+/** The broker's `storage.*` and `database.*` methods. */
+export function storageHandlers(caller: Checked, home: Home, databases: Lazy<Databases>): Handlers<StorageMethods> {
+  const store = new KeyValue(home.db, caller);
+  let last: Promise<unknown> = Promise.resolve();
+
+  /** One for each turn of the event loop: a write waits for the disk, and a burst of them must not hold up others. */
+  function inTurn<Result>(work: () => Result): Promise<Result> {
+    const result = last.then(() => {
+      caller.insist("storage", "store");
+      return work();
+    });
+    last = result.catch(() => {}).then(() => setImmediate());
+    return result;
+  }
+
+  const mayUseDatabase = (): void => caller.insist("storage", "database");
+  return {
+    "storage.get": ({ key }) => inTurn(() => ({ json: store.get(key) })),
+    "storage.list": ({ prefix, after, limit }) => inTurn(() => store.list(prefix, after, limit)),
+    "storage.update": ({ changes, expect }) => inTurn(() => ({ isDone: store.update(changes, expect) })),
+    "database.batch": async (request, { signal }) => (await databases()).batch(caller, request, signal, mayUseDatabase),
+    "database.reset": async () => (await databases()).reset(caller, mayUseDatabase),
+  };
+}
