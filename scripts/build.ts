@@ -193,6 +193,13 @@ const targets: Record<string, () => Promise<unknown>> = {
       format: "cjs",
       outExtension: { ".js": ".cjs" },
     }),
+  "database-host": () =>
+    bundle({
+      ...forNode,
+      entryPoints: { "database-host": "core/host/storage/database-main.ts" },
+      format: "cjs",
+      outExtension: { ".js": ".cjs" },
+    }),
   // One file that needs nothing beside it, since it also runs on an image's own Node.
   "container-agent": () =>
     bundle({

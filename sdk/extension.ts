@@ -6,6 +6,7 @@ import type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
 import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol/hooks.ts";
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
 import type { Announcing, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
+import type { KeyValueStore, SqlDatabase } from "./protocol/storage.ts";
 
 /** The workspace of the agent that made a call. Needs the `workspace` permission. Relative paths start at its root. */
 export interface Workspace {
@@ -123,6 +124,9 @@ export interface Claw {
   readonly settings: Record<string, unknown>;
   /** Gives `work` a call that belongs to no run, for the default agent or another. Needs the `background` permission. */
   inBackground<T>(work: (call: Call) => Promise<T>, options?: { agentId?: string | undefined }): Promise<T>;
+  /** These two are its own, and go when it is uninstalled. They need the `storage` permission. */
+  readonly storage: KeyValueStore;
+  readonly database: SqlDatabase;
   /** Opens a TCP connection to a granted host and port. */
   connect(address: { host: string; port: number; tls?: boolean }): Promise<TcpSocket>;
   /** Signs with a secret that the manifest declares `"in": "hmac"`, given by its placeholder. Gives hexadecimal. */

@@ -46,7 +46,7 @@ export interface Foundation {
   isOffline?: boolean;
 }
 
-export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | "commands" | "channels"> {
+export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | "databases" | "commands" | "channels"> {
   containers: Lazy<Containers>;
   reports: JobReports;
   supervisor: Supervisor;
@@ -62,10 +62,11 @@ export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | 
 }
 
 /** Ends what was started on demand. */
-export async function closeServices({ reports, commands, containers, gate }: Services): Promise<void> {
+export async function closeServices({ reports, commands, containers, databases, gate }: Services): Promise<void> {
   reports.close();
   await (await commands.ifLoaded)?.close();
   await (await containers.ifLoaded)?.close();
+  await (await databases.ifLoaded)?.close();
   await gate.close();
 }
 
@@ -112,7 +113,9 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     chats = new (await import("./channels/channels.ts")).Channels(online(services));
     return chats;
   });
+  const databases = lazy(async () => new (await import("../host/storage/databases.ts")).Databases(home, log));
   const host = new ExtensionHost(supervisor, {
+    databases,
     commands,
     channels,
     containers,
@@ -153,7 +156,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   approvals.watchExpiries();
   const services: Services = {
     ...forRuns,
-    ...{ gate, commands, channels, containers, reports, supervisor, runner, clients },
+    ...{ gate, databases, commands, channels, containers, reports, supervisor, runner, clients },
     auth: new Authenticator(home, scrubber),
     routeAuth: new Authenticator(home, scrubber),
     devices: new Devices(db),

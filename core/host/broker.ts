@@ -26,6 +26,8 @@ import { execHandlers } from "./exec/handlers.ts";
 import type { Home } from "./home.ts";
 import { runHandlers } from "./run-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
+import type { Databases } from "./storage/databases.ts";
+import { storageHandlers } from "./storage/handlers.ts";
 
 export interface BrokerServices {
   home: Home;
@@ -35,6 +37,7 @@ export interface BrokerServices {
   alarms: Alarms;
   runs: ExtensionRuns;
   commands: Lazy<Commands>;
+  databases: Lazy<Databases>;
   channels: Lazy<Channels>;
   scrubber: Scrubber;
   audit: Audit;
@@ -43,6 +46,7 @@ export interface BrokerServices {
 
 export interface Caller {
   principal: string;
+  source: string;
   grant(): Grant;
   /** The grant of any principal, for the caps on a run. */
   grantOf(principal: string): Grant;
@@ -86,6 +90,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
   const checked: Checked = { ...caller, need, insist };
   return {
     ...gate.handlersFor(caller.grant),
+    ...storageHandlers(checked, home, services.databases),
     ...execHandlers(checked, commands, scrubber),
     ...runHandlers(checked, runs),
 

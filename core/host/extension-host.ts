@@ -227,9 +227,10 @@ export class ExtensionHost {
       id,
       revision: digestOf(root, source, manifest, config, settings, install?.installedAt),
       host: origin === "bundled" ? "shared" : "own",
+      isApart: manifest.isolation === "own",
       loadScript: () => (origin === "bundled" ? readFile(join(root, "bundle.js"), "utf8") : buildCode(manifest, root)),
       activation: { id, config, secrets, settings },
-      broker: () => brokerFor({ principal, grant, grantOf: this.grantOf, handles: this.#handles }, this.#services),
+      broker: () => brokerFor({ principal, source, grant, grantOf: this.grantOf, handles: this.#handles }, this.#services),
     };
     return { extension, spec, grant };
   }

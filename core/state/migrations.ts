@@ -217,6 +217,22 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (principal, source, kind, name)
   ) STRICT;
 
+  CREATE TABLE stores (
+    id INTEGER PRIMARY KEY,
+    principal TEXT NOT NULL,
+    source TEXT NOT NULL,
+    bytes INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (principal, source)
+  ) STRICT;
+
+  CREATE TABLE stored (
+    store INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (store, key)
+  ) STRICT;
+
   CREATE TABLE devices (
     id TEXT NOT NULL,
     role TEXT NOT NULL,

@@ -1,5 +1,6 @@
 // What a home remembers of a principal besides its files.
 import type { Home } from "../../core/host/home.ts";
+import { forgetStorage } from "../../core/host/storage/places.ts";
 import { Approvals } from "../../core/policy/approvals.ts";
 import { AuditLog } from "../../core/policy/audit-log.ts";
 import type { Grantee } from "../../core/policy/grant-store.ts";
@@ -39,6 +40,7 @@ export function endLoans({ db }: Home, lender: string, name?: string): void {
 export function forgetPrincipal(home: Home, principal: string): void {
   home.grants.forget(principal);
   endLoans(home, principal);
+  forgetStorage(home, principal);
   home.db.run("DELETE FROM skill_usage WHERE principal = ?", principal);
   home.db.run("DELETE FROM skill_claims WHERE name = replace(?, 'skill:', 'id ')", principal);
   home.db.run("DELETE FROM alarms WHERE principal = ?", principal);

@@ -3,6 +3,7 @@ import type { Call, Claw, Commands, ToolCall, Workspace } from "../extension.ts"
 import type { Activation, BrokerMethods, ToolInvocation } from "../protocol/methods.ts";
 import type { Answering } from "../protocol/peer.ts";
 import { broker } from "./connection.ts";
+import { database, storage } from "./storage.ts";
 import { copyBytes } from "./web/bytes.ts";
 
 const MAX_WAITING_PROGRESS = 1000;
@@ -36,6 +37,8 @@ export function createClaw({ id, config, secrets, settings }: Activation, connec
     hasSecret: async (name) => (await broker.call("hasSecret", { name })).isSet,
     settings,
     inBackground,
+    storage,
+    database,
     connect,
     hmac: async (placeholder, data, hash = "sha256") =>
       (await broker.call("hmac", { placeholder, hash, bytes: copyBytes(data) })).mac,

@@ -15,6 +15,7 @@ import { CommandRequest, type JobInfo, type JobOutput } from "./exec.ts";
 import { type HookInvocation, HookResult } from "./hooks.ts";
 import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
 import { Announcing, RunRequest, type RunState, SessionChoice } from "./runs.ts";
+import { STORAGE_METHODS } from "./storage.ts";
 
 const RunId = Type.String({ minLength: 1, maxLength: 512 });
 const Url = Type.String({ maxLength: 65_536 });
@@ -125,6 +126,7 @@ export const GUEST_METHODS = {
 
 /** What an extension asks of the core. Each is checked against the extension's grant. */
 export const BROKER_METHODS = {
+  ...STORAGE_METHODS,
   /** Yields the head, then the decompressed body; ends when the body does. */
   fetch: {
     params: Type.Object({

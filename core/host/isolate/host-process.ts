@@ -8,17 +8,8 @@ import { encodeFrame, type Frame } from "../../../sdk/protocol/framing.ts";
 import type { Logger } from "../../state/log.ts";
 import type { Carrier, CarrierEvents, Confinement, Death, Limits } from "../runtime.ts";
 import { CONTROL_CHANNEL, type Code, type HostCommand, PIPE_FD } from "./control.ts";
-import { INFO_FD } from "./launch.ts";
+import { INFO_FD, killTree, type Launcher } from "./launch.ts";
 import { readFrames } from "./read-frames.ts";
-
-export interface Launcher {
-  /** `wrapper` names the bubblewrap around the process, if any. */
-  launch(): { child: ChildProcess; wrapper: string | undefined };
-  /** A host got as far as speaking. */
-  worked(wrapper: string | undefined): void;
-  /** A host ended before it spoke, and so before it saw any extension's code. True to launch again. */
-  failed(wrapper: string | undefined, why: string): boolean;
-}
 
 const MAX_REPORT_LENGTH = 16_384;
 const OUTSIDE_SIGNALS = ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"];
@@ -30,17 +21,6 @@ function residentBytes(pid: number | undefined): number {
     return Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1] ?? 0) * 1024;
   } catch {
     return 0;
-  }
-}
-
-/** Any gentler signal would wait for a spinning guest. */
-function killTree(child: ChildProcess): void {
-  if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
-  try {
-    // The whole group, since bubblewrap takes its child along only once it has set that up.
-    process.kill(-child.pid, "SIGKILL");
-  } catch {
-    child.kill("SIGKILL");
   }
 }
 
