@@ -233,6 +233,43 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (store, key)
   ) STRICT;
 
+  CREATE TABLE usage (
+    day TEXT NOT NULL,
+    agent_id TEXT NOT NULL,
+    session_key TEXT NOT NULL,
+    job TEXT NOT NULL,
+    extension TEXT NOT NULL,
+    model TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    background INTEGER NOT NULL,
+    calls INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    usd REAL NOT NULL,
+    unpriced_calls INTEGER NOT NULL,
+    PRIMARY KEY (day, agent_id, session_key, job, extension, model, purpose, background)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE usage_totals (
+    period TEXT NOT NULL,
+    background INTEGER NOT NULL,
+    usd REAL NOT NULL,
+    tokens INTEGER NOT NULL,
+    PRIMARY KEY (period, background)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE key_rests (
+    fingerprint TEXT NOT NULL,
+    model TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    failures INTEGER NOT NULL,
+    failed_at INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    PRIMARY KEY (fingerprint, model)
+  ) STRICT, WITHOUT ROWID;
+
   CREATE TABLE devices (
     id TEXT NOT NULL,
     role TEXT NOT NULL,

@@ -35,6 +35,7 @@ import {
   textOr,
 } from "./schema-parts.ts";
 import { SkillsSection } from "./skills-schema.ts";
+import { AuthSection, BudgetSection, ResponseUsage } from "./spending-schema.ts";
 
 const SecretProvider = object(
   {
@@ -118,6 +119,7 @@ const ProviderConfig = object(
     baseUrl: optional(text("An http or https address, such as http://127.0.0.1:11434/v1")),
     api: optional(text("The protocol, such as openai-completions")),
     apiKey: optional(secret("The key")),
+    timeoutSeconds: optional(count("How long one of its models may send nothing before it counts as stalled")),
     headers: optional(map(secret("A header's value"), "Headers sent with each request")),
     models: Type.Array(ModelEntry, { description: "The models on offer", default: [] }),
   },
@@ -216,7 +218,9 @@ export const ConfigSchema = object(
     }),
     channels: ChannelsSection,
     bindings: Bindings,
-    messages: MessagesSection,
+    messages: section("Messages from chats", { ...MessagesSection.properties, responseUsage: optional(ResponseUsage) }),
+    auth: AuthSection,
+    budget: BudgetSection,
     cron: section("Scheduled runs", { maxConcurrentRuns: count("Scheduled runs at once", 1) }),
     tools: section("Which tools the model is offered", {
       profile: choice(PROFILES, "The base set of tools", "full"),

@@ -11,7 +11,7 @@ const DOCKER = "workdir containerPrefix tmpfs memorySwap ulimits dns extraHosts"
 
 /** Keys that OpenClaw has and claw does not act on, by the object that holds them. `*` is any one key or index. */
 const UNUSED: Readonly<Record<string, string>> = {
-  "": `auth broadcast approvals mcp acp browser canvasHost discovery
+  "": `broadcast approvals mcp acp browser canvasHost discovery
     nodeHost talk audio media web ui cli diagnostics update wizard tts attachments`,
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
@@ -51,7 +51,10 @@ const UNUSED: Readonly<Record<string, string>> = {
     [
       "memory.search",
       "agents.defaults.memorySearch",
-      ...["list", "entries"].flatMap((agents) => [`agents.${agents}.*.memorySearch`, `agents.${agents}.*.memory.search`]),
+      ...["list", "entries"].flatMap((agents) => [
+        `agents.${agents}.*.memorySearch`,
+        `agents.${agents}.*.memory.search`,
+      ]),
     ].flatMap((search) => [
       [search, "multimodal local rememberAcrossConversations inputType queryInputType documentInputType"],
       [`${search}.remote`, "batch"],
@@ -61,7 +64,7 @@ const UNUSED: Readonly<Record<string, string>> = {
     ]),
   ),
   models: "mode bedrockDiscovery",
-  "models.providers.*": "auth authHeader injectNumCtxForOpenAICompat request timeoutSeconds",
+  "models.providers.*": "auth authHeader injectNumCtxForOpenAICompat request",
   "models.providers.*.models.*": "headers contextTokens params",
   session: `scope reset resetByType resetByChannel idleMinutes store sendPolicy maintenance
     typingMode typingIntervalSeconds parentForkMaxTokens agentToAgent threadBindings`,
