@@ -1,4 +1,5 @@
 import type { Channel } from "./channel.ts";
+import type { ContextEngine } from "./context-engine.ts";
 import type { SendReceipt, SendRequest } from "./protocol/channel.ts";
 import type { ChatDelta, ChatReply, ChatRequest, Endpoint, ModelFailure, ToolResult } from "./protocol/conversation.ts";
 import type { CallInfo, CliInput, CliOutput, RouteRequest, RouteResponse } from "./protocol/entrances.ts";
@@ -175,6 +176,8 @@ export interface Extension {
   routes?: Record<string, (request: RouteRequest, call: Call) => Awaitable<RouteResponse>>;
   /** By the ids in `contributes.services`. One that throws is started again. Needs the `background` permission. */
   services?: Record<string, (call: { signal: AbortSignal }) => unknown>;
+  /** For a manifest whose `kind` is `context-engine`. */
+  contextEngine?: ContextEngine;
   onAlarm?(name: string, payload: unknown): unknown;
   /** For a run that was started with a `note`. It is called again until it returns. */
   onRunEnd?(run: RunState, note: string): unknown;

@@ -1,10 +1,12 @@
 // `claw/sdk`: what an extension imports. It is bundled into each one, so it holds little besides types.
 
 export type * from "./channel.ts";
+export type * from "./context-engine.ts";
 export * from "./extension.ts";
 export type { FolderHookEvent, FolderHookHandler } from "./guest/folder-hook.ts";
 export { pause } from "./pause.ts";
 export type * from "./protocol/channel.ts";
+export type * from "./protocol/context-engine.ts";
 export type * from "./protocol/conversation.ts";
 export type * from "./protocol/entrances.ts";
 export { ClawError, describeError, errorCode } from "./protocol/error.ts";

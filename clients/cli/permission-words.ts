@@ -80,6 +80,8 @@ export function describePermission(permission: Permission): string {
     case "logFile":
       return `add lines to logs/${permission.name}`;
     case "slot":
+      if (permission.name === "context-engine")
+        return "read every conversation and decide what the model is shown of it, if plugins.slots names it";
       return `serve as your agent's ${permission.name}, if plugins.slots names it`;
     case "provider":
       return `serve the model provider ${permission.name} (${permission.apis.join(", ")}), and see the conversations sent to it`;

@@ -15,7 +15,10 @@ import type { Services } from "./services.ts";
 import { setActivation, setQueue, setVerbose } from "./session-commands.ts";
 
 /** Either claw's own reply, or text that goes on to the model. Nothing happens until the message is accepted. */
-export type Intent = ({ reply(run: Run): Promise<string> } | { forward: string; skill?: RunOptions["skill"] }) & {
+export type Intent = (
+  | { reply(run: Run): Promise<string> }
+  | ({ forward: string } & Pick<RunOptions, "skill" | "compact">)
+) & {
   /** It begins a new conversation. */
   reset?: "new" | "reset";
 };
@@ -28,7 +31,12 @@ interface Command {
   run(argument: string, message: Message, services: Services, run: Run): Promise<string>;
 }
 
-const COMMANDS: Record<string, Command> = {
+/** One that waits its turn in the session, as a run with these options. */
+interface QueuedCommand extends Omit<Command, "run"> {
+  options(argument: string): Pick<RunOptions, "compact">;
+}
+
+const COMMANDS: Record<string, Command | QueuedCommand> = {
   stop: {
     help: "Stop the current run, and drop the messages that wait",
     guests: "anywhere",
@@ -45,8 +53,13 @@ const COMMANDS: Record<string, Command> = {
     run: (_, { sessionKey }, services) => statusReport(sessionKey, services),
   },
   context: {
-    help: "Show what each request holds, and its size",
-    run: (_, { sessionKey }, services) => contextReport(sessionKey, services),
+    help: "Show what each request holds, and its size: list, detail or json",
+    run: (argument, { sessionKey }, services) => contextReport(sessionKey, services, argument),
+  },
+  compact: {
+    help: "Summarise the older messages: `/compact [what to keep in mind]`",
+    guests: "alone",
+    options: (focus) => ({ compact: { focus } }),
   },
   queue: { help: "Choose what a message does during a run", guests: "alone", run: setQueue },
   verbose: { help: "Show tool calls and waits in this chat: on, full or off", guests: "alone", run: setVerbose },
@@ -166,5 +179,6 @@ export function intentOf(message: Message, services: Services): Intent {
   const ofSkill = !command || name === "skill" ? skillIntent(name, argument, message, services) : undefined;
   if (ofSkill || !command) return ofSkill ?? { forward: message.text };
   if (!mayUse(command.guests, message)) return forOwnerOnly(word);
+  if ("options" in command) return { forward: message.text, ...command.options(argument) };
   return { reply: (run): Promise<string> => command.run(argument, message, services, run) };
 }

@@ -99,11 +99,11 @@ export function receive(message: Message, services: Services): { run: Run; isRep
     tellReceived(hooks, run, text);
     return { run, isRepeat: false };
   }
-  const { forward, skill } = intent;
-  const queue = message.mayQueue ? queueRuleFor(message, services) : undefined;
+  const { forward, skill, compact } = intent;
+  const queue = message.mayQueue && !compact ? queueRuleFor(message, services) : undefined;
   const words = message.frame?.(forward) ?? forward;
   const run = runner.submit(
-    { ...inbound(words), attachments, options: { ...options, queue, skill } },
+    { ...inbound(words), attachments, options: { ...options, queue, skill, compact } },
     intent.reset !== undefined,
   );
   tellReceived(hooks, run, text);

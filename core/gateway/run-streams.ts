@@ -88,6 +88,7 @@ class RunStream {
       this.text = "";
       if (event.type === "start") this.#agent("lifecycle", { phase: "start", startedAt: Date.now() });
       if (event.type === "tool") this.#tool(event.event);
+      if (event.type === "compaction") this.#agent("compaction", { ...event, type: undefined });
     }
   }
 

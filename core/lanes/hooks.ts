@@ -137,7 +137,7 @@ export class Hooks {
     context: Payload,
     { onResult, say }: { onResult?(result: HookResult): void; say?(text: string): void } = {},
   ): Promise<void> {
-    const [type, action] = event.split(":");
+    const [type, action] = event.split(/:(.*)/);
     for (const listener of this.#audienceOf(event, run)) {
       const { principal } = listener.extension;
       const payload = {

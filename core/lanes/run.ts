@@ -37,6 +37,8 @@ export interface RunOptions {
   queue?: QueueRule | undefined;
   /** The skill whose slash command it is; with `tool`, that is called with `args`, and no model is asked. */
   skill?: { principal: string; tool?: string | undefined; args?: Record<string, unknown> } | undefined;
+  /** It summarises its session, and adds no message to it. */
+  compact?: { focus?: string | undefined; keepMessages?: number | undefined } | undefined;
   /** Only the skills of these names. */
   skills?: string[] | undefined;
   /** The message in its chat that shows the reply while it is written. */
@@ -124,4 +126,6 @@ export type RunEvent =
   | { type: "message" }
   /** `replyTo` is from a tag that opened the message. */
   | { type: "text" | "thinking"; text: string; replyTo?: string | undefined }
+  /** `tokens` is the size of a request at that moment. */
+  | { type: "compaction"; phase: "start" | "end"; completed?: boolean; tokens: number }
   | { type: "tool"; event: ToolEvent };

@@ -54,8 +54,16 @@ export const MIGRATIONS: readonly string[] = [
     body TEXT NOT NULL
   ) STRICT;
   CREATE INDEX entries_by_session ON entries (session_id, seq);
+  CREATE INDEX compactions_by_session ON entries (session_id, seq) WHERE source = 'compaction';
   CREATE TRIGGER entries_never_change BEFORE UPDATE ON entries
     BEGIN SELECT RAISE(ABORT, 'transcripts are append-only'); END;
+
+  CREATE TABLE prompts (
+    session_id TEXT NOT NULL,
+    id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (session_id, id)
+  ) STRICT;
 
   CREATE TABLE clipped_outputs (
     id INTEGER PRIMARY KEY,

@@ -7,6 +7,7 @@ import type { Handlers } from "../protocol/peer.ts";
 import { channelHandlers } from "./channels.ts";
 import { createCall, createClaw, createToolCall } from "./claw.ts";
 import { withStacksLogged } from "./console.ts";
+import { contextEngineHandlers } from "./context-engine.ts";
 import { logged, pick } from "./dispatch.ts";
 import { entranceHandlers } from "./entrances.ts";
 
@@ -62,6 +63,7 @@ export function createHandlers(loading: Promise<Load>, connect: Claw["connect"])
       }),
     ...channelHandlers((id) => pick(extension.channels, id, "channel")),
     ...entranceHandlers(() => extension),
+    ...contextEngineHandlers(() => extension.contextEngine),
     runEnded: ({ run, note }) =>
       logged(async () => {
         await extension.onRunEnd?.(run, note);

@@ -2,6 +2,7 @@
 // checks it; what the core sends has only a type. A top-level `bytes` field travels beside the JSON, not in it.
 import * as Type from "typebox";
 import * as channel from "./channel.ts";
+import { CONTEXT_ENGINE_METHODS } from "./context-engine.ts";
 import { ChatDelta, ChatReply, type ChatRequest, type Endpoint, ModelFailure, ToolResult } from "./conversation.ts";
 import {
   type CallInfo,
@@ -105,6 +106,7 @@ export const GUEST_METHODS = {
   route: { params: trusted<Entrance<Omit<RouteRequest, "bytes">> & { bytes: Uint8Array }>(), result: RouteResponse },
   service: { params: trusted<{ id: string }>(), result: Nothing },
   hook: { params: trusted<HookInvocation>(), result: HookResult },
+  ...CONTEXT_ENGINE_METHODS,
 
   /** Lasts until it is cancelled. */
   "channel.listen": { params: trusted<channel.AccountStart>(), result: Nothing },

@@ -59,7 +59,7 @@ export function fireHook(services: Services, id: string, event: HookEvent, paylo
       const remedy = "List it in the manifest's contributes.hooks, and hold the permission that it needs";
       throw new ClawError("NOT_IMPLEMENTED", `"${id}" does not hear ${event}`, remedy);
     }
-    const [type, action] = event.split(":");
+    const [type, action] = event.split(/:(.*)/);
     const announcement = action && { type, action, sessionKey: run.sessionKey, timestamp: Date.now(), context: {} };
     return services.hooks.ask(listener, run, { ...announcement, ...payload });
   });

@@ -3,6 +3,7 @@ import { agentMethods } from "./agent.ts";
 import { approvalMethods } from "./approvals.ts";
 import { channelMethods } from "./channels.ts";
 import { chatMethods } from "./chat.ts";
+import { compactMethods } from "./compact.ts";
 import { execApprovalMethods } from "./exec-approvals.ts";
 import { sandboxMethods } from "./sandbox.ts";
 import { sessionMethods } from "./sessions.ts";
@@ -17,6 +18,7 @@ export const METHODS: Readonly<Record<string, Method>> = {
   ...chatMethods,
   ...channelMethods,
   ...sessionMethods,
+  ...compactMethods,
   ...approvalMethods,
   ...execApprovalMethods,
   ...sandboxMethods,

@@ -12,6 +12,7 @@ import {
   REPLY_DEFAULTS,
   SESSION_ROUTING,
 } from "./channels-schema.ts";
+import { CONTEXT_DEFAULTS } from "./context-schema.ts";
 import { AgentExec, Elevated, ExecSection } from "./exec-schema.ts";
 import { HooksSection } from "./hooks-schema.ts";
 import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
@@ -174,6 +175,7 @@ const agents = section("The agents", {
     skills: optional(list("Only the skills of these names")),
     ...REPLY_DEFAULTS,
     ...MEMORY_DEFAULTS,
+    ...CONTEXT_DEFAULTS,
     sandbox: DefaultSandbox,
     subagents: section("Runs that an agent starts", { maxConcurrent: count("Sub-agent runs at once", 8) }),
   }),

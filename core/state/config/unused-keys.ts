@@ -25,12 +25,15 @@ const UNUSED: Readonly<Record<string, string>> = {
   "gateway.http.endpoints.chatCompletions": "maxBodyBytes maxImageParts maxTotalImageBytes images",
   "gateway.reload": "debounceMs deferralTimeoutMs",
   "agents.defaults": `${AGENT} imageModel imageGenerationModel mediaModels pdfModel pdfMaxBytesMb pdfMaxPages repoRoot
-    elevatedDefault compaction
-    contextPruning cliBackends timeFormat envelopeTimezone envelopeTimestamp envelopeElapsed embeddedPi
+    elevatedDefault
+    cliBackends timeFormat envelopeTimezone envelopeTimestamp envelopeElapsed embeddedPi
     imageMaxDimensionPx typingIntervalSeconds bootstrapPromptTruncationWarning`,
   "agents.defaults.models.*": "params streaming",
   "agents.defaults.subagents": `model thinking runTimeoutSeconds archiveAfterMinutes maxSpawnDepth maxChildrenPerAgent
     announceTimeoutMs allowAgents`,
+  "agents.defaults.compaction": `provider qualityGuard midTurnPrecheck postIndexSync postCompactionSections
+    maxActiveTranscriptBytes recentTurnsPreserve maxHistoryShare truncateAfterCompaction customInstructions`,
+  "agents.defaults.compaction.memoryFlush": "forceFlushTranscriptBytes",
   "agents.list.*": LISTED_AGENT,
   "agents.entries.*": LISTED_AGENT,
   "agents.list.*.tools": `${TOOLS} byProvider`,
