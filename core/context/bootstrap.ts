@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describeError } from "../../sdk/protocol/error.ts";
+import { withoutLapsed } from "../../sdk/protocol/memory-entries.ts";
 import type { WorkspaceView } from "../host/workspace/view.ts";
 import { fileStamp } from "../state/file-stamp.ts";
 import { head } from "./content.ts";
@@ -58,6 +59,20 @@ async function readCut(
   } catch (error) {
     return { text: `[This file could not be read: ${describeError(error)}]`, isCut: false };
   }
+}
+
+const REMEMBERING_FILES = ["MEMORY.md", "USER.md"];
+const recalled = new WeakMap<BootstrapFile[], BootstrapFile[]>();
+
+/** Leaves out entries that have expired or were superseded. The same array until another one has. */
+export function stillTrue(files: BootstrapFile[], timeZone: string | undefined): BootstrapFile[] {
+  const earlier = recalled.get(files) ?? files;
+  const notes = files.map(({ name, text }) => (REMEMBERING_FILES.includes(name) ? text : ""));
+  const kept = withoutLapsed(notes, Date.now(), timeZone);
+  const current = files.map((file, index) => (notes[index] ? { ...file, text: kept[index] ?? "" } : file));
+  if (current.every(({ text }, index) => text === earlier[index]?.text)) return earlier;
+  recalled.set(files, current);
+  return current;
 }
 
 /** Reads a workspace's bootstrap files, again only when one has changed. */

@@ -68,11 +68,11 @@ function guidance({ mode, agent, modelRef, deferredTools, keys, skills, isPrivat
   };
   const inFull = {
     Memory: isPrivate
-      ? "You remember only what is written down. Before you answer about earlier work or people, check MEMORY.md and memory/."
+      ? "You remember only what is written down. When asked to remember, or on learning what will matter later, write it " +
+        "before you reply: lasting facts to MEMORY.md, running notes and unfinished work to memory/YYYY-MM-DD.md, your " +
+        "owner's profile to USER.md. Add to these files; never overwrite them. Look there before you answer about the past."
       : "Others can read this conversation, so keep your owner's private notes out of it.",
-    "Your own files":
-      "Keep them true: lasting facts in MEMORY.md, running notes in memory/YYYY-MM-DD.md, your owner in USER.md. " +
-      "Tell your owner when you change AGENTS.md or SOUL.md.",
+    "Your own files": "Keep them true. Tell your owner when you change AGENTS.md or SOUL.md.",
     Replies:
       "Start with [[reply_to_current]] to quote the message you answer. " +
       `In a chat, a line MEDIA:<path> attaches a file. To say nothing, reply with only ${SILENT_REPLY}.`,
