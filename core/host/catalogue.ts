@@ -81,7 +81,10 @@ export function nameConflict(manifest: Manifest, others: Listing[]): string | un
     // A bundled extension keeps its names while it is off, so that switching it off cannot hand them to a stranger.
     const isBundled = other.origin === "bundled";
     if (!other.manifest || !(isBundled || other.status === "enabled")) continue;
-    const taken = claimedNames(other.manifest, isBundled).find((name) => wanted.has(name));
+    // Of two that compete for one slot only one is ever on, so whichever the owner chose may use the slot's usual names.
+    const [slot, ...more] = new Set([manifest.kind, other.manifest.kind].flat());
+    const held = slot && more.length === 0 ? { id: other.manifest.id } : other.manifest;
+    const taken = claimedNames(held, isBundled).find((name) => wanted.has(name));
     if (taken) return `The ${taken} belongs to ${isBundled ? `the bundled extension "${other.id}"` : other.root}`;
   }
   return undefined;
