@@ -4,7 +4,7 @@ import { openWorkspace } from "../host/workspace-access.ts";
 import type { Grant } from "../policy/grant.ts";
 import type { Scrubber } from "../policy/scrub.ts";
 import type { Agent, PromptMode } from "../state/agents.ts";
-import { type BootstrapFile, BootstrapReader } from "./bootstrap.ts";
+import { type BootstrapFile, BootstrapReader, stillTrue } from "./bootstrap.ts";
 import { skillsSection } from "./skills/prompt.ts";
 import type { SkillSet } from "./skills/skill.ts";
 import { type PromptSection, promptSections } from "./system-prompt.ts";
@@ -61,7 +61,7 @@ export class Assembler {
 
   async prefixFor(catalogue: Catalogue, audience: Audience): Promise<Prefix> {
     const { agent, modelRef, mode, isPrivate, caps, onlySkills, onlyFiles, denyTools, around } = audience;
-    const allFiles = await audience.editFiles(await this.bootstrapFiles(catalogue, agent));
+    const allFiles = await audience.editFiles(stillTrue(await this.bootstrapFiles(catalogue, agent), catalogue.loaded.config.agents.defaults.userTimezone));
     const allSkills = caps.length > 0 ? NO_SKILLS : await this.#home.skills.forTurn(agent);
     const key = JSON.stringify([
       agent.id,

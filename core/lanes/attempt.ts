@@ -2,6 +2,7 @@
 
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { textBlock, textOf } from "../context/content.ts";
+import { dailyNotesFor } from "../context/daily-notes.ts";
 import type { NewEntry } from "../context/transcripts.ts";
 import { noteSkillRead, passSkillText } from "../host/skills/reading.ts";
 import { type Ending, endingFor } from "./ending.ts";
@@ -51,7 +52,8 @@ export class Attempt {
     const additions = await promptAdditions(hooks, { ...run, sessionId: earlierId }, conversation, signal);
     signal.throwIfAborted();
     const isFirst = isWatched && (!earlierId || transcripts.isEmpty(earlierId));
-    const sessionId = journal.start(run, additions.prependContext);
+    const notes = await dailyNotesFor(run, { home: this.#services.host.home, sessions, transcripts });
+    const sessionId = journal.start(run, [notes, additions.prependContext].filter(Boolean).join("\n\n"));
     if (run.starts > MAX_STARTS) {
       throw new ClawError("RUN_FAILED", `claw restarted ${MAX_STARTS} times during this run, and gave it up`);
     }
