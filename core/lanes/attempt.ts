@@ -4,6 +4,7 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import { textBlock, textOf } from "../context/content.ts";
 import { dailyNotesFor } from "../context/daily-notes.ts";
 import type { NewEntry } from "../context/transcripts.ts";
+import type { Home } from "../host/home.ts";
 import { noteSkillRead, passSkillText } from "../host/skills/reading.ts";
 import { type Ending, endingFor } from "./ending.ts";
 import { guardedReply, promptAdditions } from "./hook-changes.ts";
@@ -16,6 +17,7 @@ import type { RunControl } from "./run-control.ts";
 import type { RunJournal } from "./run-journal.ts";
 
 export interface AttemptServices extends LoopServices, PlanServices {
+  home: Home;
   /** Fetches the attachments of a run's messages into the inbox. Gives what its voice notes say. */
   readAttachments(run: Run, signal: AbortSignal): Promise<string | undefined>;
 }
@@ -52,7 +54,7 @@ export class Attempt {
     const additions = await promptAdditions(hooks, { ...run, sessionId: earlierId }, conversation, signal);
     signal.throwIfAborted();
     const isFirst = isWatched && (!earlierId || transcripts.isEmpty(earlierId));
-    const notes = await dailyNotesFor(run, { home: this.#services.host.home, sessions, transcripts });
+    const notes = await dailyNotesFor(run, this.#services);
     const sessionId = journal.start(run, [notes, additions.prependContext].filter(Boolean).join("\n\n"));
     if (run.starts > MAX_STARTS) {
       throw new ClawError("RUN_FAILED", `claw restarted ${MAX_STARTS} times during this run, and gave it up`);
