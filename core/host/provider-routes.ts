@@ -9,23 +9,33 @@ import { placeholderFor } from "../policy/secret-store.ts";
 import type { ProviderConfig, SecretInput } from "../state/config/schema.ts";
 import { resolveSecretInput } from "../state/config/secret-ref.ts";
 import type { LoadedConfig } from "../state/config/store.ts";
+import { digestOf } from "../state/digest.ts";
 import type { Extension } from "./extension.ts";
+import { type FoundKey, findKeys, variableWord } from "./provider-keys.ts";
 
 export interface Speaker {
   extension: Extension;
   contribution: ProviderContribution;
 }
 
+export interface ProviderKey extends Omit<FoundKey, "input"> {
+  placeholder: string;
+  /** Changes with the key, so that a new one does not inherit the old one's rest. */
+  fingerprint: string;
+}
+
 /** One provider, through one API. */
 export interface ProviderRoute extends Speaker {
   endpoint: Endpoint;
   settings: ProviderConfig | undefined;
-  /** It has a key, or an address that the owner chose, which may need none. */
+  /** It has a key, or an address that the owner chose, which may need none. Only then is it used without being named. */
   isReady: boolean;
   net: NetRule[];
   secrets: SecretBinding[];
-  /** The placeholders of the keys that agents have of their own, by agent id. */
-  agentKeys: Map<string, string>;
+  /** In the order of use. The endpoint holds the first. */
+  keys: ProviderKey[];
+  /** The keys that agents have of their own, by agent id. */
+  agentKeys: Map<string, ProviderKey>;
 }
 
 /** Any other header might carry a credential, so it gets a placeholder. */
@@ -43,11 +53,11 @@ export function speakersAmong(extensions: Iterable<Extension>): Speaker[] {
 /** The name under which a provider's key is stored for the extension that serves it. */
 export function keyNameOf(provider: string, contribution: ProviderContribution): string {
   if (provider === contribution.id) return contribution.secret;
-  return `${provider
-    .toUpperCase()
-    .replace(/[^A-Z0-9]/g, "_")
-    .replace(/^\d/, "_$&")}_API_KEY`;
+  return `${variableWord(provider).replace(/^\d/, "_$&")}_API_KEY`;
 }
+
+export const needsNoKey = (provider: string, { id, keyless }: ProviderContribution): boolean =>
+  id === provider && keyless === true;
 
 function defaultApi(provider: string, baseUrl: string | undefined, speakers: Speaker[]): string | undefined {
   const own = speakers.find(({ contribution }) => contribution.id === provider)?.contribution;
@@ -78,7 +88,12 @@ export function buildRoute(
   const variable = home?.contribution.baseUrlVariable;
   const ownerUrl = settings?.baseUrl ?? (variable ? home.extension.secrets.shared(variable) : undefined);
   const api = request.api ?? settings?.api ?? defaultApi(provider, ownerUrl, speakers);
-  const speaker = speakers.find(({ contribution }) => api !== undefined && contribution.apis.includes(api));
+  const able = speakers.filter(({ contribution }) => api !== undefined && contribution.apis.includes(api));
+  // Many presets speak one API, and each has a key and an address of its own.
+  const speaker =
+    able.find((each) => each === home) ??
+    able.find(({ contribution }) => contribution.compatibleApi === api) ??
+    able[0];
   const baseUrl = ownerUrl ?? (speaker === home ? home?.contribution.baseUrl : undefined);
   if (!speaker || !api || !baseUrl || !URL.parse(baseUrl)?.hostname) return undefined;
 
@@ -95,23 +110,34 @@ export function buildRoute(
   };
 
   const keyName = keyNameOf(provider, contribution);
-  const stored = trial ? undefined : extension.secrets.own(keyName);
-  const configured = stored ? undefined : settings?.apiKey;
-  const key = stored ?? (configured || (trial ? undefined : extension.secrets.shared(keyName)));
-  const apiKey = key && slot ? bind(keyName, slot.in, key, key !== configured) : undefined;
-  const agentKeys = agents.flatMap(({ principal, secrets: { own } }): [string, string][] => {
-    const value = own(keyName);
-    return value && slot ? [[principal.slice("agent:".length), bind(keyName, slot.in, value, true, principal)]] : [];
+  const hold = (place: string, { input, ...key }: FoundKey, whose?: string): ProviderKey => {
+    const binding = key.name === `${keyName}S` ? `${key.name} ${key.id}` : key.name;
+    const placeholder = bind(binding, place, input, key.source !== "config", whose);
+    return { ...key, placeholder, fingerprint: digestOf(provider, input).slice(0, 16) };
+  };
+  const main = { id: `${provider}:default`, name: keyName };
+  const configured = settings?.apiKey;
+  const aliases = (speaker === home && contribution.secretAliases) || [];
+  const tried: FoundKey[] = configured ? [{ ...main, source: "config", input: configured }] : [];
+  const found = trial ? tried : findKeys(extension, { provider, keyName, aliases, configured }, loaded);
+  const keys = slot ? found.map((key) => hold(slot.in, key)) : [];
+  const apiKey = keys[0]?.placeholder;
+  const agentKeys = agents.flatMap(({ principal, secrets: { own } }): [string, ProviderKey][] => {
+    const input = own(keyName);
+    if (!input || !slot) return [];
+    return [[principal.slice("agent:".length), hold(slot.in, { ...main, source: "agent", input }, principal)]];
   });
   const headers = Object.entries(settings?.headers ?? {}).map(([name, input]) => [
     name,
     typeof input === "string" && PLAIN_HEADER.test(name) ? input : bind(name, `header:${name}`, input, false),
   ]);
+  const isElsewhere = URL.parse(baseUrl)?.origin !== new URL(contribution.baseUrl).origin;
   return {
     ...speaker,
     endpoint: { provider, api, baseUrl, apiKey, headers: Object.fromEntries(headers) },
     settings,
-    isReady: apiKey !== undefined || URL.parse(baseUrl)?.origin !== new URL(contribution.baseUrl).origin,
+    isReady: apiKey !== undefined || isElsewhere || (needsNoKey(provider, contribution) && !!(settings ?? ownerUrl)),
+    keys,
     net: ownerUrl ? hosts.map((pattern) => ({ pattern, fromConfig: true })) : [],
     secrets,
     agentKeys: new Map(agentKeys),
@@ -134,11 +160,16 @@ export function providerRoutes(
   });
 }
 
+/** The route with no other key than this one. */
+export function withKey(route: ProviderRoute, key: ProviderKey): ProviderRoute {
+  return { ...route, isReady: true, keys: [key], endpoint: { ...route.endpoint, apiKey: key.placeholder } };
+}
+
 /** The catalogue as one agent's runs see it. */
 export function withKeysOf<Routed extends { routes: ProviderRoute[] }>(catalogue: Routed, agentId: string): Routed {
   const routes = catalogue.routes.map((route) => {
-    const apiKey = route.agentKeys.get(agentId);
-    return apiKey ? { ...route, isReady: true, endpoint: { ...route.endpoint, apiKey } } : route;
+    const key = route.agentKeys.get(agentId);
+    return key ? withKey(route, key) : route;
   });
   return { ...catalogue, routes };
 }

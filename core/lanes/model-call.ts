@@ -11,9 +11,15 @@ const PASSING: ModelFailure["kind"][] = ["rateLimit", "unavailable", "network"];
 /** Far above any model's output limit: only a broken or hostile provider gets here. */
 const MAX_STREAMED_CHARS = 4_000_000;
 
-function remedyFor(kind: ModelFailure["kind"], { route }: ModelChoice): string | undefined {
-  const { provider, baseUrl } = route.endpoint;
-  const setKey = `claw secrets set ${keyNameOf(provider, route.contribution)} --for ${route.extension.principal}`;
+/** With `isStall`, the model went silent and claw gave up on it. */
+export type Failure = ModelFailure & { isStall?: boolean };
+
+function remedyFor({ kind, isStall }: Failure, { route }: ModelChoice): string | undefined {
+  const { provider, baseUrl, apiKey } = route.endpoint;
+  if (isStall) return `Try again. If it is only slow, raise models.providers.${provider}.timeoutSeconds`;
+  const key = route.keys.find(({ placeholder }) => placeholder === apiKey);
+  const name = key && !key.id.includes(":list-") ? key.name : keyNameOf(provider, route.contribution);
+  const setKey = `claw secrets set ${name} --for ${route.extension.principal}`;
   const remedies: Record<ModelFailure["kind"], string | undefined> = {
     auth: `Give a working key in the web chat, or with \`${setKey}\``,
     billing: "Check the account's credit with the provider",
@@ -31,10 +37,16 @@ export class ModelCallError extends ClawError {
   readonly kind: ModelFailure["kind"];
   /** The content was at fault, so sending it again would fail again. */
   readonly isAboutContent: boolean;
+  readonly failure: Failure;
+  /** The model that failed, which may be a fallback. */
+  readonly choice: ModelChoice;
 
-  constructor({ kind, status, message }: ModelFailure, choice: ModelChoice) {
+  constructor(failure: Failure, choice: ModelChoice) {
+    const { kind, status, message } = failure;
     const text = `The model ${choice.ref} failed${status ? ` (${status})` : ""}: ${message.slice(0, 1000)}`;
-    super("MODEL_FAILED", text, remedyFor(kind, choice));
+    super("MODEL_FAILED", text, remedyFor(failure, choice));
+    this.failure = failure;
+    this.choice = choice;
     this.kind = kind;
     this.isAboutContent = kind === "overflow" || (kind === "invalid" && status !== undefined);
   }
@@ -60,7 +72,7 @@ export async function callModel(
       streamed += delta.text.length;
       if (streamed > MAX_STREAMED_CHARS)
         throw new ClawError("MODEL_FAILED", `The model ${choice.ref} did not stop writing`);
-      onDelta(delta);
+      if (delta.text) onDelta(delta);
     };
     let delay = RETRY_DELAYS_MS[attempt];
     onAttempt();

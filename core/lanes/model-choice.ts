@@ -1,9 +1,11 @@
 import type { Model } from "../../sdk/protocol/conversation.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
+import type { ProviderContribution } from "../../sdk/protocol/manifest.ts";
 import type { Catalogue } from "../host/catalogue.ts";
-import { keyNameOf, type ProviderRoute, withKeysOf } from "../host/provider-routes.ts";
+import { keyNameOf, needsNoKey, type ProviderRoute, withKey, withKeysOf } from "../host/provider-routes.ts";
 import { defaultAgentId } from "../state/agents.ts";
 import type { ProviderConfig } from "../state/config/schema.ts";
+import type { Prices } from "./spending/ledger.ts";
 
 export interface ModelChoice {
   /** `provider/model`. */
@@ -20,11 +22,29 @@ export function defaultModelOf({ settings, contribution, endpoint }: ProviderRou
   return settings?.models[0]?.id ?? (contribution.id === endpoint.provider ? contribution.defaultModel : undefined);
 }
 
+function familyOf(
+  { contribution, endpoint }: ProviderRoute,
+  id: string,
+): NonNullable<ProviderContribution["models"]>[number] | undefined {
+  const families = contribution.id === endpoint.provider ? (contribution.models ?? []) : [];
+  return families.filter(({ prefix }) => id.startsWith(prefix)).sort((a, b) => b.prefix.length - a.prefix.length)[0];
+}
+
+/** The owner's, else the manifest's. Undefined where there are none, or only zeros, which configs hold for "unknown". */
+export function pricesOf({
+  route,
+  model: { id },
+}: {
+  route: ProviderRoute;
+  model: { id: string };
+}): Prices | undefined {
+  const configured = route.settings?.models.find((model) => model.id === id)?.cost;
+  const isKnown = (prices: Prices | undefined): boolean => !!(prices?.input || prices?.output || prices?.perCall);
+  return [configured, familyOf(route, id)?.cost].find(isKnown);
+}
+
 export function describeModel(route: ProviderRoute, id: string, contextTokens = DEFAULT_CONTEXT_TOKENS): Model {
-  const families = route.contribution.id === route.endpoint.provider ? (route.contribution.models ?? []) : [];
-  const family = families
-    .filter(({ prefix }) => id.startsWith(prefix))
-    .sort((a, b) => b.prefix.length - a.prefix.length)[0];
+  const family = familyOf(route, id);
   const configured = route.settings?.models.find((model) => model.id === id);
   const known = { ...UNKNOWN_MODEL, ...family, ...configured };
   const contextWindow = Math.min(known.contextWindow, contextTokens);
@@ -40,7 +60,13 @@ export function describeModel(route: ProviderRoute, id: string, contextTokens = 
 }
 
 function noModel({ routes }: Catalogue): ClawError {
-  const variables = new Set(routes.map(({ contribution }) => contribution.secret));
+  // An extension's first provider stands for its presets.
+  const named = routes.filter(
+    ({ extension, contribution }) => contribution === extension.manifest.contributes?.providers?.[0],
+  );
+  const variables = new Set(
+    named.flatMap(({ contribution: { keyless, defaultModel, secret } }) => (keyless || !defaultModel ? [] : secret)),
+  );
   const orVariables = variables.size > 0 ? `, or start claw with ${[...variables].join(" or ")} set` : "";
   const remedy = `Give a key or a local server's address in the web chat (\`claw dashboard\` prints its address)${orVariables}`;
   return new ClawError("NO_MODEL", "No model is set up yet", remedy);
@@ -57,12 +83,7 @@ function noRoute({ loaded }: Catalogue, provider: string): ClawError {
   return new ClawError("NO_MODEL", message, `Change ${key}.api, or see \`claw plugins list\``);
 }
 
-/** Finds the model that a reference or an alias names, or with neither the first that is ready. */
-export function chooseModel(
-  whole: Catalogue,
-  wanted: string | undefined,
-  agentId = defaultAgentId(whole.loaded.config),
-): ModelChoice {
+function findModel(whole: Catalogue, wanted: string | undefined, agentId: string): ModelChoice {
   const catalogue = withKeysOf(whole, agentId);
   const { defaults } = catalogue.loaded.config.agents;
   const aliased = Object.entries(defaults.models ?? {}).find(
@@ -84,11 +105,31 @@ export function chooseModel(
     candidates.find((each) => listing(each) && (listing(each)?.api ?? each.endpoint.api) === each.endpoint.api) ??
     candidates[0];
   const id = named || (route && defaultModelOf(route));
+  if (route && provider && !id)
+    throw new ClawError("NO_MODEL", `Name a model after "${provider}/"`, "See `claw models list`");
   if (!route || !id) throw provider ? noRoute(catalogue, provider) : noModel(catalogue);
-  if (!route.isReady) {
+  if (!route.isReady && !needsNoKey(route.endpoint.provider, route.contribution)) {
     const name = keyNameOf(route.endpoint.provider, route.contribution);
     const remedy = `Give one in the web chat, or run \`claw secrets set ${name} --for ${route.extension.principal}\``;
     throw new ClawError("NO_MODEL", `The provider "${route.endpoint.provider}" has no key`, remedy);
   }
   return { ref: `${route.endpoint.provider}/${id}`, route, model: describeModel(route, id, defaults.contextTokens) };
+}
+
+/** Finds the model that a reference or an alias names, or with neither the first that is ready. `@profile` picks a key. */
+export function chooseModel(
+  catalogue: Catalogue,
+  wanted: string | undefined,
+  agentId = defaultAgentId(catalogue.loaded.config),
+): ModelChoice {
+  const [, reference, profile] = /^([^@]*[^@/])@(.+)$/.exec(wanted ?? "") ?? [];
+  if (!profile) return findModel(catalogue, wanted, agentId);
+  const choice = findModel(catalogue, reference, agentId);
+  const { keys, endpoint } = choice.route;
+  const key = keys.find(({ id }) => id === profile || id === `${endpoint.provider}:${profile}`);
+  if (key) return { ...choice, route: withKey(choice.route, key) };
+  // Some ids end in a version or a quantisation.
+  if (/^(\d{4}|i?q\d|b?f\d|\d+bit)/i.test(profile)) return findModel(catalogue, wanted, agentId);
+  const remedy = `Its profiles are: ${keys.map(({ id }) => id).join(", ") || "none"}`;
+  throw new ClawError("NO_MODEL", `The provider "${endpoint.provider}" has no key "${profile}"`, remedy);
 }

@@ -1,16 +1,16 @@
-import { ClawError } from "../../sdk/protocol/error.ts";
-import type { Assembler } from "../context/assembler.ts";
+import type { ThinkingLevel } from "../../sdk/protocol/conversation.ts";
+import type { Assembler, Prefix } from "../context/assembler.ts";
 import { agentIdOf } from "../context/session-key.ts";
-import type { Catalogue } from "../host/catalogue.ts";
+import type { Sessions } from "../context/sessions.ts";
 import type { ExtensionHost } from "../host/extension-host.ts";
-
 import { type Agent, resolveAgent } from "../state/agents.ts";
 import type { HomePaths } from "../state/paths.ts";
 import { isPrivateRun } from "./call-context.ts";
 import { editedBootstrap, type PromptAdditions } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
-import type { Plan } from "./loop.ts";
-import { chooseModel, type ModelChoice } from "./model-choice.ts";
+import { modelChain } from "./model-chain.ts";
+import type { ModelChoice } from "./model-choice.ts";
+import type { Models } from "./models.ts";
 import type { Run } from "./run.ts";
 
 export type Circumstances = Pick<Run, "sessionKey" | "lane" | "isOwner" | "authority" | "options">;
@@ -20,17 +20,19 @@ export interface PlanServices {
   host: ExtensionHost;
   assembler: Assembler;
   hooks: Hooks;
+  sessions: Sessions;
+  models: Models;
 }
 
-/** Once the owner has listed models, a client may ask only for one of them, or for the agent's own. */
-function allowedModel(catalogue: Catalogue, agent: Agent, asked: string | undefined): ModelChoice {
-  const choice = chooseModel(catalogue, asked ?? agent.model, agent.id);
-  const listed = Object.keys(catalogue.loaded.config.agents.defaults.models ?? {});
-  if (!asked || listed.length === 0) return choice;
-  const names = [choice.ref, asked].map((name) => name.toLowerCase());
-  if ([...listed, agent.model ?? ""].some((name) => names.includes(name.toLowerCase()))) return choice;
-  const message = `The model ${choice.ref} is not among agents.defaults.models`;
-  throw new ClawError("NO_MODEL", message, `Add it there, or choose from: ${listed.join(", ")}`);
+export interface Planned {
+  agent: Agent;
+  choice: ModelChoice;
+  /** Tried in order when `choice` fails. */
+  fallbacks: ModelChoice[];
+  prefix: Prefix;
+  /** The prompt names its model, and `tools.byProvider` may keep tools from a fallback. */
+  prefixOf(choice: ModelChoice): Promise<Prefix>;
+  thinking: ThinkingLevel;
 }
 
 /** Settles the agent, model, prompt and tools for a run, from the config and grants as they are now. */
@@ -38,26 +40,29 @@ export async function planRun(
   run: Circumstances,
   services: PlanServices,
   hooked?: { run: Occasion; additions: PromptAdditions },
-): Promise<Omit<Plan, "run" | "sessionId">> {
-  const { paths, host, assembler, hooks } = services;
+): Promise<Planned> {
+  const { paths, host, assembler, hooks, sessions } = services;
   const { sessionKey, lane, authority, options } = run;
   const catalogue = host.catalogue();
   const { config } = catalogue.loaded;
   const agent = resolveAgent(config, paths, agentIdOf(sessionKey));
-  const choice = allowedModel(catalogue, agent, options.model);
+  const settings = sessions.settingsOf(sessionKey);
+  const [choice, ...fallbacks] = modelChain(catalogue, agent, options.model ?? settings.model, options.fallbacks);
   const limits = { workspace: agent.workspace, maxChars: config.agents.defaults.bootstrapMaxChars };
   const isBackground = lane !== "main";
-  const prefix = await assembler.prefixFor(catalogue, {
-    agent,
-    modelRef: choice.ref,
-    mode: options.promptMode ?? (isBackground && agent.promptMode === "full" ? "minimal" : agent.promptMode),
-    isPrivate: isPrivateRun(run),
-    denyTools: options.denyTools,
-    onlyFiles: options.files,
-    caps: authority.map(host.grantOf),
-    onlySkills: options.skills,
-    around: [hooked?.additions.prependSystemContext ?? "", hooked?.additions.appendSystemContext ?? ""],
-    editFiles: async (files) => (hooked ? editedBootstrap(hooks, hooked.run, limits, files) : files),
-  });
-  return { agent, choice, prefix, thinking: options.thinking ?? config.agents.defaults.thinkingDefault };
+  const prefixOf = ({ ref }: ModelChoice): Promise<Prefix> =>
+    assembler.prefixFor(catalogue, {
+      agent,
+      modelRef: ref,
+      mode: options.promptMode ?? (isBackground && agent.promptMode === "full" ? "minimal" : agent.promptMode),
+      isPrivate: isPrivateRun(run),
+      denyTools: options.denyTools,
+      onlyFiles: options.files,
+      caps: authority.map(host.grantOf),
+      onlySkills: options.skills,
+      around: [hooked?.additions.prependSystemContext ?? "", hooked?.additions.appendSystemContext ?? ""],
+      editFiles: async (files) => (hooked ? editedBootstrap(hooks, hooked.run, limits, files) : files),
+    });
+  const thinking = options.thinking ?? settings.thinking ?? config.agents.defaults.thinkingDefault;
+  return { agent, choice, fallbacks, prefix: await prefixOf(choice), prefixOf, thinking };
 }

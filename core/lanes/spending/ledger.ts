@@ -1,0 +1,70 @@
+// What model calls have used. Running totals sit beside the detail, so checking a cap never reads the past.
+import type { Usage } from "../../../sdk/protocol/conversation.ts";
+import type { Database } from "../../state/database.ts";
+import type { Spender } from "./spender.ts";
+
+/** Dollars for a million tokens, and for each call. */
+export type Prices = Partial<Record<keyof Usage | "perCall", number>>;
+
+export interface Spent {
+  usd: number;
+  tokens: number;
+}
+
+export interface Charge {
+  model: string;
+  usage: Usage;
+  /** Undefined for a model with no known price. */
+  usd: number | undefined;
+}
+
+/** Embeddings cost a small part of what chat does, and indexing notes must not use up the day's tokens. */
+const EMBEDDING_WEIGHT = 1 / 20;
+
+const calendars = new Map<string, Intl.DateTimeFormat>();
+
+/** As `2027-03-14`. Its first seven characters name the month. */
+export function dayOf(at: number, timeZone: string | undefined): string {
+  // Without a zone, this saves loading the locale data, which would be felt at the first reply.
+  if (!timeZone) return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  const calendar = calendars.get(timeZone) ?? new Intl.DateTimeFormat("sv-SE", { timeZone });
+  calendars.set(timeZone, calendar);
+  return calendar.format(at);
+}
+
+export const totalTokens = ({ input, output, cacheRead, cacheWrite }: Usage): number =>
+  input + output + cacheRead + cacheWrite;
+
+export function costOf(usage: Usage, prices: Prices | undefined): number | undefined {
+  if (!prices) return undefined;
+  const { input = 0, output = 0, perCall = 0 } = prices;
+  // Configs are full of zeros that only mean "not filled in".
+  const cached = usage.cacheRead * (prices.cacheRead || input) + usage.cacheWrite * (prices.cacheWrite || input);
+  return perCall + (usage.input * input + usage.output * output + cached) / 1e6;
+}
+
+const ADD_DETAIL = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+  calls = calls + 1, input = input + excluded.input, output = output + excluded.output,
+  cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write,
+  usd = usd + excluded.usd, unpriced_calls = unpriced_calls + excluded.unpriced_calls`;
+const ADD_TOTAL = `INSERT INTO usage_totals VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+  usd = usd + excluded.usd, tokens = tokens + excluded.tokens`;
+
+export function charge(db: Database, day: string, spender: Spender, { model, usage, usd }: Charge): void {
+  const { agentId, sessionKey, job, extension, purpose } = spender;
+  const background = Number(spender.isBackground);
+  const whose = [agentId, sessionKey, job, extension, model, purpose, background];
+  const counts = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite];
+  const tokens = Math.ceil(totalTokens(usage) * (purpose === "embed" ? EMBEDDING_WEIGHT : 1));
+  db.commitLazily(() => {
+    db.run(ADD_DETAIL, day, ...whose, ...counts, usd ?? 0, Number(usd === undefined));
+    for (const period of [day, day.slice(0, 7)]) db.run(ADD_TOTAL, period, background, usd ?? 0, tokens);
+  });
+}
+
+/** What counts towards the caps of a day or a month. */
+export function spentIn(db: Database, period: string, isBackgroundOnly: boolean): Spent {
+  const sql =
+    "SELECT total(usd) AS usd, total(tokens) AS tokens FROM usage_totals WHERE period = ? AND background >= ?";
+  return db.get(sql, period, Number(isBackgroundOnly)) as Spent;
+}

@@ -1,0 +1,48 @@
+// Whose account a model call goes on.
+import { agentIdOf } from "../../context/session-key.ts";
+import type { Run } from "../run.ts";
+
+export interface Spender {
+  agentId: string;
+  /** Each of these three is empty where there is none. */
+  sessionKey: string;
+  job: string;
+  /** The principal that made the call, or started the run. */
+  extension: string;
+  /** Such as `chat`, `compaction` or `embed`. */
+  purpose: string;
+  /** No person's message asked for it. */
+  isBackground: boolean;
+  /** The owner is waiting for it, and so sees a refusal. */
+  isForOwner: boolean;
+}
+
+export type SpendingRun = Pick<Run, "sessionKey" | "lane" | "sender" | "options"> & Partial<Pick<Run, "parentId">>;
+
+/** Runs that keep starting each other have stopped being the answer to the message that began them. */
+const MAX_ASKED_DEPTH = 5;
+
+const isPerson = (sender: string): boolean => sender === "owner" || sender.startsWith("guest:");
+
+function isAskedFor(run: SpendingRun | undefined, find: (id: string) => Run | undefined, depth = 0): boolean {
+  if (!run || run.lane === "cron" || depth > MAX_ASKED_DEPTH) return false;
+  return isPerson(run.sender) || (!!run.parentId && isAskedFor(find(run.parentId), find, depth + 1));
+}
+
+export function runSpender(run: SpendingRun, purpose: string, find: (id: string) => Run | undefined): Spender {
+  const { sessionKey, sender, options } = run;
+  const isBackground = !isAskedFor(run, find);
+  return {
+    agentId: agentIdOf(sessionKey),
+    sessionKey,
+    job: options.job ?? "",
+    extension: !isPerson(sender) && sender.includes(":") ? sender : "",
+    purpose,
+    isBackground,
+    isForOwner: sender === "owner" && !isBackground,
+  };
+}
+
+export function backgroundSpender(agentId: string, purpose: string): Spender {
+  return { agentId, sessionKey: "", job: "", extension: "", purpose, isBackground: true, isForOwner: false };
+}
