@@ -16,6 +16,7 @@ import { ExtensionRuns } from "../lanes/extension-runs.ts";
 import { tellSent } from "../lanes/hook-events.ts";
 import { Hooks } from "../lanes/hooks.ts";
 import { JobReports } from "../lanes/job-reports.ts";
+import { Models } from "../lanes/models.ts";
 import { Outbox } from "../lanes/outbox.ts";
 import { RunStore } from "../lanes/run-store.ts";
 import { Runner, type RunnerServices } from "../lanes/runner.ts";
@@ -34,6 +35,7 @@ import { Devices } from "./devices.ts";
 import { notify } from "./inbound.ts";
 import { announceExecApprovals } from "./methods/exec-approvals.ts";
 import { RunStreams } from "./run-streams.ts";
+import { tellOwner } from "./tell-owner.ts";
 
 export interface Foundation {
   home: Home;
@@ -136,6 +138,11 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     ...{ home, db, paths, log, scrubber, audit, approvals, alarms, systemEvents, host, hooks },
     readAttachments: async (run, signal) => (await channels()).readAttachments(run, signal),
     assembler: new Assembler(home, scrubber),
+    models: new Models({
+      ...{ home, log, host },
+      findRun: (id) => runner.find(id),
+      tellOwner: (id, text) => void (isOffline || tellOwner(id, text, services)),
+    }),
     sessions: new Sessions(db),
     transcripts: new Transcripts(db, scrubber),
     runs: new RunStore(db),

@@ -134,6 +134,10 @@ export const ProviderContribution = Type.Object(
     baseUrlVariable: Type.Optional(Variable),
     /** The entry of `permissions.secrets` that is its key. Keys of compatible servers go in the same place. */
     secret: Variable,
+    /** Other entries of `permissions.secrets` that may hold the same key. */
+    secretAliases: Type.Optional(Type.Array(Variable, { maxItems: 5 })),
+    /** Its own service, such as one on this machine, needs no key. It is used only where the owner names it. */
+    keyless: Type.Optional(Type.Boolean()),
     /** How its own service's keys begin, so that a pasted key finds its provider. */
     keyPrefix: Type.Optional(Type.String({ maxLength: 32 })),
     defaultModel: Type.String({ minLength: 1, maxLength: 200 }),
