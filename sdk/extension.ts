@@ -6,6 +6,7 @@ import type { CallInfo, CliInput, CliOutput, RouteRequest, RouteResponse } from 
 import type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
 import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol/hooks.ts";
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
+import type { Models, ProviderTasks } from "./protocol/models.ts";
 import type { Announcing, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
 import type { KeyValueStore, SqlDatabase } from "./protocol/storage.ts";
 
@@ -47,6 +48,7 @@ export interface Call<Context = CallInfo> {
   readonly context: Context;
   readonly workspace: Workspace;
   readonly commands: Commands;
+  readonly models: Models;
   /** Starts a run as a child of the calling one. Needs the `runs` permission. */
   startRun(request: RunRequest): Promise<string>;
   /** Sends to a chat, or changes a message there. Needs the `send` permission. */
@@ -90,7 +92,7 @@ export interface ProviderCall {
 }
 
 /** Speaks one model API. A refusal by the service is returned, not thrown. Retrying is the core's job. */
-export interface Provider {
+export interface Provider extends ProviderTasks {
   chat(request: ChatRequest, call: ProviderCall): Promise<ChatReply | { failure: ModelFailure }>;
   /** The ids of the chat models that a server offers. Used to check a key or an address. */
   listModels(

@@ -16,6 +16,7 @@ export { MAX_FILE_TRANSFER_BYTES } from "./protocol/limits.ts";
 export type { Manifest } from "./protocol/manifest.ts";
 export * from "./protocol/memory-entries.ts";
 export type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
+export type * from "./protocol/models.ts";
 export type * from "./protocol/runs.ts";
 export type * from "./protocol/storage.ts";
 export * from "./provider/index.ts";

@@ -117,6 +117,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   });
   const databases = lazy(async () => new (await import("../host/storage/databases.ts")).Databases(home, log));
   const host = new ExtensionHost(supervisor, {
+    modelTasks: lazy(async () => new (await import("../lanes/model-tasks.ts")).ModelTasks(services)),
     databases,
     commands,
     channels,

@@ -10,6 +10,7 @@ import type { Channels } from "../gateway/channels/channels.ts";
 import type { Alarms } from "../lanes/alarms.ts";
 import { callContextFor } from "../lanes/call-context.ts";
 import type { ExtensionRuns } from "../lanes/extension-runs.ts";
+import type { ModelTasks } from "../lanes/model-tasks.ts";
 import { type Approvals, isAllowed } from "../policy/approvals.ts";
 import type { Ability, Grant } from "../policy/grant.ts";
 import { ofKind } from "../policy/permission.ts";
@@ -24,6 +25,7 @@ import type { EgressGate } from "./egress/gate.ts";
 import type { Commands } from "./exec/commands.ts";
 import { execHandlers } from "./exec/handlers.ts";
 import type { Home } from "./home.ts";
+import { modelHandlers } from "./model-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
 import type { Databases } from "./storage/databases.ts";
@@ -39,6 +41,7 @@ export interface BrokerServices {
   commands: Lazy<Commands>;
   databases: Lazy<Databases>;
   channels: Lazy<Channels>;
+  modelTasks: Lazy<ModelTasks>;
   scrubber: Scrubber;
   audit: Audit;
   log: Logger;
@@ -92,6 +95,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     ...gate.handlersFor(caller.grant),
     ...storageHandlers(checked, home, services.databases),
     ...execHandlers(checked, commands, scrubber),
+    ...modelHandlers(checked, services.modelTasks),
     ...runHandlers(checked, runs),
 
     "workspace.stat": ({ handle, path }) => workspace(handle).stat(path),

@@ -3,6 +3,7 @@ import type { Call, Claw, Commands, ToolCall, Workspace } from "../extension.ts"
 import type { Activation, BrokerMethods, ToolInvocation } from "../protocol/methods.ts";
 import type { Answering } from "../protocol/peer.ts";
 import { broker } from "./connection.ts";
+import { createModels } from "./models.ts";
 import { database, storage } from "./storage.ts";
 import { copyBytes } from "./web/bytes.ts";
 
@@ -88,6 +89,7 @@ export function createCall<Context>(handle: string, context: Context, signal: Ab
     signal,
     context,
     commands: createCommands(handle, signal),
+    models: createModels(handle, signal),
     workspace: createWorkspace(handle, signal),
     startRun: async (request) => (await broker.call("runs.start", { ...request, handle }, { signal })).runId,
     send: (request) => broker.call("send", { handle, request }, { signal }),

@@ -10,6 +10,7 @@ import { withStacksLogged } from "./console.ts";
 import { contextEngineHandlers } from "./context-engine.ts";
 import { logged, pick } from "./dispatch.ts";
 import { entranceHandlers } from "./entrances.ts";
+import { taskHandlers } from "./models.ts";
 
 /** What an extension's script passes to `__clawLoad`. */
 export type Load = (publish: (exported: unknown) => void) => Promise<void>;
@@ -62,6 +63,7 @@ export function createHandlers(loading: Promise<Load>, connect: Claw["connect"])
         return typeof result === "object" && result !== null ? result : {};
       }),
     ...channelHandlers((id) => pick(extension.channels, id, "channel")),
+    ...taskHandlers(provider),
     ...entranceHandlers(() => extension),
     ...contextEngineHandlers(() => extension.contextEngine),
     runEnded: ({ run, note }) =>

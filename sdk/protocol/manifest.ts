@@ -143,6 +143,12 @@ export const ProviderContribution = Type.Object(
     defaultModel: Type.String({ minLength: 1, maxLength: 200 }),
     /** Its own service's model for turning speech into text, if its code can. */
     transcriptionModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
+    /** Likewise for embeddings, speech and images. */
+    embeddingModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
+    speechModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
+    drawingModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
+    /** What the settings for those tasks may call it. */
+    aliases: Type.Optional(Words),
     models: Type.Optional(Type.Array(ModelFamily, { maxItems: 200 })),
   },
   closed,

@@ -14,6 +14,7 @@ import {
 } from "./entrances.ts";
 import { CommandRequest, type JobInfo, type JobOutput } from "./exec.ts";
 import { type HookInvocation, HookResult } from "./hooks.ts";
+import { MODEL_BROKER_METHODS, MODEL_GUEST_METHODS } from "./models.ts";
 import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
 import { Announcing, RunRequest, type RunState, SessionChoice } from "./runs.ts";
 import { STORAGE_METHODS } from "./storage.ts";
@@ -98,6 +99,7 @@ export const GUEST_METHODS = {
     params: trusted<TranscriptionRequest>(),
     result: Type.Union([Type.Object({ text: Type.String({ maxLength: 1_000_000 }) }), Failed]),
   },
+  ...MODEL_GUEST_METHODS,
   alarm: { params: trusted<{ name: string; payload: unknown }>(), result: Nothing },
   runEnded: { params: trusted<{ run: RunState; note: string }>(), result: Nothing },
   command: { params: trusted<Entrance<string>>(), result: Type.Object({ text: Type.String({ maxLength: 200_000 }) }) },
@@ -206,6 +208,8 @@ export const BROKER_METHODS = {
     result: Nothing,
   },
   "exec.list": { params: Type.Object({ handle: Handle }), result: trusted<JobInfo[]>() },
+
+  ...MODEL_BROKER_METHODS,
 
   /** Parks the run until the owner answers. */
   ask: {

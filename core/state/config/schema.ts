@@ -16,6 +16,7 @@ import { CONTEXT_DEFAULTS } from "./context-schema.ts";
 import { AgentExec, Elevated, ExecSection } from "./exec-schema.ts";
 import { HooksSection } from "./hooks-schema.ts";
 import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
+import { MEDIA_DEFAULTS, SpeechSection } from "./media-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
 import { AgentSandbox, DefaultSandbox } from "./sandbox-schema.ts";
 import {
@@ -174,6 +175,7 @@ const agents = section("The agents", {
     promptMode: choice(PROMPT_MODES, "How much the system prompt says", "full"),
     skills: optional(list("Only the skills of these names")),
     ...REPLY_DEFAULTS,
+    ...MEDIA_DEFAULTS,
     ...MEMORY_DEFAULTS,
     ...CONTEXT_DEFAULTS,
     sandbox: DefaultSandbox,
@@ -220,7 +222,8 @@ export const ConfigSchema = object(
     }),
     channels: ChannelsSection,
     bindings: Bindings,
-    messages: section("Messages from chats", { ...MessagesSection.properties, responseUsage: optional(ResponseUsage) }),
+    tts: SpeechSection,
+    messages: section("Messages from chats", { ...MessagesSection.properties, tts: SpeechSection, responseUsage: optional(ResponseUsage) }),
     auth: AuthSection,
     budget: BudgetSection,
     cron: section("Scheduled runs", { maxConcurrentRuns: count("Scheduled runs at once", 1) }),

@@ -12,7 +12,7 @@ const DOCKER = "workdir containerPrefix tmpfs memorySwap ulimits dns extraHosts"
 /** Keys that OpenClaw has and claw does not act on, by the object that holds them. `*` is any one key or index. */
 const UNUSED: Readonly<Record<string, string>> = {
   "": `broadcast approvals mcp acp browser canvasHost discovery
-    nodeHost talk audio media web ui cli diagnostics update wizard tts attachments`,
+    nodeHost talk audio media web ui cli diagnostics update wizard attachments`,
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
   gateway: `tls tailscale remote tools nodes push allowRealIpFallback channelHealthCheckMinutes
@@ -24,10 +24,10 @@ const UNUSED: Readonly<Record<string, string>> = {
   "gateway.http.endpoints": "responses",
   "gateway.http.endpoints.chatCompletions": "maxBodyBytes maxImageParts maxTotalImageBytes images",
   "gateway.reload": "debounceMs deferralTimeoutMs",
-  "agents.defaults": `${AGENT} imageModel imageGenerationModel mediaModels pdfModel pdfMaxBytesMb pdfMaxPages repoRoot
+  "agents.defaults": `${AGENT} imageQuality voiceModel repoRoot
     elevatedDefault
     cliBackends timeFormat envelopeTimezone envelopeTimestamp envelopeElapsed embeddedPi
-    imageMaxDimensionPx typingIntervalSeconds bootstrapPromptTruncationWarning`,
+    typingIntervalSeconds bootstrapPromptTruncationWarning`,
   "agents.defaults.models.*": "params streaming",
   "agents.defaults.subagents": `model thinking runTimeoutSeconds archiveAfterMinutes maxSpawnDepth maxChildrenPerAgent
     announceTimeoutMs allowAgents`,
@@ -78,7 +78,17 @@ const UNUSED: Readonly<Record<string, string>> = {
   "tools.media": "models concurrency image video",
   "tools.media.audio":
     "maxBytes maxChars language prompt timeoutSeconds scope attachments echoTranscript baseUrl headers",
-  messages: "ackReaction ackReactionScope removeAckAfterReply messagePrefix statusReactions suppressToolErrors tts",
+  messages: "ackReaction ackReactionScope removeAckAfterReply messagePrefix statusReactions suppressToolErrors",
+  "agents.defaults.mediaModels": "video music",
+  ...Object.fromEntries(
+    ["imageModel", "pdfModel", "mediaModels.image"].map((key) => [`agents.defaults.${key}`, "timeoutMs"]),
+  ),
+  ...Object.fromEntries(
+    ["tts", "messages.tts"].flatMap((key) => [
+      [key, "auto enabled mode persona personas summaryModel modelOverrides prefsPath edge microsoft timeoutMs"],
+      [`${key}.elevenlabs`, "seed applyTextNormalization languageCode voiceSettings"],
+    ]),
+  ),
   "messages.groupChat": "unmentionedInbound visibleReplies",
   "bindings.*": "session",
   skills: "install limits workshop",
