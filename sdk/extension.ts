@@ -7,7 +7,8 @@ import type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
 import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol/hooks.ts";
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
 import type { Models, ProviderTasks } from "./protocol/models.ts";
-import type { Announcing, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
+import type { Announcing, ChildRun, Reporting, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
+import type { SessionReader } from "./protocol/sessions.ts";
 import type { KeyValueStore, SqlDatabase } from "./protocol/storage.ts";
 
 /** The workspace of the agent that made a call. Needs the `workspace` permission. Relative paths start at its root. */
@@ -51,6 +52,9 @@ export interface Call<Context = CallInfo> {
   readonly models: Models;
   /** Starts a run as a child of the calling one. Needs the `runs` permission. */
   startRun(request: RunRequest): Promise<string>;
+  /** The last 100 runs that this extension started during calls in this session, the newest first. */
+  childRuns(): Promise<ChildRun[]>;
+  readonly sessions: SessionReader;
   /** Sends to a chat, or changes a message there. Needs the `send` permission. */
   send(request: SendRequest): Promise<SendReceipt>;
 }
@@ -63,6 +67,8 @@ export interface ToolCall extends Call {
   readonly allowedTools: string[];
   /** Shows a line of progress in clients. The model does not see it. */
   progress(text: string): void;
+  /** Ends the run in silence, once this step's calls have their results. Needs the `control` permission. */
+  endTurn(): Promise<void>;
   /**
    * Asks the owner, and waits. Needs the `ask` permission. If claw restarts meanwhile, the tool is called again once the
    * owner has allowed it, so ask before acting.
@@ -149,6 +155,8 @@ export interface Claw {
     /** Null for one that this extension did not start. */
     find(runId: string): Promise<RunState | null>;
     stop(runId: string): Promise<void>;
+    /** Brings an ended run's result to the conversation that started it, once. Needs `sessions` and `send`. */
+    report(request: Reporting): Promise<void>;
     /** Leaves a system event, which the model sees with that session's next message. */
     notify(session: string | SessionChoice, text: string): Promise<void>;
     /** Commits words for a chat, and says whether there is one. Clients hear of them either way. Needs `send`. */

@@ -18,5 +18,6 @@ export * from "./protocol/memory-entries.ts";
 export type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
 export type * from "./protocol/models.ts";
 export type * from "./protocol/runs.ts";
+export type * from "./protocol/sessions.ts";
 export type * from "./protocol/storage.ts";
 export * from "./provider/index.ts";

@@ -89,6 +89,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   const gate = new EgressGate({ env: () => home.config.current().env, gatewayPort: port, scrubber, audit });
   const extensionRuns = new ExtensionRuns({
     runner: () => online(runner),
+    forRuns: () => forRuns,
     systemEvents,
     config: () => home.config.current().config,
     chatFor: (to, sessionKey) => chatFor(to, sessionKey, services),
@@ -128,6 +129,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     approvals,
     alarms,
     runs: extensionRuns,
+    sessionAccess: lazy(async () => new (await import("./session-access.ts")).SessionAccess(services)),
     scrubber,
     audit,
     log,

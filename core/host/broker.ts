@@ -7,6 +7,7 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../sdk/protocol/peer.ts";
 import type { Channels } from "../gateway/channels/channels.ts";
+import type { SessionAccess } from "../gateway/session-access.ts";
 import type { Alarms } from "../lanes/alarms.ts";
 import { callContextFor } from "../lanes/call-context.ts";
 import type { ExtensionRuns } from "../lanes/extension-runs.ts";
@@ -27,6 +28,7 @@ import { execHandlers } from "./exec/handlers.ts";
 import type { Home } from "./home.ts";
 import { modelHandlers } from "./model-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
+import { sessionHandlers } from "./session-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
 import type { Databases } from "./storage/databases.ts";
 import { storageHandlers } from "./storage/handlers.ts";
@@ -38,6 +40,7 @@ export interface BrokerServices {
   canAsk(): boolean;
   alarms: Alarms;
   runs: ExtensionRuns;
+  sessionAccess: Lazy<SessionAccess>;
   commands: Lazy<Commands>;
   databases: Lazy<Databases>;
   channels: Lazy<Channels>;
@@ -97,6 +100,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     ...execHandlers(checked, commands, scrubber),
     ...modelHandlers(checked, services.modelTasks),
     ...runHandlers(checked, runs),
+    ...sessionHandlers(checked, services.sessionAccess),
 
     "workspace.stat": ({ handle, path }) => workspace(handle).stat(path),
     "workspace.list": ({ handle, path }) => workspace(handle).list(path),

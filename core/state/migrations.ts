@@ -2,15 +2,23 @@
 export const MIGRATIONS: readonly string[] = [
   `
   CREATE TABLE sessions (
-    key TEXT PRIMARY KEY,
+    key TEXT NOT NULL,
     id TEXT NOT NULL UNIQUE,
     agent_id TEXT NOT NULL,
     title TEXT,
+    label TEXT,
+    spawned_by TEXT,
+    private_runs INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL DEFAULT 0,
+    heard_at INTEGER NOT NULL DEFAULT 0,
+    archived_at INTEGER,
     updated_at INTEGER NOT NULL,
     input_tokens INTEGER NOT NULL DEFAULT 0,
     output_tokens INTEGER NOT NULL DEFAULT 0,
     context_tokens INTEGER NOT NULL DEFAULT 0
   ) STRICT;
+  CREATE UNIQUE INDEX current_sessions ON sessions (key) WHERE archived_at IS NULL;
+  CREATE INDEX sessions_by_key ON sessions (key);
 
   CREATE TABLE session_settings (key TEXT PRIMARY KEY, settings TEXT NOT NULL) STRICT;
 
@@ -34,6 +42,7 @@ export const MIGRATIONS: readonly string[] = [
     ended_at INTEGER
   ) STRICT;
   CREATE INDEX runs_unfinished ON runs (seq) WHERE ended_at IS NULL;
+  CREATE INDEX runs_by_parent ON runs (parent_id) WHERE parent_id IS NOT NULL;
   CREATE INDEX runs_by_session ON runs (session_key, seq);
   CREATE INDEX runs_in_owner_chats ON runs (seq) WHERE sender = 'owner' AND options ->> '$.origin.isGroup' = 0;
 

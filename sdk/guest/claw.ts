@@ -4,6 +4,7 @@ import type { Activation, BrokerMethods, ToolInvocation } from "../protocol/meth
 import type { Answering } from "../protocol/peer.ts";
 import { broker } from "./connection.ts";
 import { createModels } from "./models.ts";
+import { createSessionReader } from "./sessions.ts";
 import { database, storage } from "./storage.ts";
 import { copyBytes } from "./web/bytes.ts";
 
@@ -53,6 +54,7 @@ export function createClaw({ id, config, secrets, settings }: Activation, connec
       wait: (runId) => broker.call("runs.wait", { runId }),
       find: (runId) => broker.call("runs.find", { runId }),
       stop: (runId) => tell("runs.stop", { runId }),
+      report: (request) => tell("runs.report", request),
       notify: (session, text) =>
         tell("runs.notify", { ...(typeof session === "string" ? { session } : session), text }),
       announce: async (request) => (await broker.call("runs.announce", request)).hasChat,
@@ -92,6 +94,8 @@ export function createCall<Context>(handle: string, context: Context, signal: Ab
     models: createModels(handle, signal),
     workspace: createWorkspace(handle, signal),
     startRun: async (request) => (await broker.call("runs.start", { ...request, handle }, { signal })).runId,
+    childRuns: () => broker.call("runs.children", { handle }, { signal }),
+    sessions: createSessionReader(handle, signal),
     send: (request) => broker.call("send", { handle, request }, { signal }),
   };
 }
@@ -112,6 +116,7 @@ export function createToolCall(
       waiting++;
       void emit({ text: String(text) }).then(() => waiting--);
     },
+    endTurn: () => tell("runs.endTurn", { handle }, signal),
     ask: async (question) => (await broker.call("ask", { handle, question }, { signal })).allowed,
   };
 }

@@ -16,7 +16,8 @@ import { CommandRequest, type JobInfo, type JobOutput } from "./exec.ts";
 import { type HookInvocation, HookResult } from "./hooks.ts";
 import { MODEL_BROKER_METHODS, MODEL_GUEST_METHODS } from "./models.ts";
 import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
-import { Announcing, RunRequest, type RunState, SessionChoice } from "./runs.ts";
+import { Announcing, CHILD_METHODS, RunRequest, type RunState, SessionChoice } from "./runs.ts";
+import { SESSION_METHODS } from "./sessions.ts";
 import { STORAGE_METHODS } from "./storage.ts";
 
 const RunId = Type.String({ minLength: 1, maxLength: 512 });
@@ -131,6 +132,8 @@ export const GUEST_METHODS = {
 /** What an extension asks of the core. Each is checked against the extension's grant. */
 export const BROKER_METHODS = {
   ...STORAGE_METHODS,
+  ...SESSION_METHODS,
+  ...CHILD_METHODS,
   /** Yields the head, then the decompressed body; ends when the body does. */
   fetch: {
     params: Type.Object({

@@ -36,6 +36,7 @@ import {
   text,
   textOr,
 } from "./schema-parts.ts";
+import { AgentSubagents, DefaultSubagents, SESSION_LIFE, SESSION_TOOLS } from "./sessions-schema.ts";
 import { SkillsSection } from "./skills-schema.ts";
 import { AuthSection, BudgetSection, ResponseUsage } from "./spending-schema.ts";
 
@@ -79,6 +80,7 @@ const agentKeys = {
   ...AGENT_CHAT_KEYS,
   ...AGENT_MEMORY_KEYS,
   sandbox: optional(AgentSandbox),
+  subagents: optional(AgentSubagents),
   default: optional(flag("Whether this agent answers when none is named")),
   name: optional(text("The name that people see")),
   workspace: optional(text("The agent's folder")),
@@ -179,7 +181,7 @@ const agents = section("The agents", {
     ...MEMORY_DEFAULTS,
     ...CONTEXT_DEFAULTS,
     sandbox: DefaultSandbox,
-    subagents: section("Runs that an agent starts", { maxConcurrent: count("Sub-agent runs at once", 8) }),
+    subagents: DefaultSubagents,
   }),
   list: Type.Array(AgentEntry, { description: "The agents, in order", default: [] }),
   entries: optional(
@@ -215,6 +217,7 @@ export const ConfigSchema = object(
       mainKey: text("The name of the owner's main session", { default: "main", minLength: 1 }),
       resetTriggers: list("Messages that start a new conversation", ["/new", "/reset"]),
       ...SESSION_ROUTING,
+      ...SESSION_LIFE,
     }),
     commands: section("Slash commands", {
       text: flag("Whether a message may be a command", true),
@@ -234,6 +237,7 @@ export const ConfigSchema = object(
       deny: list("Never these tools", []),
       byProvider: map(ToolRules, "Rules by provider, or by provider/id", { default: {} }),
       exec: ExecSection,
+      ...SESSION_TOOLS,
       media: MediaSection,
       elevated: optional(Elevated),
     }),

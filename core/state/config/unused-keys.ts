@@ -1,6 +1,6 @@
 import type { KeyPath } from "./key-path.ts";
 
-const AGENT = `params heartbeat subagents runtime modelPolicy utilityModel
+const AGENT = `params heartbeat runtime modelPolicy utilityModel
   reasoningDefault fastModeDefault contextLimits contextInjection typingMode`;
 const LISTED_AGENT = `${AGENT} agentDir identity verboseDefault models description tts thinkingDefault
   contextTokens bootstrapMaxChars bootstrapTotalMaxChars`;
@@ -29,8 +29,9 @@ const UNUSED: Readonly<Record<string, string>> = {
     cliBackends timeFormat envelopeTimezone envelopeTimestamp envelopeElapsed embeddedPi
     typingIntervalSeconds bootstrapPromptTruncationWarning`,
   "agents.defaults.models.*": "params streaming",
-  "agents.defaults.subagents": `model thinking runTimeoutSeconds archiveAfterMinutes maxSpawnDepth maxChildrenPerAgent
-    announceTimeoutMs allowAgents`,
+  "agents.defaults.subagents": "maxSpawnDepth announceTimeoutMs delegationMode",
+  "agents.list.*.subagents": "delegationMode",
+  "agents.entries.*.subagents": "delegationMode",
   "agents.defaults.compaction": `provider qualityGuard midTurnPrecheck postIndexSync postCompactionSections
     maxActiveTranscriptBytes recentTurnsPreserve maxHistoryShare truncateAfterCompaction customInstructions`,
   "agents.defaults.compaction.memoryFlush": "forceFlushTranscriptBytes",
@@ -69,12 +70,12 @@ const UNUSED: Readonly<Record<string, string>> = {
   models: "mode bedrockDiscovery",
   "models.providers.*": "auth authHeader injectNumCtxForOpenAICompat request",
   "models.providers.*.models.*": "headers contextTokens params",
-  session: `scope reset resetByType resetByChannel idleMinutes store sendPolicy maintenance
-    typingMode typingIntervalSeconds parentForkMaxTokens agentToAgent threadBindings`,
+  session: "scope store sendPolicy typingMode typingIntervalSeconds parentForkMaxTokens threadBindings",
+  "session.maintenance": "rotateBytes maxDiskBytes highWaterBytes coldStorage archiveDashboardAfter preserveRecent",
   commands: `native nativeSkills bash bashForegroundMs config mcp plugins debug restart allowFrom useAccessGroups
     ownerDisplay ownerDisplaySecret`,
   cron: "enabled store sessionRetention runLog retry webhook webhookToken failureAlert failureDestination",
-  tools: `${TOOLS} subagents sessions sessions_spawn agentToAgent web links`,
+  tools: `${TOOLS} sessions_spawn web links`,
   "tools.media": "models concurrency image video",
   "tools.media.audio":
     "maxBytes maxChars language prompt timeoutSeconds scope attachments echoTranscript baseUrl headers",
