@@ -2,7 +2,9 @@ import {
   type ChatReply,
   type ChatRequest,
   defineExtension,
+  type Endpoint,
   hasThinking,
+  orFailure,
   type Provider,
   type ProviderCall,
   withoutThinking,
@@ -11,6 +13,7 @@ import { APIError, type OpenAI } from "openai";
 import { clientFor, failureOf } from "./client.ts";
 import { buildCompletionRequest } from "./completions-request.ts";
 import { readCompletion } from "./completions-stream.ts";
+import { embed } from "./embeddings.ts";
 import { buildResponseRequest } from "./responses-request.ts";
 import { readResponse } from "./responses-stream.ts";
 import { transcribe } from "./transcription.ts";
@@ -48,29 +51,18 @@ const askResponses: Ask = async (client, request, call) => {
   }
 };
 
+async function listModels(endpoint: Endpoint, signal: AbortSignal): Promise<{ models: string[] }> {
+  // This list is always one page.
+  const { data } = await clientFor(endpoint).models.list({ signal });
+  const ids = data.map(({ id }) => id).filter((id) => !NOT_FOR_CHAT.test(id));
+  return { models: [...new Set(ids)].slice(0, MAX_MODELS) };
+}
+
 function provider(ask: Ask): Provider {
   return {
-    async chat(request, call) {
-      try {
-        return await ask(clientFor(request.endpoint), request, call);
-      } catch (error) {
-        call.signal.throwIfAborted();
-        return { failure: failureOf(error) };
-      }
-    },
-
-    async listModels(endpoint, { signal }) {
-      try {
-        // This list is always one page.
-        const { data } = await clientFor(endpoint).models.list({ signal });
-        const ids = data.map(({ id }) => id).filter((id) => !NOT_FOR_CHAT.test(id));
-        return { models: [...new Set(ids)].slice(0, MAX_MODELS) };
-      } catch (error) {
-        signal.throwIfAborted();
-        return { failure: failureOf(error) };
-      }
-    },
-
+    chat: (request, call) => orFailure(call.signal, failureOf, () => ask(clientFor(request.endpoint), request, call)),
+    listModels: (endpoint, { signal }) => orFailure(signal, failureOf, () => listModels(endpoint, signal)),
+    embed: (request, { signal }) => orFailure(signal, failureOf, () => embed(request, signal)),
     transcribe,
   };
 }

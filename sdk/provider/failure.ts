@@ -65,3 +65,17 @@ export function classifyFailure({ status, message, kind = kindOfStatus(status), 
 export function endedEarly(): ModelError {
   return new ModelError({ kind: "network", message: "The model's answer broke off before its end" });
 }
+
+/** Turns what `work` throws into the failure that a provider returns. A cancelled call still throws. */
+export async function orFailure<Result>(
+  signal: AbortSignal,
+  failureOf: (error: unknown) => ModelFailure,
+  work: () => Promise<Result>,
+): Promise<Result | { failure: ModelFailure }> {
+  try {
+    return await work();
+  } catch (error) {
+    signal.throwIfAborted();
+    return { failure: failureOf(error) };
+  }
+}

@@ -1,4 +1,5 @@
 // What any provider needs, whichever API it speaks.
+export * from "./batches.ts";
 export * from "./failure.ts";
 export * from "./history.ts";
 export * from "./reply.ts";

@@ -6,6 +6,7 @@ import { text as readText } from "node:stream/consumers";
 import anthropicManifest from "../../extensions/anthropic/openclaw.plugin.json" with { type: "json" };
 import openaiManifest from "../../extensions/openai/openclaw.plugin.json" with { type: "json" };
 import { anthropic, messagesApi } from "./anthropic.ts";
+import { checkEmbeddings, embeddingsAnswer, type SeenEmbedding } from "./model-embeddings.ts";
 import { countTokens, EventStream, Refusal } from "./model-wire.ts";
 import { openai } from "./openai.ts";
 import { completionsApi } from "./openai-completions.ts";
@@ -158,17 +159,31 @@ export async function startModel(options: ModelOptions = {}) {
     else sendJson(response, heard.status, heard.body ?? openai.refusal(heard.status).body);
   }
 
+  async function embed(request, response) {
+    const body = parseBody(await readText(request), openai);
+    const texts = checkEmbeddings(body, models);
+    model.embeddings.push({ model: body.model, texts, headers: request.headers, body });
+    const status = model.embeddingStatus;
+    sendJson(
+      response,
+      status,
+      status === 200 ? embeddingsAnswer(body, texts, model.synonyms) : openai.refusal(status).body,
+    );
+  }
+
+  const tasks = { "/v1/audio/transcriptions": transcribe, "/v1/embeddings": embed };
+
   async function handle(request, response) {
     const url = new URL(request.url, "http://127.0.0.1");
     const api = request.method === "POST" ? APIS[url.pathname] : undefined;
     const vendor = api === messagesApi || (!api && request.headers["anthropic-version"]) ? anthropic : openai;
     try {
       const isList = request.method === "GET" && url.pathname === "/v1/models";
-      const isAudio = request.method === "POST" && url.pathname === "/v1/audio/transcriptions";
-      if (!api && !isList && !isAudio) throw vendor.refusal(404, `Invalid URL (${request.method} ${url.pathname})`);
+      const task = request.method === "POST" ? tasks[url.pathname] : undefined;
+      if (!api && !isList && !task) throw vendor.refusal(404, `Invalid URL (${request.method} ${url.pathname})`);
       if (key !== undefined) vendor.authenticate(request.headers, key);
       if (isList) sendJson(response, 200, vendor.listModels(models, url.searchParams));
-      else if (isAudio) await transcribe(request, response);
+      else if (task) await task(request, response);
       else await answer(api, vendor, request, response);
     } catch (error) {
       if (response.destroyed) return;
@@ -193,6 +208,11 @@ export async function startModel(options: ModelOptions = {}) {
     recordings: [] as Recording[],
     /** What is said in a recording, or an error. Replace it to hear something else. */
     transcribe: (_recording: Recording): string | { status: number; body?: unknown } => "Words from a voice note.",
+    embeddings: [] as SeenEmbedding[],
+    /** Groups of words that get the same vector. */
+    synonyms: [] as string[][],
+    /** Any other status fails each request for embeddings. */
+    embeddingStatus: 200,
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
