@@ -30,6 +30,11 @@ export function agentIdOf(canonicalKey: string): string {
   return canonicalKey.split(":", 2)[1] ?? "";
 }
 
+/** Whether a run began it in order to hand work over. */
+export function isSubagentSession(canonicalKey: string): boolean {
+  return /^agent:[^:]+:(subagent|acp):/.test(canonicalKey);
+}
+
 /** Whether several people read this session. */
 export function isGroupSession(canonicalKey: string): boolean {
   return /^agent:[^:]+:.*\b(group|channel):/.test(canonicalKey);

@@ -26,6 +26,18 @@ export function runHandlers({ principal, handles, need }: Checked, runs: Extensi
       need("send", reach(request));
       return { hasChat: await runs.announce(principal, request) };
     },
+    "runs.report"(request) {
+      for (const ability of ["runs", "sessions", "send"] as const) need(ability, request.runId);
+      runs.report(principal, request, () => need("control", request.runId));
+      return null;
+    },
+    "runs.children": ({ handle }) => runs.children(principal, handles.find(principal, handle)),
+    "runs.endTurn"({ handle }) {
+      const call = handles.find(principal, handle);
+      need("control", call.sessionKey);
+      runs.endTurn(call);
+      return null;
+    },
     "runs.wait": ({ runId }, { signal }) => runs.wait(principal, runId, signal),
     "runs.find": ({ runId }) => runs.find(principal, runId),
     "runs.stop"({ runId }) {

@@ -1,4 +1,4 @@
-import { isGroupSession } from "../context/session-key.ts";
+import { isGroupSession, isSubagentSession } from "../context/session-key.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import type { Agent } from "../state/agents.ts";
 import type { Run } from "./run.ts";
@@ -9,11 +9,15 @@ export type Occasion = Pick<
   "id" | "sessionKey" | "sessionId" | "lane" | "sender" | "isOwner" | "authority" | "options"
 >;
 
+export function isSubagentRun({ sessionKey, lane }: Pick<Run, "sessionKey" | "lane">): boolean {
+  return lane === "subagent" || isSubagentSession(sessionKey);
+}
+
 /** Whether only the owner reads what comes of a run, so that it may hold their private memory. */
 export function isPrivateRun(run: Pick<Run, "sessionKey" | "lane" | "isOwner" | "options">): boolean {
-  const { sessionKey, lane, isOwner, options } = run;
-  const isSubagent = lane === "subagent" || /^agent:[^:]+:subagent:/.test(sessionKey);
-  return isOwner && !isSubagent && !isGroupSession(sessionKey) && !options.origin?.isGroup;
+  const { sessionKey, isOwner, options } = run;
+  const isShared = isGroupSession(sessionKey) || options.origin?.isGroup || options.lineage?.isShared;
+  return isOwner && !isSubagentRun(run) && !isShared;
 }
 
 /** For a call that has no run to park. Without `run`, only the extension's own grant limits it. */

@@ -1,18 +1,28 @@
 import { randomUUID } from "node:crypto";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import type { Announcing, ChatChoice, RunRequest, RunState, SessionChoice } from "../../sdk/protocol/runs.ts";
-import { textBlock } from "../context/content.ts";
+import type {
+  Announcing,
+  ChatChoice,
+  ChildRun,
+  Reporting,
+  RunRequest,
+  RunState,
+  SessionChoice,
+} from "../../sdk/protocol/runs.ts";
+import { head, textBlock } from "../context/content.ts";
 import { canonicalSessionKey } from "../context/session-key.ts";
 import type { SystemEvents } from "../context/system-events.ts";
 import type { CallContext } from "../host/call-handles.ts";
-import { narrowAuthority } from "../policy/authority.ts";
+import { hasNoLess, narrowAuthority } from "../policy/authority.ts";
 import type { Config } from "../state/config/schema.ts";
+import { isPrivateRun } from "./call-context.ts";
 import type { Origin, Run } from "./run.ts";
-import type { Runner } from "./runner.ts";
+import type { Runner, RunnerServices } from "./runner.ts";
 
 export interface ExtensionRunServices {
   /** Given late, since the runner calls extensions just as they call it. */
   runner(): Runner;
+  forRuns(): RunnerServices;
   systemEvents: SystemEvents;
   config(): Config;
   /** Undefined for the gateway's own clients. */
@@ -20,6 +30,10 @@ export interface ExtensionRunServices {
 }
 
 const MAX_UNFINISHED = 50;
+const MAX_LISTED_CHILDREN = 100;
+const MAX_LISTED_CHARS = 4000;
+
+const reportIdOf = (runId: string): string => `report:${runId}`;
 
 function stateOf({ id: runId, sessionKey, status, outcome, startedAt, endedAt, starts }: Run): RunState {
   const { text = "", failure, model, usage } = outcome ?? {};
@@ -40,15 +54,17 @@ export class ExtensionRuns {
     const sessionKey = this.#sessionKey(principal, request, parent);
     const origin = deliver && (await this.#services.chatFor(deliver, sessionKey));
     const id = `${principal}:${key ?? randomUUID()}`;
+    const above = runner.find(parent?.runId ?? "");
+    const lineage = above && (await import("./lineage.ts"));
     if (runner.find(id)) return id;
     this.#checkRoom(principal);
     const inherited = caps.reduce(narrowAuthority, parent?.authority ?? []);
-    const above = runner.find(parent?.runId ?? "");
     const { model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note } = request;
     const options = {
       ...{ origin, model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note },
       job: request.job ?? above?.options.job,
       denyTools: [...new Set([...(above?.options.denyTools ?? []), ...denyTools])],
+      ...(above && lineage?.descend({ principal, request, sessionKey, parent: above }, this.#services.forRuns())),
     };
     const inbound = {
       ...{ id, sessionKey, options, content: [textBlock(message)], sender: principal, parentId: above?.id ?? null },
@@ -58,6 +74,54 @@ export class ExtensionRuns {
     } as const;
     runner.submit(inbound, startsAfresh);
     return id;
+  }
+
+  /** The turn is the asking run's over again, with the authority of the run that it reports on, which is no greater. */
+  report(principal: string, { runId, message, fallback, archives }: Reporting, needControl: () => void): void {
+    const runner = this.#services.runner();
+    const child = this.#own(principal, runId);
+    const asker = runner.find(child.parentId ?? "");
+    if (!asker || !child.outcome || !child.options.lineage || child.options.isReport) {
+      throw new ClawError("INVALID_REQUEST", "Only a run that was started during another, and has ended, has a report");
+    }
+    if (!child.authority.includes(principal)) needControl();
+    if (runner.find(reportIdOf(runId))) return;
+    const { origin, model, fallbacks, thinking, promptMode, files, withoutHistory, denyTools, skills, job } =
+      asker.options;
+    const lineage = { ...child.options.lineage, isShared: !isPrivateRun(asker), toolsOf: undefined };
+    const options = {
+      ...{ model, fallbacks, thinking, promptMode, files, withoutHistory, denyTools, skills, job, lineage, fallback },
+      ...{ isEvent: true, isReport: true },
+      origin: origin && { ...origin, messageId: undefined, senderId: undefined, senderName: undefined },
+    };
+    runner.submit({
+      ...{ id: reportIdOf(runId), sessionKey: asker.sessionKey, options, content: [textBlock(message)] },
+      ...{ sender: principal, parentId: child.id, isOwner: child.isOwner, authority: child.authority },
+      lane: asker.lane === "command" ? "main" : asker.lane,
+    });
+    const isDone = archives && child.options.spawn && runner.unfinished(child.sessionKey).length === 0;
+    if (isDone) this.#services.forRuns().sessions.archive(child.sessionKey);
+  }
+
+  /** What the caller started from the call's session, as far as it had no more authority than the call. */
+  children(principal: string, { sessionKey, authority }: CallContext): ChildRun[] {
+    const runner = this.#services.runner();
+    return this.#services
+      .forRuns()
+      .runs.startedFrom(sessionKey, principal, MAX_LISTED_CHILDREN)
+      .filter((run) => !run.options.isReport && hasNoLess(authority, run.authority))
+      .map((run) => ({
+        ...stateOf(run),
+        text: head(run.outcome?.text ?? "", MAX_LISTED_CHARS),
+        note: run.options.note,
+        acceptedAt: run.acceptedAt,
+        isReported: (runner.find(reportIdOf(run.id))?.status ?? "queued") !== "queued",
+      }));
+  }
+
+  endTurn({ runId, callId }: CallContext): void {
+    if (!callId) throw new ClawError("INVALID_REQUEST", "Only a tool call can end a turn");
+    this.#services.runner().endTurn(runId);
   }
 
   /** Commits words for a chat, which are then sent as a reply is. Says whether there is such a chat. */

@@ -2,6 +2,7 @@
 import type { Content } from "../../sdk/protocol/conversation.ts";
 import { head, textBlock, textOf } from "../context/content.ts";
 import { prefaceFor, withoutPrefaces } from "../context/preface.ts";
+import { isStale, resetRuleFor } from "../context/session-reset.ts";
 import type { Sessions } from "../context/sessions.ts";
 import type { SystemEvents } from "../context/system-events.ts";
 import type { Entry, Transcripts } from "../context/transcripts.ts";
@@ -9,9 +10,10 @@ import type { Home } from "../host/home.ts";
 import type { Approvals } from "../policy/approvals.ts";
 import type { Scrubber } from "../policy/scrub.ts";
 import type { Alarms } from "./alarms.ts";
+import { isPrivateRun } from "./call-context.ts";
 import type { Ending } from "./ending.ts";
 import type { Outbox } from "./outbox.ts";
-import { type Inbound, type Run, WAKE_SENDER } from "./run.ts";
+import { type Inbound, isFromPerson, type Run, WAKE_SENDER } from "./run.ts";
 import type { RunStore } from "./run-store.ts";
 
 export interface JournalServices {
@@ -28,6 +30,9 @@ export interface JournalServices {
 
 const GIST_CHARS = 160;
 
+/** Only such a message keeps a session fresh, or finds it stale. */
+const isConversation = (run: Run): boolean => run.lane === "main" && isFromPerson(run);
+
 export class RunJournal {
   readonly #services: JournalServices;
 
@@ -39,10 +44,27 @@ export class RunJournal {
   accept(inbound: Inbound, startsAfresh: boolean): Run {
     const { home, runs, sessions, scrubber } = this.#services;
     const content = scrubber.value(inbound.content);
+    const options = scrubber.value(inbound.options);
+    const { spawn } = options;
     return home.db.commit(() => {
       if (startsAfresh) sessions.reset(inbound.sessionKey);
-      return runs.accept({ ...inbound, content, options: scrubber.value(inbound.options) });
+      if (spawn)
+        sessions.describe(inbound.sessionKey, { spawnedBy: spawn.by, ...(spawn.label && { label: spawn.label }) });
+      return runs.accept({ ...inbound, content, options });
     });
+  }
+
+  /** Begins a new transcript if the conversation was over when this message came. Gives the id of the one that ended. */
+  resetIfStale(run: Run): string | undefined {
+    const { home, sessions, transcripts } = this.#services;
+    const session = !run.sessionId && isConversation(run) && sessions.find(run.sessionKey);
+    if (!session) return undefined;
+    const { config } = home.config.current();
+    const rule = resetRuleFor(config, run.sessionKey, run.options.origin?.channel);
+    const isOver = isStale(rule, session.heardAt, run.acceptedAt, config.agents.defaults.userTimezone);
+    if (!isOver || transcripts.isEmpty(session.id)) return undefined;
+    home.db.commitLazily(() => sessions.reset(run.sessionKey));
+    return session.id;
   }
 
   /** Returns the id of the run's transcript. Needs no wait for the disk: if it is lost, the run is simply still queued. */
@@ -118,8 +140,12 @@ export class RunJournal {
         transcripts.append(sessionId as string, run.id, entry);
         if (entry.usage) sessions.addUsage(sessionId as string, entry.usage);
       }
+      if (sessionId && isConversation(run)) sessions.markHeard(sessionId);
       approvals.withdraw(run.id);
-      const ended = runs.end(run, scrubber.value(ending.outcome));
+      const { status, text } = ending.outcome;
+      const fallback = status === "error" || status === "timeout" ? run.options.fallback : undefined;
+      const outcome = fallback ? { ...ending.outcome, text: `${fallback}\n\n${text}` } : ending.outcome;
+      const ended = runs.end(run, scrubber.value(outcome));
       outbox.add(ended);
       if (run.options.note !== undefined) alarms.tellOfEnd(run.sender, run.id, run.options.note);
       return ended;
@@ -129,7 +155,7 @@ export class RunJournal {
   #moveToTranscript(run: Run, recalled: string | undefined): string {
     const { runs, sessions, transcripts, systemEvents } = this.#services;
     const content = runs.contentOf(run.id);
-    const sessionId = sessions.touch(run.sessionKey, textOf(content));
+    const sessionId = sessions.touch(run.sessionKey, textOf(content), isPrivateRun(run));
     for (const { source, text } of systemEvents.take(run.sessionKey, run.authority)) {
       const event = { message: { role: "user" as const, content: [textBlock(text)] }, isSystemEvent: true };
       transcripts.append(sessionId, run.id, { ...event, source, preface: `[System event from ${source}]` });
@@ -150,7 +176,10 @@ export class RunJournal {
       instructions: [instructions, recalled].filter(Boolean).join("\n\n"),
     });
     const isSystemEvent = run.sender === WAKE_SENDER || run.options.isEvent || undefined;
-    const message = { role: "user" as const, content: run.isOwner ? content : content.map(withoutPrefaces) };
+    const message = {
+      role: "user" as const,
+      content: run.isOwner && !run.options.isReport ? content : content.map(withoutPrefaces),
+    };
     return transcripts.append(sessionId, runId, { source: run.sender, preface, isSystemEvent, message });
   }
 }

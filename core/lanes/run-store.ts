@@ -56,6 +56,27 @@ export class RunStore {
     return this.#db.all<Row>(`${SELECT} WHERE ended_at IS NULL ORDER BY seq`).map(fromRow);
   }
 
+  /** What a principal started from a session's runs, the newest first. */
+  startedFrom(sessionKey: string, principal: string, limit: number): Run[] {
+    const parents = "SELECT id FROM runs WHERE session_key = ? ORDER BY seq DESC LIMIT 1000";
+    const sql = `${SELECT} WHERE parent_id IN (${parents}) AND sender = ? ORDER BY seq DESC LIMIT ?`;
+    return this.#db.all<Row>(sql, sessionKey, principal, limit).map(fromRow);
+  }
+
+  /** Those that were started on its account, without the reports of their results. */
+  countDescendants(rootId: string): number {
+    const sql = `WITH RECURSIVE family (id, isReport) AS (SELECT ?, 1 UNION
+      SELECT runs.id, options ->> 'isReport' FROM runs JOIN family ON parent_id = family.id)
+      SELECT count(*) AS count FROM family WHERE isReport IS NULL`;
+    return this.#db.get<{ count: number }>(sql, rootId)?.count ?? 0;
+  }
+
+  /** Whether one of these principals capped the first run of a session. */
+  wasCappedBy(sessionKey: string, caps: readonly string[]): boolean {
+    const first = this.#db.get<Row>(`${SELECT} WHERE session_key = ? ORDER BY seq LIMIT 1`, sessionKey);
+    return first !== undefined && fromRow(first).authority.some((cap) => caps.includes(cap));
+  }
+
   /** The chat of the last message that somebody wrote to a session. Undefined if it came from a gateway's client. */
   lastChatOf(sessionKey: string): Origin | undefined {
     const isWritten = "(sender = 'owner' OR options ->> '$.origin.senderId' IS NOT NULL)";

@@ -30,7 +30,27 @@ export interface QueueRule {
   wasSteered?: boolean;
 }
 
+/** What a run owes to the run that started it. */
+export interface Lineage {
+  /** The run that began the chain, and how many runs have been started on the way from there to this one. */
+  rootId: string;
+  depth: number;
+  /** How many of those were messages to other sessions. */
+  exchanges: number;
+  /** Its answer goes back to where others than the owner read. */
+  isShared: boolean;
+  /** For a sub-agent: whose rules for tools hold, besides its own agent's. */
+  toolsOf?: { agentId: string; modelRef: string } | undefined;
+}
+
 export interface RunOptions {
+  lineage?: Lineage | undefined;
+  /** Its session is a sub-agent of the session `by`. */
+  spawn?: { by: string; label?: string | undefined } | undefined;
+  /** It brings the result of its parent to the session that asked for that. */
+  isReport?: boolean | undefined;
+  /** Said before the notice, if it fails. */
+  fallback?: string | undefined;
   /** Absent for the gateway's own clients. */
   origin?: Origin | undefined;
   /** Without one it waits its turn, and is answered by itself. */
@@ -72,6 +92,9 @@ export interface Provenance {
 
 /** The sender of a run that claw starts in order to pass on a system event. */
 export const WAKE_SENDER = "claw";
+
+/** Whether the owner or a guest wrote it. */
+export const isFromPerson = ({ sender }: Provenance): boolean => sender === "owner" || sender.startsWith("guest:");
 
 export const OWNER: Provenance = { sender: "owner", isOwner: true, parentId: null, authority: [] };
 

@@ -1,30 +1,29 @@
+import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import { ClawError, describeError, errorCode } from "../../sdk/protocol/error.ts";
 import { textBlock, textOf } from "../context/content.ts";
-import type { Entry } from "../context/transcripts.ts";
+import { type Entry, noticeEntry } from "../context/transcripts.ts";
 import type { Logger } from "../state/log.ts";
 import { Attempt, type AttemptServices } from "./attempt.ts";
 import { type Ending, endingFor } from "./ending.ts";
+import { tellCommand } from "./hook-events.ts";
 import { Lanes } from "./lanes.ts";
 import type { Delivery } from "./outbox.ts";
-import { gathered, isPlain, isSameParty, isSamePlace, overflow, quietLeft, steering } from "./queue.ts";
-import type { Inbound, Run, RunEvent } from "./run.ts";
+import { isPlain, isSameParty, isSamePlace } from "./queue.ts";
+import { type Inbound, isFromPerson, type Run, type RunEvent } from "./run.ts";
 import { RunControl } from "./run-control.ts";
 import { type JournalServices, RunJournal } from "./run-journal.ts";
+import { type InLine, SUPERSEDED, WaitingLine } from "./waiting-line.ts";
 
 export interface RunnerServices extends AttemptServices, JournalServices {
   log: Logger;
 }
 
-interface Active {
-  run: Run;
-  control: RunControl;
+interface Active extends InLine {
   waiters: Set<(run: Run) => void>;
-  /** Its session was busy when it came. */
-  hasWaited: boolean;
-  /** No other message can join it or take it in any more. */
-  hasBegun?: boolean;
+  /** It ends in silence once its current tool calls have their results. */
+  isYielding?: boolean;
   done?: Promise<void>;
 }
 
@@ -36,17 +35,22 @@ const PASSING_FAILURE = /^SQLITE_(FULL|IOERR|BUSY|LOCKED|NOMEM|READONLY|CANTOPEN
 const STOPPED = new ClawError("RUN_STOPPED", "Stopped");
 /** Like `STOPPED`, where the chat is about to hear so from the command. */
 const CALLED_OFF = new ClawError("RUN_SUPERSEDED", "Stopped");
-const SUPERSEDED = new ClawError("RUN_SUPERSEDED", "A newer message took this one's place");
-const DROPPED = new ClawError("QUEUE_FULL", "A message was dropped, as too many are waiting", "Send it again later");
+const YIELDED = new ClawError("RUN_YIELDED", "This turn ended in order to wait for results");
 const SHUTDOWN = new ClawError("SHUTDOWN", "The gateway is stopping");
 
 const saying = (text: string): Ending => ({ outcome: { status: "ok", text }, entries: [] });
+
+const yielded = ({ outcome: { usage } }: Ending): Ending => ({
+  outcome: { status: "ok", text: "", usage },
+  entries: [noticeEntry(`${YIELDED.message}.`)],
+});
 
 /** Takes each accepted message to its end: a reply, a deliberate silence, or an error that its sender sees. */
 export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEvent]; delivery: [Delivery] }> {
   readonly lanes: Lanes;
   readonly #services: RunnerServices;
   readonly #journal: RunJournal;
+  readonly #line: WaitingLine;
   readonly #active = new Map<string, Active>();
   readonly #bySession = new Map<string, Set<Active>>();
   #isClosing = false;
@@ -56,6 +60,7 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
     this.setMaxListeners(0);
     this.#services = services;
     this.#journal = new RunJournal(services);
+    this.#line = new WaitingLine(this.#journal, services.runs, (key) => [...(this.#bySession.get(key) ?? [])]);
     this.lanes = new Lanes(() => services.home.config.current().config);
   }
 
@@ -81,7 +86,7 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
     const run = this.#accept(inbound, startsAfresh);
     this.#track(run, (active) => this.#drive(active));
     if (run.options.queue?.mode === "interrupt") this.#interruptFor(run);
-    else if (run.options.queue) this.#makeRoom(run);
+    else if (run.options.queue) this.#line.makeRoom(run);
     return run;
   }
 
@@ -137,19 +142,27 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
   /** Stops one run of a session or all of them, and whatever they started. Returns the ids of those in the session. */
   stop(sessionKey: string, runId?: string): string[] {
     const chosen = this.unfinished(sessionKey).filter(({ id }) => runId === undefined || id === runId);
-    this.#abort(chosen, STOPPED);
+    const orphans = runId === undefined ? this.#descendants((above) => above.sessionKey === sessionKey) : [];
+    this.#abort([...chosen, ...orphans], STOPPED);
     return chosen.map(({ id }) => id);
+  }
+
+  endTurn(runId: string): void {
+    const active = this.#active.get(runId);
+    if (active) active.isYielding = true;
   }
 
   /** Stops what a command's sender may stop in its session, and says how many. Its chat hears only the command's reply. */
   stopFor(command: Run): number {
-    const chosen = this.unfinished(command.sessionKey).filter(
-      ({ sender, mergedInto }) => !mergedInto && (command.isOwner || sender === command.sender),
-    );
+    const mayStop = ({ sessionKey, sender }: Run): boolean =>
+      sessionKey === command.sessionKey && (command.isOwner || sender === command.sender);
+    const chosen = this.unfinished(command.sessionKey).filter((run) => !run.mergedInto && mayStop(run));
+    // What a run started outlives it. A person's word reaches that too, and a job that starts afresh does not.
+    const orphans = isFromPerson(command) ? this.#descendants(mayStop) : [];
     const here = command.options.origin ? chosen.filter((run) => isSamePlace(run, command)) : [];
     this.#abort(here, CALLED_OFF);
-    this.#abort(chosen, STOPPED);
-    return chosen.length;
+    this.#abort([...chosen, ...orphans], STOPPED);
+    return chosen.length || Math.min(orphans.length, 1);
   }
 
   /** Only the answers give way: words that the model has not seen yet go with the newest. */
@@ -161,16 +174,23 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
     this.#abort(earlier, SUPERSEDED);
   }
 
+  /** The unfinished runs that descend from one that matches, whether or not that has ended. */
+  #descendants(matches: (above: Run) => boolean): Run[] {
+    const descends = ({ parentId }: Run): boolean => {
+      const parent = parentId ? this.find(parentId) : undefined;
+      return parent !== undefined && (matches(parent) || descends(parent));
+    };
+    return this.unfinished().filter(descends);
+  }
+
   #abort(chosen: Run[], reason: ClawError): void {
+    if (chosen.length === 0) return;
     const stopped = new Set(chosen.map(({ id }) => id));
-    // A child is always accepted after its parent, so one pass finds every descendant.
-    for (const { run, control } of this.#active.values()) {
-      if (run.parentId && stopped.has(run.parentId)) stopped.add(run.id);
-      if (stopped.has(run.id)) control.abort(reason);
-    }
+    for (const { id } of this.#descendants((above) => stopped.has(above.id))) stopped.add(id);
+    for (const id of stopped) this.#active.get(id)?.control.abort(reason);
     try {
       // Their ends are recorded a moment later, and a restart in between must not take them up again.
-      if (stopped.size > 0) this.#services.runs.markStopped([...stopped]);
+      this.#services.runs.markStopped([...stopped]);
     } catch (error) {
       this.#services.log.error(`Cannot record a stop: ${describeError(error)}`);
     }
@@ -232,60 +252,38 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
     const attempt = new Attempt(run, this.#services);
     let ending: Ending;
     try {
-      if (run.options.queue && !run.sessionId) await this.#gather(active);
+      if (run.options.queue && !run.sessionId) await this.#line.gather(active);
       active.hasBegun = true;
       const { timeoutSeconds } = this.#services.home.config.current().config.agents.defaults;
       await control.begin(run.options.timeoutMs ?? timeoutSeconds * 1000);
+      this.#resetIfStale(run);
+      const takeSteering = (): Entry[] => {
+        if (active.isYielding) throw YIELDED;
+        return this.#line.steer(run);
+      };
       const emit = (event: RunEvent): void => void this.emit("event", run, event);
-      ending = await attempt.make(this.#journal, control, { emit, takeSteering: () => this.#steer(run) });
+      ending = await attempt.make(this.#journal, control, { emit, takeSteering });
     } catch (thrown) {
       const error = control.signal.aborted ? control.signal.reason : thrown;
       if (!(error instanceof ClawError)) this.#services.log.error(`Run ${run.id} failed: ${error?.stack ?? error}`);
       if (error === SHUTDOWN) return undefined;
       ending = attempt.cutShort(error);
+      if (error === YIELDED) ending = yielded(ending);
     }
     attempt.tellEnd(ending);
     return ending;
   }
 
-  /** Those of a session that have not begun, oldest first. */
-  #waiting(sessionKey: string, behind?: Run): Run[] {
-    return [...(this.#bySession.get(sessionKey) ?? [])]
-      .filter(
-        ({ run, control, hasBegun }) =>
-          run !== behind && run.lane !== "command" && !hasBegun && !control.signal.aborted,
-      )
-      .map(({ run }) => run)
-      .filter(({ sessionId, mergedInto }) => !sessionId && !mergedInto);
-  }
-
-  async #gather({ run, control, hasWaited }: Active): Promise<void> {
-    const left = (): number => quietLeft(run, this.#waiting(run.sessionKey, run), hasWaited, Date.now());
-    for (let ms = left(); ms > 0; ms = left()) await sleep(ms, undefined, { signal: control.signal });
-    control.signal.throwIfAborted();
-    const others = gathered(run, this.#waiting(run.sessionKey, run), hasWaited);
-    this.#journal.merge(others, run);
-    this.#dismiss(others);
-  }
-
-  #steer(run: Run): Entry[] {
-    const { runs } = this.#services;
-    const others = steering(run, this.#waiting(run.sessionKey), ({ id }) => runs.attachmentsOf(id).length === 0);
-    const entries = this.#journal.steer(others, run);
-    this.#dismiss(others.filter(({ mergedInto }) => mergedInto));
-    return entries;
-  }
-
-  /** Takes runs that are now part of another out of the line. */
-  #dismiss(merged: Run[]): void {
-    for (const { id } of merged) this.#active.get(id)?.control.abort(SUPERSEDED);
-  }
-
-  #makeRoom(run: Run): void {
-    const { dropped, heir } = overflow(run, this.#waiting(run.sessionKey)) ?? {};
-    if (!dropped) return;
-    if (heir) this.#journal.fold(dropped, heir);
-    this.#active.get(dropped.id)?.control.abort(heir ? SUPERSEDED : DROPPED);
+  /** Only once the run has the session's turn, so that no other is writing to the transcript. */
+  #resetIfStale(run: Run): void {
+    const endedId = this.#journal.resetIfStale(run);
+    if (!endedId) return;
+    this.#services.hooks.refresh();
+    void tellCommand(this.#services, "new", run, endedId).then((said) => {
+      const from = { sender: "claw", isOwner: false, parentId: null, authority: ["claw"] };
+      const to = { sessionKey: run.sessionKey, options: { origin: run.options.origin } };
+      if (said.length > 0) this.tell({ ...from, ...to, id: `notice-${randomUUID()}` }, said.join("\n\n"));
+    });
   }
 
   async #end({ run, waiters }: Active, ending: Ending): Promise<void> {

@@ -2,7 +2,7 @@
 import * as Type from "typebox";
 import { THINKING_LEVELS, type Usage } from "./conversation.ts";
 import { MAX_TIMER_MS } from "./limits.ts";
-import { Name } from "./parts.ts";
+import { Handle, Name, Nothing, trusted } from "./parts.ts";
 
 const Names = Type.Optional(Type.Array(Name, { maxItems: 100 }));
 const Flag = Type.Optional(Type.Boolean());
@@ -37,6 +37,8 @@ export const RunRequest = Type.Object({
   /** A second start with the same key returns the first run. */
   key: Type.Optional(Name),
   lane: Type.Optional(Type.Enum(["cron", "subagent", "nested"])),
+  /** For a sub-agent: a name for its session. */
+  label: Type.Optional(Name),
   /** Gives it the agent's whole authority, and not only this extension's. Needs the `control` permission. */
   asAgent: Flag,
   /** Further principals that cap it. */
@@ -64,6 +66,18 @@ export const RunRequest = Type.Object({
 });
 export type RunRequest = Type.Static<typeof RunRequest>;
 
+/** Brings a run's result to the session and chat of the run that started it, as a turn there. Once for each run. */
+export const Reporting = Type.Object({
+  /** One of this extension's that has ended, and that it started during a call. */
+  runId: Type.String({ minLength: 1, maxLength: 512 }),
+  message: Text,
+  /** Said in that chat if the turn fails, so that the result is not lost. */
+  fallback: Type.Optional(Text),
+  /** Archives the sub-agent's session. */
+  archives: Flag,
+});
+export type Reporting = Type.Static<typeof Reporting>;
+
 /** Words for a chat that no model need write. */
 export const Announcing = Type.Object({
   ...SessionChoice.properties,
@@ -90,3 +104,16 @@ export interface RunState {
   /** More than one after a restart. */
   starts: number;
 }
+
+export interface ChildRun extends RunState {
+  note: string | undefined;
+  acceptedAt: number;
+  /** The turn that reports on it, once there is one, has begun. */
+  isReported: boolean;
+}
+
+export const CHILD_METHODS = {
+  "runs.report": { params: Reporting, result: Nothing },
+  "runs.children": { params: Type.Object({ handle: Handle }), result: trusted<ChildRun[]>() },
+  "runs.endTurn": { params: Type.Object({ handle: Handle }), result: Nothing },
+} as const;

@@ -72,6 +72,7 @@ export const chatMethods = {
     const { sessions, transcripts, runner, runs, streams, home } = request.services;
     const sessionKey = sessionKeyOf(params, request);
     const sessionId = sessions.find(sessionKey)?.id;
+    const { thinking, verbose } = sessions.settingsOf(sessionKey);
     const limit = Math.min(params.limit ?? 200, MAX_HISTORY.messages);
     return {
       sessionKey,
@@ -83,8 +84,8 @@ export const chatMethods = {
         message: textOf(runs.contentOf(id)).slice(0, 10_000),
         text: streams.textSoFar(id),
       })),
-      thinkingLevel: home.config.current().config.agents.defaults.thinkingDefault,
-      verboseLevel: "off",
+      thinkingLevel: thinking ?? home.config.current().config.agents.defaults.thinkingDefault,
+      verboseLevel: verbose ?? "off",
     };
   }),
 
