@@ -4,6 +4,7 @@ import type { SendReceipt, SendRequest } from "./protocol/channel.ts";
 import type { ChatDelta, ChatReply, ChatRequest, Endpoint, ModelFailure, ToolResult } from "./protocol/conversation.ts";
 import type { CallInfo, CliInput, CliOutput, RouteRequest, RouteResponse } from "./protocol/entrances.ts";
 import type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
+import type { FoundTool, Refusal } from "./protocol/found-tools.ts";
 import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol/hooks.ts";
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
 import type { Models, ProviderTasks } from "./protocol/models.ts";
@@ -140,6 +141,13 @@ export interface Claw {
   connect(address: { host: string; port: number; tls?: boolean }): Promise<TcpSocket>;
   /** Signs with a secret that the manifest declares `"in": "hmac"`, given by its placeholder. Gives hexadecimal. */
   hmac(placeholder: string, data: string | Uint8Array, hash?: "sha1" | "sha256" | "sha512"): Promise<string>;
+  /** Has the core call `foundTools.list` again, and resolves once it has. */
+  toolsChanged(): Promise<void>;
+  /**
+   * For an instance with a URL: the placeholder of its OAuth access token, which the core renews. Pass on a refusal to
+   * get another. Null when the owner must log in.
+   */
+  oauthToken(refusal?: Refusal): Promise<string | null>;
   /** Adds a line to one of the files in the `logFiles` permission. */
   appendLog(file: string, line: string): Promise<void>;
   /** Timers that outlive a restart and call `onAlarm` at least once. Needs the `alarms` permission. */
@@ -169,6 +177,12 @@ type Awaitable<T> = T | Promise<T>;
 export interface Extension {
   /** By the names in the manifest's `contributes.tools`. */
   tools?: Record<string, Tool>;
+  /** For a manifest with `foundTools`. `list` comes before each `call`, so keep its answer while that holds. */
+  foundTools?: {
+    list(call: { signal: AbortSignal }): Awaitable<FoundTool[]>;
+    /** Answers as a `Tool` does. It is ended after a minute with no progress. */
+    call(name: string, args: Record<string, unknown>, call: ToolCall): unknown;
+  };
   /** By the `apis` in the manifest's `contributes.providers`. */
   providers?: Record<string, Provider>;
   /** By the ids in the manifest's `contributes.channels`. */

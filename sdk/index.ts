@@ -11,6 +11,7 @@ export type * from "./protocol/conversation.ts";
 export type * from "./protocol/entrances.ts";
 export { ClawError, describeError, errorCode } from "./protocol/error.ts";
 export type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
+export type { FoundTool, InstanceConfig, Refusal } from "./protocol/found-tools.ts";
 export type * from "./protocol/hooks.ts";
 export { MAX_FILE_TRANSFER_BYTES } from "./protocol/limits.ts";
 export type { Manifest } from "./protocol/manifest.ts";

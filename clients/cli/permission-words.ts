@@ -67,6 +67,16 @@ export function describePermission(permission: Permission): string {
       return `${verb} the files in your workspace`;
     case "protectedFiles":
       return `${verb} the protected files that steer your agent: its instructions, memory, skills and hooks`;
+    case "folder":
+      return `${permission.access === "rw" ? "read and change" : "read"} ${permission.name}`;
+    case "reveal":
+      return `see the value of its secret ${permission.name}, and so send it wherever it can connect`;
+    case "foundTools":
+      return "offer the tools that it first lists, and others once you accept them";
+    case "instances": {
+      const [kind, setting] = permission.name.split(" ");
+      return `run as ${kind}:<name> for each entry of ${setting} in claw's config, with that entry's program, address and keys`;
+    }
     case "ability":
       return ABILITIES[permission.name];
     case "tool":

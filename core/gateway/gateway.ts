@@ -90,6 +90,7 @@ async function followCatalogue({ host, channels, log }: Services): Promise<Clean
     if (catalogue === seen) return;
     seen = catalogue;
     running.follow(catalogue);
+    host.listNewTools(catalogue);
     if (channels.ifLoaded || accountsIn(catalogue).length > 0) await (await channels()).update();
   };
   await follow();

@@ -57,6 +57,8 @@ export interface Caller {
   /** The grant of any principal, for the caps on a run. */
   grantOf(principal: string): Grant;
   handles: CallHandles;
+  /** What concerns the caller's own records, and needs no grant. */
+  own: Pick<Handlers<BrokerMethods>, "found.changed" | "oauth.token">;
 }
 
 export interface Checked extends Caller {
@@ -95,6 +97,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
 
   const checked: Checked = { ...caller, need, insist };
   return {
+    ...caller.own,
     ...gate.handlersFor(caller.grant),
     ...storageHandlers(checked, home, services.databases),
     ...execHandlers(checked, commands, scrubber),

@@ -48,7 +48,7 @@ export class Home {
       ...loadPaths.flatMap((path) => [path, join(path, MANIFEST_FILE)]),
     ];
     const stamp = this.#stamp(watched);
-    const catalogue = buildCatalogue({ paths, loaded, installs: listInstalls(this.db), grants, secrets });
+    const catalogue = buildCatalogue({ paths, loaded, installs: listInstalls(this.db), grants, secrets, db: this.db });
     this.#cached = { catalogue, watched, stamp };
     return catalogue;
   }

@@ -23,6 +23,8 @@ export interface SandboxSpec {
   revision: string;
   /** Bundled extensions share one host process; others get their own. */
   host: "shared" | "own";
+  /** It has a process to itself although it is bundled. */
+  isApart?: boolean;
   /** Tells apart sandboxes of one extension that run side by side. */
   variant?: string;
   loadScript(): Promise<string>;

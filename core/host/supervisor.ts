@@ -139,7 +139,7 @@ export class Supervisor {
     try {
       const sandbox: Sandbox = new Sandbox(spec, {
         runtime: this.#runtime,
-        shared: spec.host === "shared" && !entry.apart,
+        shared: spec.host === "shared" && !spec.isApart && !entry.apart,
         limits: this.#limits,
         log: this.#log,
         onEnd: (error, death) => {

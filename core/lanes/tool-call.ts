@@ -173,11 +173,11 @@ async function watched(
 
 async function perform(request: ToolRequest, services: ToolServices): Promise<Sourced> {
   const { call, run, context, signal } = request;
-  const { toolset } = request.prefix;
   let source = "claw";
   try {
     const [name, given] = unwrap(call);
-    const answer = answerBuiltIn(name, given, request, services);
+    const toolset = await services.host.toolsFor(request.prefix.toolset, name, signal);
+    const answer = answerBuiltIn(name, given, { ...request, prefix: { ...request.prefix, toolset } }, services);
     if (answer) return answer;
     const tool = toolset.byName.get(name.toLowerCase());
     if (!tool) throw new ClawError("UNKNOWN_TOOL", `There is no tool "${name}"`, "Look for one with tool_search");

@@ -16,6 +16,7 @@ export const hasNoLess = (authority: Authority, than: Authority): boolean =>
 function exceeds(tool: Grant, cap: Grant): string | undefined {
   if (tool.principal === cap.principal) return undefined;
   if (tool.secrets.length > 0) return "secrets";
+  if (tool.folders?.length) return "folders of its own";
   if (tool.workspace && !cap.workspace) return "the workspace";
   const host = tool.net.find(({ pattern }) => !cap.net.some((rule) => covers(rule.pattern, pattern)));
   return host?.pattern ?? tool.abilities.find((ability) => !cap.abilities.includes(ability));

@@ -28,6 +28,12 @@ export interface NetRule {
   fromConfig?: boolean;
 }
 
+/** A folder or file of this machine, which a principal's container has at the same path. */
+export interface Folder {
+  path: string;
+  access: Access;
+}
+
 export interface SecretBinding {
   name: string;
   placeholder: string;
@@ -49,5 +55,6 @@ export interface Grant {
   packages?: boolean;
   workspace?: Access;
   protectedFiles?: Access;
+  folders?: Folder[];
   abilities: Ability[];
 }

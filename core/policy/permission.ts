@@ -14,6 +14,11 @@ export type Permission =
   | { kind: "configShare"; name: string; keys: string[] }
   | { kind: "command" | "method" | "cli" | "route" | "service" | "setting"; name: string }
   | { kind: "workspace" | "protectedFiles"; name: Access }
+  /** By its path. No manifest can ask for this, or to see a secret's value. */
+  | { kind: "folder"; name: string; access: Access }
+  | { kind: "reveal"; name: string }
+  /** `instances` is named by its kind and its setting, with a space between. */
+  | { kind: "foundTools" | "instances"; name: string }
   | { kind: "ability"; name: Ability }
   | { kind: "tool" | "listedTool" | "slot" | "hook" | "channel" | "logFile"; name: string }
   | { kind: "provider"; name: string; apis: string[] };
@@ -64,6 +69,7 @@ export function requestedPermissions({
   permissions = {},
   contributes = {},
   kind = [],
+  instances,
 }: Manifest): Permission[] {
   const packages = permissions.packages ?? (runtime === "container" || permissions.exec);
   const abilities = { ...permissions, packages, owner: false, control: false, host: false };
@@ -75,6 +81,8 @@ export function requestedPermissions({
     ...providers.map(({ id, apis }): Permission => ({ kind: "provider", name: id, apis })),
     ...channels.map(({ id }): Permission => ({ kind: "channel", name: id })),
     ...hooks.map(({ event }): Permission => ({ kind: "hook", name: event })),
+    ...(contributes.foundTools ? [{ kind: "foundTools", name: "" } as const] : []),
+    ...(instances ? [{ kind: "instances", name: `${instances.kind} ${instances.setting}` } as const] : []),
     ...entrancePermissions(contributes),
     ...settings.map((name): Permission => ({ kind: "setting", name })),
     ...logFiles.map((name): Permission => ({ kind: "logFile", name })),

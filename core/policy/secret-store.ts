@@ -10,7 +10,7 @@ export interface SecretId {
   name: string;
 }
 
-const PRINCIPAL = /^(plugin|skill|hook|mcp|acp|agent):[\w.-]{1,128}$/;
+const PRINCIPAL = /^(?!guest:)[a-z]{2,16}:[\w.-]{1,128}$/;
 const NAME = /^[A-Z_][A-Z0-9_]{0,127}$/;
 const MAX_SECRET_BYTES = 64 * 1024;
 

@@ -224,6 +224,16 @@ export const MIGRATIONS: readonly string[] = [
     last_used_at INTEGER
   ) STRICT;
 
+  CREATE TABLE found_tools (
+    principal TEXT NOT NULL,
+    source TEXT NOT NULL,
+    listed TEXT,
+    pinned TEXT,
+    problem TEXT,
+    challenge TEXT,
+    PRIMARY KEY (principal, source)
+  ) STRICT;
+
   CREATE TABLE grants (
     principal TEXT NOT NULL,
     source TEXT NOT NULL,

@@ -43,6 +43,7 @@ export function forgetPrincipal(home: Home, principal: string): void {
   forgetStorage(home, principal);
   home.db.run("DELETE FROM skill_usage WHERE principal = ?", principal);
   home.db.run("DELETE FROM skill_claims WHERE name = replace(?, 'skill:', 'id ')", principal);
+  home.db.run("DELETE FROM found_tools WHERE principal = ?", principal);
   home.db.run("DELETE FROM alarms WHERE principal = ?", principal);
   home.db.run("DELETE FROM system_events WHERE source = ?", principal);
   // Its transcripts and runs stay on record, where the next holder of the name cannot ask for them.

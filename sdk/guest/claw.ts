@@ -44,6 +44,8 @@ export function createClaw({ id, config, secrets, settings }: Activation, connec
     connect,
     hmac: async (placeholder, data, hash = "sha256") =>
       (await broker.call("hmac", { placeholder, hash, bytes: copyBytes(data) })).mac,
+    toolsChanged: () => tell("found.changed", {}),
+    oauthToken: async (refusal) => (await broker.call("oauth.token", { refusal })).placeholder,
     appendLog: (file, line) => tell("log.append", { file, line }),
     alarms: {
       set: (name, at, payload) => tell("alarms.set", { name, at: Math.ceil(at), payload }),

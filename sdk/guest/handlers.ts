@@ -10,6 +10,7 @@ import { withStacksLogged } from "./console.ts";
 import { contextEngineHandlers } from "./context-engine.ts";
 import { logged, pick } from "./dispatch.ts";
 import { entranceHandlers } from "./entrances.ts";
+import { foundToolHandlers } from "./found-tools.ts";
 import { taskHandlers } from "./models.ts";
 
 /** What an extension's script passes to `__clawLoad`. */
@@ -65,6 +66,7 @@ export function createHandlers(loading: Promise<Load>, connect: Claw["connect"])
     ...channelHandlers((id) => pick(extension.channels, id, "channel")),
     ...taskHandlers(provider),
     ...entranceHandlers(() => extension),
+    ...foundToolHandlers(() => extension, toToolResult),
     ...contextEngineHandlers(() => extension.contextEngine),
     runEnded: ({ run, note }) =>
       logged(async () => {

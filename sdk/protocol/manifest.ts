@@ -155,6 +155,28 @@ export const ProviderContribution = Type.Object(
 );
 export type ProviderContribution = Type.Static<typeof ProviderContribution>;
 
+/** It lists tools at run time. The core keeps the last list, and pins each tool as the owner accepted it. */
+const FoundTools = Type.Object({ aliases: Type.Optional(Words), profiles: Type.Optional(Words) }, closed);
+
+/** Each entry under `setting` becomes the principal `<kind>:<name>`, which runs this extension's code under its own grant. */
+const Instances = Type.Object(
+  {
+    kind: Type.String({ pattern: "^(?!(plugin|skill|hook|agent|guest)$)[a-z]{2,16}$" }),
+    setting: SettingPath,
+    /** What each holds besides what its entry gives it. */
+    permissions: Type.Optional(Permissions),
+    foundTools: Type.Optional(FoundTools),
+    /** Entries that are there without being written. The owner's keys go over them. */
+    presets: Type.Optional(
+      Type.Record(Type.String(), Type.Object({ entry: Schema, permissions: Type.Optional(Permissions) }, closed), {
+        propertyNames: Id,
+        maxProperties: 20,
+      }),
+    ),
+  },
+  closed,
+);
+
 const Slot = Type.Enum(["memory", "context-engine"]);
 
 /** Unknown keys are allowed at the top, where OpenClaw's manifests have many. */
@@ -172,10 +194,12 @@ export const Manifest = Type.Object({
   kind: Type.Optional(Type.Union([Slot, Type.Array(Slot)])),
   enabledByDefault: Type.Optional(Type.Boolean()),
   configSchema: Type.Optional(Schema),
+  instances: Type.Optional(Instances),
   contributes: Type.Optional(
     Type.Object(
       {
         tools: Type.Optional(Type.Array(ToolContribution, { maxItems: 200 })),
+        foundTools: Type.Optional(FoundTools),
         providers: Type.Optional(Type.Array(ProviderContribution, { maxItems: 20 })),
         channels: Type.Optional(Type.Array(ChannelContribution, { maxItems: 10 })),
         hooks: Type.Optional(Type.Array(HookContribution, { maxItems: 50 })),

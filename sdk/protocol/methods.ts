@@ -13,6 +13,7 @@ import {
   RouteResponse,
 } from "./entrances.ts";
 import { CommandRequest, type JobInfo, type JobOutput } from "./exec.ts";
+import { FOUND_BROKER_METHODS, FOUND_GUEST_METHODS } from "./found-tools.ts";
 import { type HookInvocation, HookResult } from "./hooks.ts";
 import { MODEL_BROKER_METHODS, MODEL_GUEST_METHODS } from "./models.ts";
 import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
@@ -110,6 +111,7 @@ export const GUEST_METHODS = {
   service: { params: trusted<{ id: string }>(), result: Nothing },
   hook: { params: trusted<HookInvocation>(), result: HookResult },
   ...CONTEXT_ENGINE_METHODS,
+  ...FOUND_GUEST_METHODS,
 
   /** Lasts until it is cancelled. */
   "channel.listen": { params: trusted<channel.AccountStart>(), result: Nothing },
@@ -132,6 +134,7 @@ export const GUEST_METHODS = {
 /** What an extension asks of the core. Each is checked against the extension's grant. */
 export const BROKER_METHODS = {
   ...STORAGE_METHODS,
+  ...FOUND_BROKER_METHODS,
   ...SESSION_METHODS,
   ...CHILD_METHODS,
   /** Yields the head, then the decompressed body; ends when the body does. */

@@ -21,4 +21,6 @@ export interface Program {
   files: Record<string, ProgramFile>;
   /** `main` is the handler of a hook folder. */
   isHook?: boolean;
+  /** In place of the rest: one script, as an isolate takes it. */
+  script?: string;
 }

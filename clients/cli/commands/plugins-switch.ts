@@ -48,6 +48,11 @@ async function checkCanRun(home: Home, listing: Listing): Promise<void> {
 export async function enable(name: string, { yes }: { yes?: boolean }): Promise<void> {
   if (isHookFolder({ id: name.toLowerCase() })) return (await hookSwitch()).enable(name, { yes });
   const home = openHome();
+  // Its switch is its entry in the config, so all that is left to do is to lift a quarantine.
+  if (home.catalogue().enabled.get(name.toLowerCase())?.instance) {
+    await restartExtension(name.toLowerCase());
+    return print(`${name} starts again at its next use`);
+  }
   const listing = findListing(home, name);
   const { id, source, root, ungranted } = listing;
   await checkCanRun(home, listing);

@@ -5,6 +5,7 @@ import { channelMethods } from "./channels.ts";
 import { chatMethods } from "./chat.ts";
 import { compactMethods } from "./compact.ts";
 import { execApprovalMethods } from "./exec-approvals.ts";
+import { foundToolMethods } from "./found-tools.ts";
 import { sandboxMethods } from "./sandbox.ts";
 import { sessionMethods } from "./sessions.ts";
 import { setupMethods } from "./setup.ts";
@@ -21,6 +22,7 @@ export const METHODS: Readonly<Record<string, Method>> = {
   ...compactMethods,
   ...approvalMethods,
   ...execApprovalMethods,
+  ...foundToolMethods,
   ...sandboxMethods,
   ...setupMethods,
   ...skillMethods,

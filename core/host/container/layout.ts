@@ -13,6 +13,7 @@ import { rebase } from "../workspace/walk.ts";
 import { ownFiles, skillFoldersIn } from "../workspace-access.ts";
 import { nodeFolders } from "./bubblewrap-root.ts";
 import type { ContainerRequest } from "./containers.ts";
+import { placeFolders } from "./folders.ts";
 import { copyFolder } from "./home-folder.ts";
 import { applyMasks, lookAt, type Placement } from "./masks.ts";
 import { canShareRoot, isSteering, ownersDotEntries, STEERING_NAMES } from "./shared-root.ts";
@@ -159,6 +160,7 @@ export async function planLayout(request: ContainerRequest, home: Home): Promise
   }
   const workspace = layout.workspace?.rules.root;
 
+  layout.placements.push(...placeFolders(request, masks, home));
   for (const folder of request.readOnly ?? []) {
     const path = realPathOf(resolve(folder));
     // A container may have put a link anywhere in the workspace.

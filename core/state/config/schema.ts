@@ -15,6 +15,7 @@ import {
 import { CONTEXT_DEFAULTS } from "./context-schema.ts";
 import { AgentExec, Elevated, ExecSection } from "./exec-schema.ts";
 import { HooksSection } from "./hooks-schema.ts";
+import { McpSection } from "./mcp-schema.ts";
 import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
 import { MEDIA_DEFAULTS, SpeechSection } from "./media-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
@@ -259,6 +260,7 @@ export const ConfigSchema = object(
     memory: MemorySection,
     skills: SkillsSection,
     hooks: HooksSection,
+    mcp: McpSection,
     registry: RegistrySection,
     packages: section("Package registries, which containers may read without a grant", {
       npm: optional(text("The npm registry's URL; npm_config_registry or the public one if absent")),

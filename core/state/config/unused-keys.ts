@@ -11,8 +11,11 @@ const DOCKER = "workdir containerPrefix tmpfs memorySwap ulimits dns extraHosts"
 
 /** Keys that OpenClaw has and claw does not act on, by the object that holds them. `*` is any one key or index. */
 const UNUSED: Readonly<Record<string, string>> = {
-  "": `broadcast approvals mcp acp browser canvasHost discovery
+  "": `broadcast approvals acp browser canvasHost discovery
     nodeHost talk audio media web ui cli diagnostics update wizard attachments`,
+  mcp: "sessionIdleTtlMs apps",
+  "mcp.servers.*": "supportsParallelToolCalls sslVerify clientCert clientKey codex",
+  "mcp.servers.*.oauth": "identity authProfileId",
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
   gateway: `tls tailscale remote tools nodes push allowRealIpFallback channelHealthCheckMinutes
