@@ -8,7 +8,7 @@ import type { Occasion } from "../lanes/hooks.ts";
 import type { Inbound, Provenance, Run, RunOptions } from "../lanes/run.ts";
 import type { Runner } from "../lanes/runner.ts";
 import type { Approval, ApprovalDecision } from "../policy/approvals.ts";
-import { intentOf } from "./commands.ts";
+import { directedIntent } from "./directives.ts";
 import type { Services } from "./services.ts";
 import { queueRuleFor } from "./session-commands.ts";
 
@@ -83,7 +83,7 @@ export function receive(message: Message, services: Services): { run: Run; isRep
 
   // A secret that was stored a moment ago must be known before this text is, and a new hook must hear of it.
   hooks.refresh();
-  const intent = intentOf(message, services);
+  const intent = directedIntent(message, services);
   const endedId = intent.reset && services.sessions.find(sessionKey)?.id;
   const tellReset = async (run: Run): Promise<string[]> =>
     intent.reset ? tellCommand(services, intent.reset, run, endedId) : [];
@@ -92,20 +92,27 @@ export function receive(message: Message, services: Services): { run: Run; isRep
     return { ...from, id, sessionKey, lane, content, options };
   };
 
+  const keepModel = (): void => {
+    if (intent.sessionModel) services.sessions.changeSettings(sessionKey, { model: intent.sessionModel });
+  };
+
   if ("reply" in intent) {
     const reply = async (run: Run): Promise<string> =>
       [await intent.reply(run), ...(await tellReset(run))].join("\n\n");
     const run = runner.answer(inbound(text), reply, intent.reset !== undefined);
+    keepModel();
     tellReceived(hooks, run, text);
     return { run, isRepeat: false };
   }
-  const { forward, skill, compact } = intent;
-  const queue = message.mayQueue && !compact ? queueRuleFor(message, services) : undefined;
+  const { forward, skill, compact, wishes } = intent;
+  // One that is to be answered in its own way joins no other.
+  const queue = message.mayQueue && !compact && !wishes ? queueRuleFor(message, services) : undefined;
   const words = message.frame?.(forward) ?? forward;
   const run = runner.submit(
-    { ...inbound(words), attachments, options: { ...options, queue, skill, compact } },
+    { ...inbound(words), attachments, options: { ...options, ...wishes, queue, skill, compact } },
     intent.reset !== undefined,
   );
+  keepModel();
   tellReceived(hooks, run, text);
   void tellReset(run).then((said) => said.length > 0 && notify(runner, run, "claw", said.join("\n\n")));
   return { run, isRepeat: false };

@@ -69,3 +69,7 @@ export function startRest(
 export function endRest(db: Database, { fingerprint, model }: KeyUse): void {
   db.commitLazily(() => db.run("DELETE FROM key_rests WHERE fingerprint = ? AND model IN ('', ?)", fingerprint, model));
 }
+
+export function forgetRests(db: Database, fingerprint: string): void {
+  db.run("DELETE FROM key_rests WHERE fingerprint = ?", fingerprint);
+}

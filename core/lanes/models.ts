@@ -192,7 +192,7 @@ export class Models {
   #charge(spender: Spender, choice: ModelChoice, usage: Usage): void {
     const { home, log } = this.#services;
     try {
-      charge(home.db, this.#today(), spender, { model: choice.ref, usage, usd: costOf(usage, pricesOf(choice)) });
+      charge(home.db, this.#today(), spender, { model: choice.ref, usage, cost: costOf(usage, pricesOf(choice)) });
     } catch (error) {
       // The answer is paid for, and a full disk must not lose it.
       log.error(`Cannot record what ${choice.ref} used: ${error}`);

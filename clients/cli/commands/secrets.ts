@@ -31,7 +31,12 @@ export async function set(name: string, { for: principal }: { for: string }): Pr
     return isGranted ? undefined : print(`To let its commands use it as $${name}, say where it may go:\n  ${next}`);
   }
   const names = secretNamesOf(listing, catalogue);
-  if (!names.includes(name)) warn(`${principal} does not use ${name}. It uses ${names.join(", ") || "no secret"}`);
+  const spare = catalogue.routes
+    .filter(({ extension }) => extension.principal === principal)
+    .flatMap(({ keys }) => keys)
+    .find((key) => key.name === name);
+  if (spare && !names.includes(name)) print(`It is the profile ${spare.id}. See \`claw models auth list\``);
+  else if (!names.includes(name)) warn(`${principal} does not use ${name}. It uses ${names.join(", ") || "no secret"}`);
   else if (ofKind(listing.ungranted, "secret").some((slot) => slot.name === name)) {
     warn(`${principal} may not use it yet. Allow that with \`claw grants add ${principal} --secret ${name}\``);
   }

@@ -3,6 +3,7 @@ import { isHookFolder } from "../../../core/host/discovery.ts";
 import { Home } from "../../../core/host/home.ts";
 import type { SandboxStatus } from "../../../core/host/supervisor.ts";
 import { chooseModel } from "../../../core/lanes/model-choice.ts";
+import { capStates, describeCap } from "../../../core/lanes/spending/report.ts";
 import { defaultAgentId, resolveAgent } from "../../../core/state/agents.ts";
 import { formatIssue } from "../../../core/state/config/issue.ts";
 import { findRunningGateway } from "../../../core/state/home-lock.ts";
@@ -66,6 +67,9 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
   const revoked = (home ? listInstalls(home.db) : []).flatMap(({ kind, id, revoked: reason }) =>
     reason === null ? [] : { kind, id, reason },
   );
+  const reachedCaps = (home ? capStates(home.db, home.config.current().config) : []).filter(
+    ({ stops }) => stops !== "nothing",
+  );
   if (options.json) {
     const gateway = { running: found !== undefined, ...found, uptimeMs, problem };
     const about = { version: metadata.version, home: home?.paths.root, gateway, model, modelProblem };
@@ -77,6 +81,7 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
       plugins,
       sandboxes,
       revoked,
+      reachedCaps,
     });
   }
 
@@ -88,6 +93,7 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
     ["Model", model ?? modelProblem ?? ""],
     ["Sessions", String(sessions.count)],
     ...(runs ? [["Runs", `${runs.running} running, ${runs.queued} queued, ${runs.parked} waiting for you`]] : []),
+    ...reachedCaps.map((cap) => ["Spending", describeCap(cap)]),
     ["Config", configProblems.length > 0 ? "has errors, so the last good one is in use" : "valid"],
     ...configProblems.map((each) => ["", each]),
     ...revoked.map(({ kind, id, reason }) => [

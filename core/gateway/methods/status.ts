@@ -1,6 +1,5 @@
 import * as Type from "typebox";
 import metadata from "../../../package.json" with { type: "json" };
-import { defaultModelOf, describeModel } from "../../lanes/model-choice.ts";
 import { agentIds, defaultAgentId, resolveAgent } from "../../state/agents.ts";
 import { formatIssue } from "../../state/config/issue.ts";
 import { method } from "../method.ts";
@@ -9,6 +8,7 @@ import type { Services } from "../services.ts";
 import { channelsReport } from "./channels.ts";
 import { defaultModel } from "./default-model.ts";
 import { sessionRow } from "./sessions.ts";
+import { usageMethods } from "./usage.ts";
 
 const NoParams = Type.Object({});
 
@@ -71,17 +71,7 @@ export const statusMethods = {
     };
   }),
 
-  "models.list": method("operator.read", NoParams, (_, { services }) => {
-    const routes = services.host.catalogue().routes.filter(({ isReady }) => isReady);
-    const models = routes.flatMap((route) =>
-      [defaultModelOf(route) ?? [], route.settings?.models.map(({ id }) => id) ?? []].flat().map((id) => {
-        const { contextWindow, reasoning } = describeModel(route, id);
-        const { provider } = route.endpoint;
-        return [`${provider}/${id}`, { id, name: id, provider, contextWindow, reasoning }] as const;
-      }),
-    );
-    return { models: [...new Map(models).values()] };
-  }),
+  ...usageMethods,
 
   "agents.list": method("operator.read", NoParams, (_, { services }) => {
     const { config } = services.home.config.current();

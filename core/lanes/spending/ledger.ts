@@ -6,6 +6,9 @@ import type { Spender } from "./spender.ts";
 /** Dollars for a million tokens, and for each call. */
 export type Prices = Partial<Record<keyof Usage | "perCall", number>>;
 
+/** Dollars. */
+export type Cost = Record<keyof Usage, number>;
+
 export interface Spent {
   usd: number;
   tokens: number;
@@ -15,7 +18,7 @@ export interface Charge {
   model: string;
   usage: Usage;
   /** Undefined for a model with no known price. */
-  usd: number | undefined;
+  cost: Cost | undefined;
 }
 
 /** Embeddings cost a small part of what chat does, and indexing notes must not use up the day's tokens. */
@@ -32,33 +35,41 @@ export function dayOf(at: number, timeZone: string | undefined): string {
   return calendar.format(at);
 }
 
-export const totalTokens = ({ input, output, cacheRead, cacheWrite }: Usage): number =>
-  input + output + cacheRead + cacheWrite;
+const PARTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 
-export function costOf(usage: Usage, prices: Prices | undefined): number | undefined {
+export const sumOf = (parts: Usage | Cost): number => PARTS.reduce((sum, part) => sum + parts[part], 0);
+
+export function costOf(usage: Usage, prices: Prices | undefined): Cost | undefined {
   if (!prices) return undefined;
   const { input = 0, output = 0, perCall = 0 } = prices;
-  // Configs are full of zeros that only mean "not filled in".
-  const cached = usage.cacheRead * (prices.cacheRead || input) + usage.cacheWrite * (prices.cacheWrite || input);
-  return perCall + (usage.input * input + usage.output * output + cached) / 1e6;
+  return {
+    input: (usage.input * input) / 1e6,
+    output: (usage.output * output) / 1e6 + perCall,
+    // Configs are full of zeros that only mean "not filled in".
+    cacheRead: (usage.cacheRead * (prices.cacheRead || input)) / 1e6,
+    cacheWrite: (usage.cacheWrite * (prices.cacheWrite || input)) / 1e6,
+  };
 }
 
-const ADD_DETAIL = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-  calls = calls + 1, input = input + excluded.input, output = output + excluded.output,
-  cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write,
-  usd = usd + excluded.usd, unpriced_calls = unpriced_calls + excluded.unpriced_calls`;
+const SUMMED =
+  "calls input output cache_read cache_write input_usd output_usd cache_read_usd cache_write_usd unpriced_calls";
+const ADD_DETAIL = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+  ${SUMMED.split(" ")
+    .map((column) => `${column} = ${column} + excluded.${column}`)
+    .join(", ")}`;
 const ADD_TOTAL = `INSERT INTO usage_totals VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET
   usd = usd + excluded.usd, tokens = tokens + excluded.tokens`;
 
-export function charge(db: Database, day: string, spender: Spender, { model, usage, usd }: Charge): void {
+export function charge(db: Database, day: string, spender: Spender, { model, usage, cost }: Charge): void {
   const { agentId, sessionKey, job, extension, purpose } = spender;
   const background = Number(spender.isBackground);
   const whose = [agentId, sessionKey, job, extension, model, purpose, background];
-  const counts = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite];
-  const tokens = Math.ceil(totalTokens(usage) * (purpose === "embed" ? EMBEDDING_WEIGHT : 1));
+  const counts = [...PARTS.map((part) => usage[part]), ...PARTS.map((part) => cost?.[part] ?? 0)];
+  const usd = cost ? sumOf(cost) : 0;
+  const tokens = Math.ceil(sumOf(usage) * (purpose === "embed" ? EMBEDDING_WEIGHT : 1));
   db.commitLazily(() => {
-    db.run(ADD_DETAIL, day, ...whose, ...counts, usd ?? 0, Number(usd === undefined));
-    for (const period of [day, day.slice(0, 7)]) db.run(ADD_TOTAL, period, background, usd ?? 0, tokens);
+    db.run(ADD_DETAIL, day, ...whose, ...counts, Number(!cost));
+    for (const period of [day, day.slice(0, 7)]) db.run(ADD_TOTAL, period, background, usd, tokens);
   });
 }
 
