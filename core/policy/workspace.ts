@@ -17,7 +17,21 @@ export interface WorkspaceRules {
   readOnly: string[];
   /** Where protected names lead, when they are links. */
   protectedTargets: string[];
+  /** Files and folders that are closed to this caller, whatever it was granted. */
+  closed?: Closure[] | undefined;
+  /** If given, nothing but this file or folder is in reach, and no dot entry below it. */
+  only?: string | undefined;
 }
+
+export interface Closure {
+  paths: string[];
+  code: string;
+  cause: string;
+  remedy: string;
+}
+
+/** At the top of a workspace: what the agent knows of its owner. */
+export const PRIVATE_NAMES = ["MEMORY.md", "USER.md", "memory"];
 
 const BOOTSTRAP_FILES = ["agents", "soul", "tools", "identity", "user", "heartbeat", "bootstrap", "boot", "memory"];
 const PROTECTED_NAMES = new Set([...BOOTSTRAP_FILES.map((name) => `${name}.md`), "memory", "skills", "hooks"]);
@@ -48,6 +62,15 @@ export function isProtectedName(name: string): boolean {
   const folded = fold(name);
   return folded.startsWith(".") || PROTECTED_NAMES.has(folded);
 }
+
+export const isPrivateName = (name: string): boolean => PRIVATE_NAMES.some((each) => fold(each) === fold(name));
+
+export const closeMemory = (paths: string[]): Closure => ({
+  paths,
+  code: "PRIVATE_FILE",
+  cause: "the owner's memory is private, and this is a group, a guest's chat or a sub-agent",
+  remedy: "Use another file. The owner can reach this one in a direct chat",
+});
 
 /** The first grant that does not give `access` under `key`. */
 export function findLacking(
@@ -88,14 +111,20 @@ export function refuseHidden(access: Access, asked: string): Refusal {
 export function decideWorkspacePath(rules: WorkspaceRules, access: Access, path: string, asked: string): Verdict {
   const use = decideWorkspaceUse(rules.grants, access, asked);
   if (use.kind === "deny") return use;
-  if (!isInside(rules.root, path)) {
+  if (!isInside(rules.only ?? rules.root, path)) {
     return deny(
       "OUTSIDE_WORKSPACE",
       `${cannot(access, asked)}: it leads outside the workspace`,
-      `Use a path inside ${rules.root}, or have the owner copy the file there`,
+      `Use a path inside ${rules.only ?? rules.root}, or have the owner copy the file there`,
     );
   }
   if (isWithinAny(rules.hidden, path)) return refuseHidden(access, asked);
+  const closure = rules.closed?.find(({ paths }) => isWithinAny(paths, path));
+  if (closure) return deny(closure.code, `${cannot(access, asked)}: ${closure.cause}`, closure.remedy);
+  if (rules.only && /(^|\/)\./.test(relative(rules.only, path))) {
+    const message = `${cannot(access, asked)}: a folder is lent without its dot entries`;
+    return deny("PROTECTED_FILE", message, "The owner can name it in the config too");
+  }
   if (access === "rw" && isWithinAny(rules.readOnly, path)) {
     return deny(
       "READ_ONLY_FOLDER",

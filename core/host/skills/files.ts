@@ -1,4 +1,4 @@
-// A tool call's view of the workspace, joined by the folders of the agent's skills wherever those lie.
+// A tool call's view of the workspace, joined by the folders of the agent's skills and those that the owner lent.
 import { join, relative, resolve } from "node:path";
 import type { FileInfo } from "../../../sdk/protocol/methods.ts";
 import type { Skill } from "../../context/skills/skill.ts";
@@ -8,13 +8,17 @@ import { findLacking } from "../../policy/workspace.ts";
 import { isInside, resolveUserPath } from "../../state/paths.ts";
 import type { OpenCall } from "../call-handles.ts";
 import type { AskingServices } from "../exec/clearance.ts";
+import { findLent, lentFolders } from "../workspace/lent-folders.ts";
 import { realPathOf } from "../workspace/rules.ts";
 import { type WorkspaceScope, WorkspaceView } from "../workspace/view.ts";
 import { ownFiles, skillFoldersIn } from "../workspace-access.ts";
 import { noteSkillRead, noteSkillText, strangersIn } from "./reading.ts";
 import { splitSkillPath } from "./spellings.ts";
 
-export type CallFiles = Pick<WorkspaceView, "stat" | "list" | "read" | "write" | "copy" | "remove">;
+export type CallFiles = Pick<WorkspaceView, "stat" | "list" | "read" | "write" | "copy" | "remove" | "survey"> & {
+  /** Differs between two calls that may not read the same files. */
+  sight(): string;
+};
 
 function skillAt(path: string, among: Skill[]): Skill | undefined {
   const holding = among.filter(({ root }) => path === root || (path[root.length] === "/" && path.startsWith(root)));
@@ -51,10 +55,37 @@ export function openFiles(
       source: `path:${join(shelf, name)}`,
     });
   };
-  const workspace = new WorkspaceView({ root: call.workspace, grants, home: home.paths, ...own, audit, onUse });
+  const common = { grants, home: home.paths, ...own, audit };
+  const scope = { ...common, root: call.workspace, withoutMemory: !call.isPrivate };
+  const workspace = new WorkspaceView({ ...scope, onUse });
+  const lent = lentFolders(home, call, grants);
+
+  /** Undefined unless the path lies in a folder that the owner lent. */
+  function inLent(written: string): [WorkspaceView, string] | undefined {
+    const found = findLent(lent, resolveUserPath(written, call.workspace));
+    return found && [new WorkspaceView({ ...common, ...found.scope }), found.path];
+  }
+
+  /** Leaves out third parties' skills, whose text a session may take in only one noted read at a time. */
+  const survey: CallFiles["survey"] = async (request, visit) => {
+    const cause = "it is among the skills";
+    const closed = [{ paths: skillFoldersIn(home, root), code: "PROTECTED_FILE", cause, remedy: "List it instead" }];
+    const { inside = [], outside = [] } = Object.groupBy(request.paths, (path) =>
+      inLent(path) ? "outside" : "inside",
+    );
+    const failed = await new WorkspaceView({ ...scope, closed }).survey({ ...request, paths: inside }, visit);
+    for (const written of outside) {
+      const [view, path] = inLent(written) ?? [workspace, written];
+      const visiting = view.survey({ ...request, paths: [path] }, (_, place) => visit(written, place));
+      failed.push(...(await visiting).map(({ message }) => ({ path: written, message })));
+    }
+    return failed;
+  };
 
   /** Where to read a path. A skill's folder is as protected elsewhere as it is in the workspace. */
   async function locate(written: string): Promise<[WorkspaceView, string]> {
+    const borrowed = inLent(written);
+    if (borrowed) return borrowed;
     if (findLacking(grants, "protectedFiles", "ro") || written.includes("\0")) return [workspace, written];
     let path = resolveUserPath(written, root);
     const byName = written.includes("skills/") && splitSkillPath(written, skills(), call.workspace);
@@ -65,7 +96,7 @@ export function openFiles(
     if (!skill) return [workspace, written];
     // A plugin's skills lie among the extensions, which are otherwise out of reach.
     const paths = { ...home.paths, extensions: home.paths.credentials };
-    return [new WorkspaceView({ root: skill.root, grants, home: paths, ...own, audit, onUse }), path];
+    return [new WorkspaceView({ ...common, root: skill.root, home: paths, onUse }), path];
   }
 
   return {
@@ -79,5 +110,10 @@ export function openFiles(
     write: (path, bytes) => workspace.write(path, bytes),
     copy: (from, to) => workspace.copy(from, to),
     remove: (path) => workspace.remove(path),
+    survey,
+    sight() {
+      const access = grants.map(({ workspace, protectedFiles }) => [workspace, protectedFiles]);
+      return JSON.stringify([root, call.isPrivate, access, own.hidden, lent]);
+    },
   };
 }

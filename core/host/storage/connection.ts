@@ -17,7 +17,7 @@ const SQLITE_BUSY = 5;
 const PRAGMAS = /^(user_version|(table|index)_(x?info|list)|foreign_key_(list|check)|(integrity|quick)_check)$/i;
 const PRAGMAS_TO_READ = /^(data_version|page_(count|size)|freelist_count)$/i;
 const FUNCTIONS_THAT_REACH_OUT = /^(load_extension|fts3_tokenizer|vec_npy_file)$/i;
-const ONLY_COMMENTS = /^(?:[\s;]|--.*|\/\*[\s\S]*?\*\/)*$/;
+const ONLY_COMMENTS = /^(?:[\s;]|--[^\n]*(?:\n|$))*$/;
 
 function isAllowed(action: number, first: string | null, second: string | null): boolean {
   switch (action) {

@@ -78,10 +78,12 @@ export class DatabaseProcess {
     // "close" reports it, with more to say.
     pipe.on("error", () => {});
     const receive = (frame: Frame): void => {
-      if (hasSpoken) return this.#takeAnswer(frame);
-      hasSpoken = true;
-      this.#launcher.worked(wrapper);
-      this.#ready.resolve(pipe);
+      if (hasSpoken) this.#takeAnswer(frame);
+      else {
+        hasSpoken = true;
+        this.#launcher.worked(wrapper);
+        this.#ready.resolve(pipe);
+      }
     };
     readFrames(pipe, DEFAULT_LIMITS, receive, (error) => this.kill(stopped(`misbehaved (${describeError(error)})`)));
   }

@@ -5,9 +5,9 @@
 // written outside. Its other calls take no such flag, so they run between two checks that the path still names this
 // folder. A process that swaps a link in and back out between the two could misdirect that one call.
 import { randomBytes } from "node:crypto";
-import { constants, type Dirent, type Stats } from "node:fs";
+import { constants, type Dirent, type FSWatcher, type Stats, watch } from "node:fs";
 import * as fs from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { errorCode } from "../../../sdk/protocol/error.ts";
 import { isHeld, isPinned } from "./pins.ts";
 
@@ -65,6 +65,15 @@ export class Folder {
       }
       return entries;
     });
+  }
+
+  /** Tells the name of each entry that changes, or none if the folder itself may have. It outlasts `close`. */
+  watch(onEvent: (name?: string) => void): FSWatcher {
+    const path = process.platform === "linux" ? `/proc/self/fd/${this.#handle.fd}/.` : this.path;
+    // The folder's own events bear the last name of the path by which this process first watched it.
+    const isItself = (name: string): boolean => name === "." || name === basename(this.path);
+    const tell = (_: unknown, name: string | null): void => onEvent(name === null || isItself(name) ? undefined : name);
+    return watch(path, { persistent: false }, tell).on("error", () => onEvent());
   }
 
   async makeFolder(name: string): Promise<void> {

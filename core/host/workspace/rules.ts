@@ -5,7 +5,16 @@ import { basename, dirname, join, resolve } from "node:path";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { Access } from "../../policy/grant.ts";
 import type { Audit } from "../../policy/verdict.ts";
-import { findLacking, isProtectedName, type WorkspaceGrant, type WorkspaceRules } from "../../policy/workspace.ts";
+import {
+  type Closure,
+  closeMemory,
+  findLacking,
+  isPrivateName,
+  isProtectedName,
+  PRIVATE_NAMES,
+  type WorkspaceGrant,
+  type WorkspaceRules,
+} from "../../policy/workspace.ts";
 import { type HomePaths, isInside } from "../../state/paths.ts";
 import { rebase, walk } from "./walk.ts";
 
@@ -24,6 +33,11 @@ export interface WorkspaceScope {
   readOnly: string[];
   /** The real paths of further folders in the workspace that count as protected. */
   protectedFolders?(root: string): string[];
+  /** Closes the owner's private memory. */
+  withoutMemory?: boolean | undefined;
+  closed?: Closure[];
+  /** The one file or folder of `root` that is in reach. */
+  only?: string;
   audit: Audit;
   /** Sees the real path of each access that the grants allow, before it happens. Throws to refuse it. */
   onUse?(path: string, access: Access, verb: string): Promise<void>;
@@ -45,10 +59,10 @@ export function realPathOf(path: string, linksLeft = 40): string {
 }
 
 /** With `AGENTS.md` a link to `docs/agents.md`, whoever changes the second changes the first. */
-async function findProtectedTargets(root: string, aliases: string[]): Promise<string[]> {
+async function findTargets(root: string, aliases: string[], isWanted: (name: string) => boolean): Promise<string[]> {
   const targets: string[] = [];
   for (const entry of await readdir(root, { withFileTypes: true })) {
-    if (!entry.isSymbolicLink() || !isProtectedName(entry.name)) continue;
+    if (!entry.isSymbolicLink() || !isWanted(entry.name)) continue;
     const check = (path: string): void => void targets.push(path);
     const place = await walk(join(root, entry.name), { root, aliases, followLastLink: true, check }).catch(() => {});
     await place?.folder.close();
@@ -71,21 +85,28 @@ export async function loadRules(scope: Omit<WorkspaceScope, "audit">, access: Ac
   const isNotAboveRoot = (folder: string): boolean => folder === root || !isInside(folder, root);
   const state = [home.credentials, home.extensions, home.config, home.database, ...scope.hidden].flatMap(spellings);
   const journals = ["-wal", "-shm", "-journal"].map((suffix) => realPathOf(home.database) + suffix);
+  const closed = [...(scope.closed ?? [])];
+  if (scope.withoutMemory) {
+    const targets = await findTargets(root, aliases, isPrivateName);
+    closed.push(closeMemory([...PRIVATE_NAMES.map((name) => join(root, name)), ...targets]));
+  }
   return {
     root,
     grants,
+    closed,
+    only: scope.only,
     hidden: [...new Set([...spellings(home.root).filter(isNotAboveRoot), ...state, ...journals])],
     readOnly: access === "rw" ? scope.readOnly.flatMap(spellings).filter(isNotAboveRoot) : [],
     protectedTargets: findLacking(grants, "protectedFiles", access)
-      ? [...(await findProtectedTargets(root, aliases)), ...(scope.protectedFolders?.(root) ?? [])]
+      ? [...(await findTargets(root, aliases, isProtectedName)), ...(scope.protectedFolders?.(root) ?? [])]
       : [],
   };
 }
 
 /** Whether a file is a hard link to a hidden one, which no comparison of paths can tell. */
-export function isHiddenTwin({ hidden }: WorkspaceRules, stats: Stats): boolean {
+export function isHiddenTwin({ hidden, closed = [] }: WorkspaceRules, stats: Stats): boolean {
   if (!stats.isFile() || stats.nlink < 2) return false;
-  return hidden.some((path) => {
+  return [...hidden, ...closed.flatMap(({ paths }) => paths)].some((path) => {
     const other = existsSync(path) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
     return other?.dev === stats.dev && other.ino === stats.ino;
   });

@@ -3,9 +3,10 @@ import type { Dirent, Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { errorCode } from "../../../sdk/protocol/error.ts";
+import { describeError, errorCode } from "../../../sdk/protocol/error.ts";
 import { MAX_FILE_TRANSFER_BYTES } from "../../../sdk/protocol/limits.ts";
 import type { DirectoryEntry, FileInfo } from "../../../sdk/protocol/methods.ts";
+import type { Walked } from "../../../sdk/protocol/trees.ts";
 import type { Access } from "../../policy/grant.ts";
 import { ALLOW, enforce, type Refusal, type Verdict } from "../../policy/verdict.ts";
 import { decideWorkspacePath, decideWorkspaceUse, refuseHidden, type WorkspaceRules } from "../../policy/workspace.ts";
@@ -21,8 +22,16 @@ export type { WorkspaceScope };
 const USUAL_ROOTS = ["~/.claw/workspace", "~/.openclaw/workspace"];
 const COPY_CHUNK_BYTES = 1024 * 1024;
 
-type Found = Place & { rules: WorkspaceRules };
+export type Found = Place & { rules: WorkspaceRules };
 type Wanted = { path: string; access: Access; followLastLink?: boolean };
+
+export interface Survey {
+  verb: string;
+  paths: string[];
+  followLastLink?: boolean;
+  /** What to record, where `paths` are only the way there. Their refusals are then not recorded. */
+  inPlaceOf?: string[];
+}
 
 /** Carries a refusal out of a walk, to the one place that records it. */
 class Refused extends Error {
@@ -171,16 +180,43 @@ export class WorkspaceView {
     });
   }
 
+  /** Finds many paths for reading, with one record for all that are allowed. Answers with those that failed. */
+  async survey(survey: Survey, visit: (path: string, place: Found) => Promise<void>): Promise<Walked["refused"]> {
+    const { verb, paths, followLastLink = true, inPlaceOf } = survey;
+    const failed: Walked["refused"] = [];
+    if (paths.length === 0) return failed;
+    const use = decideWorkspaceUse(this.#scope.grants, "ro", paths[0] as string);
+    this.#record(verb, (inPlaceOf ?? paths).join(", "), use);
+    const rules = await loadRules(this.#scope, "ro");
+    for (const path of paths) {
+      try {
+        const place = await this.#find({ path, access: "ro", followLastLink }, rules);
+        await visit(path, place).finally(() => place.folder.close());
+      } catch (error) {
+        if (errorCode(error) === "FOLDER_TOO_LARGE") throw error;
+        if (error instanceof Refused && followLastLink && !inPlaceOf)
+          this.#scope.audit(this.#decision(verb, path, error.verdict));
+        failed.push({ path, message: describeError(explainFailure(error, `${verb} ${JSON.stringify(path)}`)) });
+      }
+    }
+    return failed;
+  }
+
+  #decision(verb: string, target: string, verdict: Verdict): Parameters<WorkspaceScope["audit"]>[0] {
+    return { principal: this.#scope.grants[0]?.principal ?? "unknown", action: `workspace.${verb}`, target, verdict };
+  }
+
+  #record(verb: string, target: string, verdict: Verdict): void {
+    enforce(this.#scope.audit, this.#decision(verb, target, verdict));
+  }
+
   async #run<Result>(
     verb: string,
     wanted: Wanted[],
     act: (first: Found, last: Found) => Promise<Result>,
   ): Promise<Result> {
-    const { audit, grants, onUse } = this.#scope;
-    const record = (verdict: Verdict): void => {
-      const target = wanted.map(({ path }) => path).join(" -> ");
-      enforce(audit, { principal: grants[0]?.principal ?? "unknown", action: `workspace.${verb}`, target, verdict });
-    };
+    const { onUse } = this.#scope;
+    const record = (verdict: Verdict): void => this.#record(verb, wanted.map(({ path }) => path).join(" -> "), verdict);
     const places: Found[] = [];
     try {
       try {
@@ -199,9 +235,9 @@ export class WorkspaceView {
     }
   }
 
-  async #find({ path, access, followLastLink = true }: Wanted): Promise<Found> {
+  async #find({ path, access, followLastLink = true }: Wanted, loaded?: WorkspaceRules): Promise<Found> {
     demand(decideWorkspaceUse(this.#scope.grants, access, path));
-    const rules = await loadRules(this.#scope, access);
+    const rules = loaded ?? (await loadRules(this.#scope, access));
     const { root } = rules;
     const aliases = [resolve(this.#scope.root)];
     // A relative path starts at the root already, and means what it says even where the root is the user's home.
