@@ -11,6 +11,7 @@ import type { Models, ProviderTasks } from "./protocol/models.ts";
 import type { Announcing, ChildRun, Reporting, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
 import type { SessionReader } from "./protocol/sessions.ts";
 import type { KeyValueStore, SqlDatabase } from "./protocol/storage.ts";
+import type { Changes, Walked, WalkOptions, WatchOptions } from "./protocol/trees.ts";
 
 /** The workspace of the agent that made a call. Needs the `workspace` permission. Relative paths start at its root. */
 export interface Workspace {
@@ -19,6 +20,12 @@ export interface Workspace {
   list(path: string): Promise<DirectoryEntry[]>;
   /** At most 16 MiB at once. */
   read(path: string, range?: { offset?: number; length?: number }): Promise<Uint8Array>;
+  /** Far quicker than a `read` for each. Null for a file that cannot be read; `read` would say why. */
+  readMany(paths: string[]): Promise<(Uint8Array | null)[]>;
+  /** The files at and below these paths, without the links, dot entries, `node_modules` and skills below them. */
+  walk(paths: string[], options?: WalkOptions): Promise<Walked>;
+  /** As `walk`, but with a cursor it gives only what has changed, at little cost. The paths need not exist yet. */
+  watch(paths: string[], options?: WatchOptions): Promise<Changes>;
   /** Makes parent folders, and replaces the file in one step. */
   write(path: string, data: string | Uint8Array): Promise<void>;
   copy(from: string, to: string): Promise<void>;

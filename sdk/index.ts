@@ -21,4 +21,5 @@ export type * from "./protocol/models.ts";
 export type * from "./protocol/runs.ts";
 export type * from "./protocol/sessions.ts";
 export type * from "./protocol/storage.ts";
+export type * from "./protocol/trees.ts";
 export * from "./provider/index.ts";

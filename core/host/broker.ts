@@ -32,6 +32,7 @@ import { sessionHandlers } from "./session-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
 import type { Databases } from "./storage/databases.ts";
 import { storageHandlers } from "./storage/handlers.ts";
+import { treeHandlers } from "./workspace/tree-handlers.ts";
 
 export interface BrokerServices {
   home: Home;
@@ -105,6 +106,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     ...runHandlers(checked, runs),
     ...sessionHandlers(checked, services.sessionAccess),
 
+    ...treeHandlers(principal, workspace),
     "workspace.stat": ({ handle, path }) => workspace(handle).stat(path),
     "workspace.list": ({ handle, path }) => workspace(handle).list(path),
     "workspace.read": async ({ handle, path, offset, length }) => ({

@@ -6,6 +6,7 @@ import { broker } from "./connection.ts";
 import { createModels } from "./models.ts";
 import { createSessionReader } from "./sessions.ts";
 import { database, storage } from "./storage.ts";
+import { createTrees } from "./trees.ts";
 import { copyBytes } from "./web/bytes.ts";
 
 const MAX_WAITING_PROGRESS = 1000;
@@ -66,6 +67,7 @@ export function createClaw({ id, config, secrets, settings }: Activation, connec
 
 function createWorkspace(handle: string, signal: AbortSignal): Workspace {
   return {
+    ...createTrees(handle, signal),
     stat: (path) => broker.call("workspace.stat", { handle, path }, { signal }),
     list: (path) => broker.call("workspace.list", { handle, path }, { signal }),
     read: async (path, range) => (await broker.call("workspace.read", { ...range, handle, path }, { signal })).bytes,

@@ -31,6 +31,12 @@ export const SECRET_PLACE = "^(basic|hmac|route|(header|query|body|frame|line):[
 
 const LOG_FILE = "^(?!gateway\\.)[a-z0-9][a-z0-9_-]{0,63}\\.(log|jsonl)$";
 
+/** By its name the key is plainly a list of folders, so no other value of the owner's can be taken for one. */
+const FolderRequest = Type.Object(
+  { setting: Type.String({ pattern: "^[A-Za-z]\\w*(\\.([\\w-]+|\\*))*\\.(extraPaths|folders)$", maxLength: 200 }) },
+  closed,
+);
+
 const SecretRequest = Type.Object(
   {
     hosts: Type.Array(Host, { maxItems: 50 }),
@@ -50,6 +56,8 @@ export const Permissions = Type.Object(
     workspace: Type.Optional(Access),
     /** The part of the workspace that steers the agent: bootstrap files, memory, skills, hooks and dot entries. */
     protectedFiles: Type.Optional(Access),
+    /** Reading the folders outside the workspace that the owner lists at these keys of claw's config. */
+    folders: Type.Optional(Type.Array(FolderRequest, { maxItems: 10 })),
     ask: Type.Optional(Type.Boolean()),
     alarms: Type.Optional(Type.Boolean()),
     runs: Type.Optional(Type.Boolean()),

@@ -20,6 +20,7 @@ import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
 import { Announcing, CHILD_METHODS, RunRequest, type RunState, SessionChoice } from "./runs.ts";
 import { SESSION_METHODS } from "./sessions.ts";
 import { STORAGE_METHODS } from "./storage.ts";
+import { TREE_METHODS } from "./trees.ts";
 
 const RunId = Type.String({ minLength: 1, maxLength: 512 });
 const Url = Type.String({ maxLength: 65_536 });
@@ -134,6 +135,7 @@ export const GUEST_METHODS = {
 /** What an extension asks of the core. Each is checked against the extension's grant. */
 export const BROKER_METHODS = {
   ...STORAGE_METHODS,
+  ...TREE_METHODS,
   ...FOUND_BROKER_METHODS,
   ...SESSION_METHODS,
   ...CHILD_METHODS,
