@@ -11,6 +11,7 @@ import { registerGateway } from "./verbs/gateway.ts";
 import { registerGrants, registerSecrets } from "./verbs/grants.ts";
 import { registerHooks } from "./verbs/hooks.ts";
 import { registerApprovals, registerInspection } from "./verbs/inspect.ts";
+import { registerModels } from "./verbs/models.ts";
 import { addPackageVerbs } from "./verbs/packages.ts";
 import { registerPlugins } from "./verbs/plugins.ts";
 import { addAccountVerbs, addPublishVerbs } from "./verbs/publish.ts";
@@ -31,6 +32,7 @@ const program = new Command("claw")
 registerTalk(program);
 registerChannels(program);
 registerAgents(program);
+registerModels(program);
 registerGateway(program);
 registerConfig(program);
 addPublishVerbs(addAuthorVerbs(registerPlugins(program)), "plugin");

@@ -11,6 +11,7 @@ import { resolveAgent } from "../state/agents.ts";
 import { runCommand } from "./entrances.ts";
 import type { Message } from "./inbound.ts";
 import { contextReport, statusReport } from "./reports.ts";
+import { MODEL_COMMANDS } from "./model-commands.ts";
 import type { Services } from "./services.ts";
 import { setActivation, setQueue, setVerbose } from "./session-commands.ts";
 
@@ -61,6 +62,7 @@ const COMMANDS: Record<string, Command | QueuedCommand> = {
     guests: "alone",
     options: (focus) => ({ compact: { focus } }),
   },
+  ...MODEL_COMMANDS,
   queue: { help: "Choose what a message does during a run", guests: "alone", run: setQueue },
   verbose: { help: "Show tool calls and waits in this chat: on, full or off", guests: "alone", run: setVerbose },
   activation: { help: "In a group, answer on mention or always", run: setActivation },
@@ -114,7 +116,7 @@ const COMMANDS: Record<string, Command | QueuedCommand> = {
   },
 };
 
-const ALIASES: Record<string, string> = { commands: "help", start: "help", v: "verbose", id: "whoami" };
+const ALIASES: Record<string, string> = { commands: "help", start: "help", v: "verbose", t: "think", thinking: "think", id: "whoami" };
 const RESERVED = [...Object.keys(COMMANDS), ...Object.keys(ALIASES), "new", "reset"];
 const MAX_NAMED_SKILLS = 50;
 

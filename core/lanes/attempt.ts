@@ -15,6 +15,7 @@ import { deliveryTags, SILENT_REPLY } from "./reply-text.ts";
 import type { Run } from "./run.ts";
 import type { RunControl } from "./run-control.ts";
 import type { RunJournal } from "./run-journal.ts";
+import { withUsageFooter } from "./spending/footer.ts";
 
 export interface AttemptServices extends LoopServices, PlanServices {
   home: Home;
@@ -79,7 +80,8 @@ export class Attempt {
     if (run.parentId) passSkillText(db, run.id, run.parentId);
     const tags = deliveryTags(textOf(entry.message.content));
     const outcome = { status: "ok", text, ...tags, model: plan.choice.ref, usage: this.#loop.usage } as const;
-    return { outcome, entries: [text === written ? entry : reworded(entry, text || SILENT_REPLY)] };
+    const entries = [text === written ? entry : reworded(entry, text || SILENT_REPLY)];
+    return { outcome: withUsageFooter(outcome, plan, this.#services), entries };
   }
 
   cutShort(error: unknown): Ending {

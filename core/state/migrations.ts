@@ -274,10 +274,14 @@ export const MIGRATIONS: readonly string[] = [
     output INTEGER NOT NULL,
     cache_read INTEGER NOT NULL,
     cache_write INTEGER NOT NULL,
-    usd REAL NOT NULL,
+    input_usd REAL NOT NULL,
+    output_usd REAL NOT NULL,
+    cache_read_usd REAL NOT NULL,
+    cache_write_usd REAL NOT NULL,
     unpriced_calls INTEGER NOT NULL,
     PRIMARY KEY (day, agent_id, session_key, job, extension, model, purpose, background)
   ) STRICT, WITHOUT ROWID;
+  CREATE INDEX usage_by_session ON usage (session_key, day);
 
   CREATE TABLE usage_totals (
     period TEXT NOT NULL,
