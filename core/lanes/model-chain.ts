@@ -5,6 +5,9 @@ import type { Agent } from "../state/agents.ts";
 import type { Config } from "../state/config/schema.ts";
 import { chooseModel, type ModelChoice } from "./model-choice.ts";
 
+/** A model, then its fallbacks. */
+export type Chain = [ModelChoice, ...ModelChoice[]];
+
 type ModelUser = Pick<Agent, "id" | "model">;
 
 /** An agent's own list replaces the default one, even when it is empty. */
@@ -36,12 +39,7 @@ export function allowedModel(catalogue: Catalogue, agent: ModelUser, asked: stri
 }
 
 /** The model that was asked for, or else the agent's, then the fallbacks that can be used. */
-export function modelChain(
-  catalogue: Catalogue,
-  agent: ModelUser,
-  asked?: string,
-  askedFallbacks?: string[],
-): [ModelChoice, ...ModelChoice[]] {
+export function modelChain(catalogue: Catalogue, agent: ModelUser, asked?: string, askedFallbacks?: string[]): Chain {
   const usable = (name: string | undefined): ModelChoice[] => ifUsable(() => chooseModel(catalogue, name, agent.id));
   const configured = fallbacksOf(catalogue.loaded.config, agent.id);
   // An owner who set no fallbacks wants none, not even from a local model to the agent's own.
@@ -53,4 +51,13 @@ export function modelChain(
     : (usable(agent.model)[0] ?? fallbacks[0] ?? chooseModel(catalogue, agent.model, agent.id));
   const others = new Map(fallbacks.filter(({ ref }) => ref !== first.ref).map((choice) => [choice.ref, choice]));
   return [first, ...others.values()];
+}
+
+/** The models that the owner named for images, which take them whatever else is known of them. */
+export function imageChain(catalogue: Catalogue, agentId: string): ModelChoice[] {
+  const { imageModel } = catalogue.loaded.config.agents.defaults;
+  const names = typeof imageModel === "object" ? [imageModel.primary, ...(imageModel.fallbacks ?? [])] : [imageModel];
+  return names
+    .flatMap((name) => (name ? ifUsable(() => chooseModel(catalogue, name, agentId)) : []))
+    .map((choice) => ({ ...choice, model: { ...choice.model, input: ["text", "image"] } }));
 }

@@ -1,14 +1,18 @@
 import type { ThinkingLevel } from "../../sdk/protocol/conversation.ts";
+import { ClawError } from "../../sdk/protocol/error.ts";
 import type { Assembler, Prefix } from "../context/assembler.ts";
 import { agentIdOf } from "../context/session-key.ts";
 import type { Sessions } from "../context/sessions.ts";
+import type { Transcripts } from "../context/transcripts.ts";
+import type { Catalogue } from "../host/catalogue.ts";
 import type { ExtensionHost } from "../host/extension-host.ts";
+import type { Home } from "../host/home.ts";
 import { type Agent, resolveAgent } from "../state/agents.ts";
 import type { HomePaths } from "../state/paths.ts";
 import { isPrivateRun } from "./call-context.ts";
 import { editedBootstrap, type PromptAdditions } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
-import { modelChain } from "./model-chain.ts";
+import { type Chain, imageChain, modelChain } from "./model-chain.ts";
 import type { ModelChoice } from "./model-choice.ts";
 import type { Models } from "./models.ts";
 import type { Run } from "./run.ts";
@@ -20,7 +24,9 @@ export interface PlanServices {
   host: ExtensionHost;
   assembler: Assembler;
   hooks: Hooks;
+  home: Home;
   sessions: Sessions;
+  transcripts: Transcripts;
   models: Models;
 }
 
@@ -35,6 +41,24 @@ export interface Planned {
   thinking: ThinkingLevel;
 }
 
+function chainFor(catalogue: Catalogue, agent: Agent, options: Run["options"], ofSession: string | undefined): Chain {
+  try {
+    return modelChain(catalogue, agent, options.model ?? ofSession, options.fallbacks);
+  } catch (error) {
+    if (options.model || !ofSession || !(error instanceof ClawError)) throw error;
+    throw new ClawError(error.code, error.message, `This session chose ${ofSession}: send /model default to go back`);
+  }
+}
+
+/** Whether a message of this run holds an image. */
+function hasImages({ id, sessionId }: Occasion, transcripts: Transcripts): boolean {
+  for (const [{ runId, message }] of transcripts.backwards(sessionId ?? "")) {
+    if (runId !== id) return false;
+    if (message.role === "user" && message.content.some(({ type }) => type === "image")) return true;
+  }
+  return false;
+}
+
 /** Settles the agent, model, prompt and tools for a run, from the config and grants as they are now. */
 export async function planRun(
   run: Circumstances,
@@ -47,7 +71,10 @@ export async function planRun(
   const { config } = catalogue.loaded;
   const agent = resolveAgent(config, paths, agentIdOf(sessionKey));
   const settings = sessions.settingsOf(sessionKey);
-  const [choice, ...fallbacks] = modelChain(catalogue, agent, options.model ?? settings.model, options.fallbacks);
+  const chain = chainFor(catalogue, agent, options, settings.model);
+  const seeing = chain[0].model.input.includes("image") || options.model ? [] : imageChain(catalogue, agent.id);
+  const needsEyes = seeing.length > 0 && hooked && hasImages(hooked.run, services.transcripts);
+  const [choice, ...fallbacks] = needsEyes ? ([...seeing, ...chain] as Chain) : chain;
   const limits = { workspace: agent.workspace, maxChars: config.agents.defaults.bootstrapMaxChars };
   const isBackground = lane !== "main";
   const prefixOf = ({ ref }: ModelChoice): Promise<Prefix> =>

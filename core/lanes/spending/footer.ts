@@ -1,10 +1,9 @@
 // The line that `/usage` puts under each reply. It is sent, and never recorded, so the model does not see it.
-import type { Usage } from "../../../sdk/protocol/conversation.ts";
 import type { Sessions } from "../../context/sessions.ts";
 import type { Home } from "../../host/home.ts";
 import type { UsageFooter } from "../../state/config/spending-schema.ts";
 import { type ModelChoice, pricesOf } from "../model-choice.ts";
-import type { Run } from "../run.ts";
+import type { Outcome, Run } from "../run.ts";
 import { dollars, grouped } from "./caps.ts";
 import { costOf, sumOf } from "./ledger.ts";
 
@@ -26,16 +25,20 @@ export function footerFor(
 
 /** Only the owner's own messages get one. A silence stays a silence. */
 export function withUsageFooter(
-  text: string,
-  { run, choice, usage }: { run: Run; choice: ModelChoice; usage: Usage },
+  outcome: Outcome,
+  { run, choice, fallbacks }: { run: Run; choice: ModelChoice; fallbacks: ModelChoice[] },
   services: FooterServices,
-): string {
+): Outcome {
+  const { text, usage, model } = outcome;
   const mode = text && run.sender === "owner" ? footerFor(run, services) : "off";
-  if (mode === "off") return text;
+  if (mode === "off" || !usage || sumOf(usage) === 0) return outcome;
   const { input, output, cacheRead, cacheWrite } = usage;
-  const counts = `Usage: ${grouped(input + cacheRead + cacheWrite)} in / ${grouped(output)} out`;
-  if (mode === "tokens") return `${text}\n\n${counts}`;
-  const cost = costOf(usage, pricesOf(choice));
-  const more = [`${grouped(cacheRead)} cached`, cost ? dollars(sumOf(cost)) : "price unknown", choice.ref];
-  return `${text}\n\n${[counts, ...more, `session \`${run.sessionKey}\``].join(" · ")}`;
+  const parts = [`Usage: ${grouped(input + cacheRead + cacheWrite)} in / ${grouped(output)} out`];
+  if (mode === "full") {
+    const answered = fallbacks.find(({ ref }) => ref === model) ?? choice;
+    const cost = costOf(usage, pricesOf(answered));
+    const price = cost ? dollars(sumOf(cost)) : "price unknown";
+    parts.push(`${grouped(cacheRead)} cached`, price, answered.ref, `session \`${run.sessionKey}\``);
+  }
+  return { ...outcome, text: `${text}\n\n${parts.join(" · ")}` };
 }
