@@ -61,7 +61,8 @@ export const needsNoKey = (provider: string, { id, keyless }: ProviderContributi
 
 function defaultApi(provider: string, baseUrl: string | undefined, speakers: Speaker[]): string | undefined {
   const own = speakers.find(({ contribution }) => contribution.id === provider)?.contribution;
-  if (!own) return speakers.find(({ contribution }) => contribution.compatibleApi)?.contribution.compatibleApi;
+  const isCompatible = own?.compatiblePath && baseUrl?.replace(/\/$/, "").endsWith(own.compatiblePath);
+  if (!own || isCompatible) return speakers.find(({ contribution }) => contribution.compatibleApi)?.contribution.compatibleApi;
   const isOwnService = !baseUrl || URL.parse(baseUrl)?.origin === new URL(own.baseUrl).origin;
   return (isOwnService ? undefined : own.compatibleApi) ?? own.apis[0];
 }

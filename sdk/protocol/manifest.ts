@@ -138,6 +138,8 @@ export const ProviderContribution = Type.Object(
     apis: Type.Array(Id, { minItems: 1, maxItems: 10 }),
     /** The API for any other server that the owner sets up without naming one. */
     compatibleApi: Type.Optional(Id),
+    /** An address of this provider that ends so, such as `/v1`, is one of those other servers. */
+    compatiblePath: Type.Optional(Type.String({ pattern: "^/", maxLength: 64 })),
     baseUrl: Type.String({ pattern: "^https?://" }),
     baseUrlVariable: Type.Optional(Variable),
     /** The entry of `permissions.secrets` that is its key. Keys of compatible servers go in the same place. */
@@ -148,7 +150,7 @@ export const ProviderContribution = Type.Object(
     keyless: Type.Optional(Type.Boolean()),
     /** How its own service's keys begin, so that a pasted key finds its provider. */
     keyPrefix: Type.Optional(Type.String({ maxLength: 32 })),
-    defaultModel: Type.String({ minLength: 1, maxLength: 200 }),
+    defaultModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
     /** Its own service's model for turning speech into text, if its code can. */
     transcriptionModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
     /** Likewise for embeddings, speech and images. */

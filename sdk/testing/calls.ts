@@ -73,7 +73,7 @@ export async function chat(
 ): Promise<ChatOutcome> {
   const provider = contributes?.providers?.[0];
   if (!provider) throw new ClawError("NOT_IMPLEMENTED", `"${id}" has no provider`, "List one in contributes.providers");
-  const { route, model } = chooseModel(host.catalogue(), named ?? `${provider.id}/${provider.defaultModel}`);
+  const { route, model } = chooseModel(host.catalogue(), named ?? `${provider.id}/${provider.defaultModel ?? ""}`);
   const messages: Message[] = typeof said === "string" ? [{ role: "user", content: [textBlock(said)] }] : said;
   const request = { endpoint: route.endpoint, model, system, messages, tools, cacheKey: "test" };
   const deltas: string[] = [];
