@@ -99,7 +99,7 @@ function findModel(whole: Catalogue, wanted: string | undefined, agentId: string
   const candidates = catalogue.routes.filter((route) =>
     provider
       ? route.endpoint.provider.toLowerCase() === provider.toLowerCase()
-      : route.isReady && (named || defaultModelOf(route)),
+      : route.isReady && !route.contribution.noChat && (named || defaultModelOf(route)),
   );
   const route =
     candidates.find((each) => listing(each) && (listing(each)?.api ?? each.endpoint.api) === each.endpoint.api) ??

@@ -157,6 +157,8 @@ export const ProviderContribution = Type.Object(
     embeddingModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
     speechModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
     drawingModel: Type.Optional(Type.String({ minLength: 1, maxLength: 200 })),
+    /** It does only those, and has no model to talk to. */
+    noChat: Type.Optional(Type.Boolean()),
     /** What the settings for those tasks may call it. */
     aliases: Type.Optional(Words),
     models: Type.Optional(Type.Array(ModelFamily, { maxItems: 200 })),

@@ -141,7 +141,7 @@ export const setupMethods = {
   "setup.status": method("operator.read", Type.Object({}), (_, { services }) => {
     const { choice, problem } = defaultModel(services);
     const speakers = speakersAmong(services.host.catalogue().enabled.values());
-    const providers = speakers.map(({ contribution: { id, label } }) => ({ id, label }));
+    const providers = speakers.flatMap(({ contribution: { id, label, noChat } }) => (noChat ? [] : { id, label }));
     return { ready: choice !== undefined, model: choice?.ref, problem, providers };
   }),
 
