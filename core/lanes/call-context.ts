@@ -1,6 +1,9 @@
 import { isGroupSession, isSubagentSession } from "../context/session-key.ts";
 import type { CallContext } from "../host/call-handles.ts";
-import type { Agent } from "../state/agents.ts";
+import type { SubagentLimits } from "../policy/subagent-tools.ts";
+import { type Agent, resolveAgent } from "../state/agents.ts";
+import type { Config } from "../state/config/schema.ts";
+import type { HomePaths } from "../state/paths.ts";
 import type { Run } from "./run.ts";
 
 /** The run during which something happens. */
@@ -11,6 +14,17 @@ export type Occasion = Pick<
 
 export function isSubagentRun({ sessionKey, lane }: Pick<Run, "sessionKey" | "lane">): boolean {
   return lane === "subagent" || isSubagentSession(sessionKey);
+}
+
+/** Undefined unless it is a sub-agent's. */
+export function subagentLimits(
+  run: Pick<Run, "sessionKey" | "lane" | "options">,
+  config: Config,
+  paths: HomePaths,
+): SubagentLimits | undefined {
+  if (!isSubagentRun(run)) return undefined;
+  const above = run.options.lineage?.toolsOf;
+  return { config, above: above && { agent: resolveAgent(config, paths, above.agentId), modelRef: above.modelRef } };
 }
 
 /** Whether only the owner reads what comes of a run, so that it may hold their private memory. */

@@ -1,0 +1,119 @@
+import { type Call, type Claw, ClawError, type RunRequest, type ThinkingLevel } from "claw/sdk";
+import { childrenOf, isActive } from "./children.ts";
+import { clip, type Note } from "./reports.ts";
+import { agentOf } from "./settings.ts";
+
+export interface SpawnArguments {
+  task: string;
+  label?: string;
+  runtime?: "subagent" | "acp";
+  agentId?: string;
+  model?: string;
+  thinking?: string;
+  cwd?: string;
+  runTimeoutSeconds?: number;
+  thread?: boolean;
+  cleanup?: "keep" | "delete";
+  sandbox?: "inherit" | "require";
+  attachments?: { name: string; content: string; encoding?: "utf8" | "base64" }[];
+}
+
+/** Says where and how a task runs. Counting, labels, reporting and stopping are the same for every runtime. */
+type Runtime = (claw: Claw, args: SpawnArguments, call: Call) => RunRequest & { sessionKey: string };
+
+const THINKING: ThinkingLevel[] = ["off", "minimal", "low", "medium", "high", "xhigh", "adaptive"];
+const MAX_MESSAGE_CHARS = 200_000;
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+const BRIEFING =
+  "[You are a sub-agent. Do this one task, and end with its result: your last message goes to the agent that asked. Nobody can answer questions.]";
+
+const invalid = (message: string, remedy?: string): ClawError => new ClawError("INVALID_ARGUMENTS", message, remedy);
+
+function thinkingLevel(written: string | undefined): ThinkingLevel | undefined {
+  const word = written
+    ?.trim()
+    .toLowerCase()
+    .replace(/^(max|ultra)$/, "xhigh");
+  const level = THINKING.find((known) => known === word);
+  if (word && !level) throw invalid(`There is no thinking level "${written}"`, `Choose from: ${THINKING.join(", ")}`);
+  return level;
+}
+
+function attached({ name, content, encoding }: NonNullable<SpawnArguments["attachments"]>[number]): string {
+  try {
+    const decode = (): string =>
+      new TextDecoder("utf-8", { fatal: true }).decode(Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0)));
+    return `[Attached: ${JSON.stringify(name)}]\n${encoding === "base64" ? decode() : content}`;
+  } catch {
+    throw invalid(`The attachment "${name}" is not text`, "Put it in the workspace, and name its path in the task");
+  }
+}
+
+const subagent: Runtime = (claw, args, { context }) => {
+  const own = agentOf(claw, context.agentId).subagents;
+  const agentId = args.agentId?.trim().toLowerCase() || context.agentId;
+  const target = agentOf(claw, agentId);
+  if (own.requireAgentId && !args.agentId)
+    throw invalid("subagents.requireAgentId is set", "Give agentId; see agents_list");
+  if (!/^[\w-]+$/.test(agentId)) throw invalid(`There is no agent "${agentId}"`, "See agents_list");
+  if (args.thread) throw invalid("A sub-agent cannot have a thread of its own", "Leave out thread");
+  if (args.sandbox === "require" && !target.isSandboxed)
+    throw new ClawError("FORBIDDEN", `The agent "${agentId}" runs its commands outside the sandbox`);
+
+  const place = args.cwd ? [`Work in the folder ${args.cwd}`] : [];
+  const message = [BRIEFING, args.task, ...place, ...(args.attachments ?? []).map(attached)].join("\n\n");
+  if (message.length > MAX_MESSAGE_CHARS)
+    throw invalid(`The task and its attachments are over ${MAX_MESSAGE_CHARS} characters`, "Put them in the workspace");
+  const chosen = args.model?.trim() || target.subagents.model;
+  const { primary: model, fallbacks } = typeof chosen === "object" ? chosen : { primary: chosen, fallbacks: undefined };
+  const seconds = args.runTimeoutSeconds ?? own.runTimeoutSeconds;
+  return {
+    ...{ sessionKey: `agent:${agentId}:subagent:${crypto.randomUUID()}`, message, model, fallbacks },
+    thinking: thinkingLevel(args.thinking ?? target.subagents.thinking),
+    timeoutMs: Math.min(Math.ceil(seconds * 1000), MAX_TIMEOUT_MS) || undefined,
+  };
+};
+
+const RUNTIMES: Partial<Record<NonNullable<SpawnArguments["runtime"]>, Runtime>> = { subagent };
+
+export interface Accepted {
+  status: "accepted";
+  runId: string;
+  childSessionKey: string;
+}
+
+async function start(claw: Claw, args: SpawnArguments, call: Call): Promise<Accepted> {
+  const runtime = RUNTIMES[args.runtime ?? "subagent"];
+  if (!runtime) throw invalid(`The runtime "${args.runtime}" is not available`, "Leave out runtime");
+  if (!args.task.trim()) throw invalid("The task is empty");
+  const request = runtime(claw, args, call);
+  const { maxChildrenPerAgent } = agentOf(claw, call.context.agentId).subagents;
+  if ((await childrenOf(call)).filter(isActive).length >= maxChildrenPerAgent) {
+    const message = `This session already has ${maxChildrenPerAgent} unfinished sub-agents (subagents.maxChildrenPerAgent)`;
+    throw new ClawError("FORBIDDEN", message, "Wait for one with sessions_yield");
+  }
+  const { model, fallbacks, thinking, timeoutMs } = request;
+  const label = args.label?.trim() || undefined;
+  const name = label ?? clip(args.task.replace(/\s+/g, " ").trim(), 80);
+  const note: Note = {
+    kind: "spawn",
+    label: name,
+    task: clip(args.task, 1000),
+    archives: args.cleanup === "delete",
+    manner: { model, fallbacks, thinking, timeoutMs },
+  };
+  const runId = await call.startRun({ ...request, label, lane: "subagent", asAgent: true, note: JSON.stringify(note) });
+  return { status: "accepted", runId, childSessionKey: request.sessionKey };
+}
+
+let lastSpawn: Promise<unknown> = Promise.resolve();
+
+/** One at a time, or the calls of one step would all count the same children. */
+export function spawn(claw: Claw, args: SpawnArguments, call: Call): Promise<Accepted> {
+  const spawning = lastSpawn.then(() => start(claw, args, call));
+  lastSpawn = spawning.catch(() => {});
+  return spawning;
+}
+
+/** Settles once the spawns that have been asked for, perhaps in the same step, have been accepted or refused. */
+export const spawnsSoFar = (): Promise<unknown> => lastSpawn;
