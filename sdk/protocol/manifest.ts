@@ -17,6 +17,7 @@ const Id = Type.String({ pattern: "^[a-z0-9][a-z0-9_-]{0,63}$" });
 const Variable = Type.String({ pattern: "^[A-Z_][A-Z0-9_]{0,127}$" });
 const Words = Type.Array(Type.String({ maxLength: 64 }), { maxItems: 32 });
 const Schema = Type.Unsafe<JsonSchema>({ type: "object" });
+const Price = Type.Number({ minimum: 0 });
 const Access = Type.Enum(["ro", "rw"]);
 
 /** `host`, `*.host`, `host:port` or `public`; or the URL that the owner set at a key of the extension's config, or of claw's. */
@@ -124,6 +125,10 @@ const ModelFamily = Type.Object(
     input: Type.Optional(Type.Array(Type.Enum(["text", "image"]))),
     contextWindow: Type.Optional(Type.Integer({ minimum: 1 })),
     maxTokens: Type.Optional(Type.Integer({ minimum: 1 })),
+    /** Dollars for a million tokens; `perCall` for one call, such as an image. */
+    cost: Type.Optional(
+      Type.Partial(Type.Object({ input: Price, output: Price, cacheRead: Price, cacheWrite: Price, perCall: Price })),
+    ),
     compat: Type.Optional(Type.Record(Type.String(), Type.Unknown())),
   },
   closed,
