@@ -69,7 +69,7 @@ export function describePermission(permission: Permission): string {
       return `${verb} the files in your workspace`;
     case "protectedFiles":
       return `${verb} the protected files that steer your agent: its instructions, memory, skills and hooks`;
-    case "folder":
+    case "mount":
       return `${permission.access === "rw" ? "read and change" : "read"} ${permission.name}`;
     case "reveal":
       return `see the value of its secret ${permission.name}, and so send it wherever it can connect`;

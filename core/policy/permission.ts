@@ -15,7 +15,7 @@ export type Permission =
   | { kind: "command" | "method" | "cli" | "route" | "service" | "folder" | "setting"; name: string }
   | { kind: "workspace" | "protectedFiles"; name: Access }
   /** By its path. No manifest can ask for this, or to see a secret's value. */
-  | { kind: "folder"; name: string; access: Access }
+  | { kind: "mount"; name: string; access: Access }
   | { kind: "reveal"; name: string }
   /** `instances` is named by its kind and its setting, with a space between. */
   | { kind: "foundTools" | "instances"; name: string }
