@@ -1,11 +1,12 @@
-import type { ToolDefinition } from "../../sdk/protocol/conversation.ts";
+import type { JsonSchema, ToolDefinition } from "../../sdk/protocol/conversation.ts";
 import type { ToolContribution } from "../../sdk/protocol/manifest.ts";
 import type { Catalogue } from "../host/catalogue.ts";
 import type { Extension } from "../host/extension.ts";
 import { type ForeignSchema, foreignSchema } from "../host/foreign-schema.ts";
+import { pinVerdict } from "../host/found/pins.ts";
 import { decideAuthority } from "../policy/authority.ts";
 import { ofKind } from "../policy/permission.ts";
-import { decideTool, identifyTool, isNamed, type ToolLayer } from "../policy/tool-policy.ts";
+import { decideTool, identifyTool, isNamed, type ToolIdentity, type ToolLayer } from "../policy/tool-policy.ts";
 import { deny, type Verdict } from "../policy/verdict.ts";
 import type { Config } from "../state/config/schema.ts";
 import type { Audience } from "./assembler.ts";
@@ -25,7 +26,12 @@ export interface Toolset {
   allowed: Tool[];
   /** Sent in full with each request. */
   listed: ToolDefinition[];
+  /** Those that an extension finds at run time share one `name__*`, so that listing them leaves the prompt as it is. */
   deferred: string[];
+  /** The extensions that find tools at run time, of which this run may call some. */
+  finders: Extension[];
+  /** The same run's tools in a later catalogue. */
+  under(catalogue: Catalogue): Toolset;
 }
 
 type ToolUser = Pick<Audience, "agent" | "modelRef" | "caps" | "isPrivate" | "denyTools">;
@@ -47,22 +53,70 @@ function judge(tool: ToolContribution, extension: Extension, layers: ToolLayer[]
     const message = `The tool "${tool.name}" is not among those accepted for ${extension.principal}`;
     return deny("TOOL_NOT_ALLOWED", message, `Review it with \`claw plugins enable ${extension.id}\``);
   }
+  return judgeUse(tool, identifyTool(tool, extension.id, extension.origin === "bundled"), extension, layers, user);
+}
+
+function judgeUse(
+  tool: Pick<ToolContribution, "name" | "private">,
+  identity: ToolIdentity,
+  extension: Extension,
+  layers: ToolLayer[],
+  user: ToolUser,
+): Verdict {
   if (tool.private && !user.isPrivate)
     return deny(
       "TOOL_NOT_ALLOWED",
       `The tool "${tool.name}" is for the owner's own conversations only`,
       "Ask in a direct chat",
     );
-  const identity = identifyTool(tool, extension.id, extension.origin === "bundled");
   if (isNamed(identity, user.denyTools))
     return deny("TOOL_NOT_ALLOWED", `This run was started without the tool "${tool.name}"`, "Do without it");
   const verdict = decideTool(identity, layers);
   return verdict.kind === "deny" ? verdict : decideAuthority(tool.name, extension.grant, user.caps);
 }
 
+/** It is a stranger's even where claw's own code found it, so it joins none of claw's groups. */
+function identifyFound(name: string, { id, origin, manifest, instance }: Extension): ToolIdentity {
+  const { aliases = [], profiles = [] } = origin === "bundled" ? (manifest.contributes?.foundTools ?? {}) : {};
+  const names = [name, id, instance?.template ?? id, "group:plugins", ...aliases];
+  return { name, names: names.map((each) => each.toLowerCase()), profiles };
+}
+
+/** Whoever found a tool checks its arguments in full, in whatever draft it uses. This reads "5" as 5, and no more. */
+function outline({ properties, required }: JsonSchema): JsonSchema {
+  const types = Object.entries<JsonSchema | null>(Object(properties)).flatMap(([name, property]) =>
+    /^(string|number|integer|boolean)$/.test(String(property?.type)) ? [[name, { type: property?.type }]] : [],
+  );
+  const names = Array.isArray(required) ? [...new Set(required.map(String))] : [];
+  return { type: "object", properties: Object.fromEntries(types), required: names };
+}
+
+function foundTools(extension: Extension, layers: ToolLayer[], user: ToolUser): Tool[] {
+  return (extension.found?.tools ?? []).map((tool): Tool => {
+    const { id: name, description, parameters } = tool;
+    const verdict = judgeUse({ name }, identifyFound(name, extension), extension, layers, user);
+    return {
+      ...{ name, description, parameters, extension },
+      schema: foreignSchema(outline(parameters), `The parameters of "${name}"`),
+      verdict: verdict.kind === "deny" ? verdict : pinVerdict(extension.principal, tool),
+    };
+  });
+}
+
+/** Whether a run could call any of an extension's found tools, known yet or not. */
+function mayFind(extension: Extension, layers: ToolLayer[], user: ToolUser): boolean {
+  const prefix = extension.found?.prefix;
+  if (!prefix) return false;
+  const lists = layers.flatMap(({ rules }) => [...(rules.allow ?? []), ...(rules.alsoAllow ?? [])]);
+  return [`${prefix}*`, ...lists.filter((name) => name.toLowerCase().startsWith(prefix))].some(
+    (name) => judgeUse({ name }, identifyFound(name, extension), extension, layers, user).kind === "allow",
+  );
+}
+
 export function buildToolset(catalogue: Catalogue, user: ToolUser): Toolset {
   const layers = layersFor(catalogue.loaded.config, user);
-  const tools = [...catalogue.enabled.values()].flatMap((extension) =>
+  const extensions = [...catalogue.enabled.values()];
+  const declared = extensions.flatMap((extension) =>
     (extension.manifest.contributes?.tools ?? []).map(
       (tool): Tool => ({
         ...tool,
@@ -72,16 +126,28 @@ export function buildToolset(catalogue: Catalogue, user: ToolUser): Toolset {
       }),
     ),
   );
-  const allowed = tools.filter(({ verdict }) => verdict.kind === "allow");
+  const byName = new Map(declared.map((tool) => [tool.name.toLowerCase(), tool]));
+  // The first to have a name keeps it, and a manifest comes before anything that is found.
+  for (const tool of extensions.flatMap((extension) => foundTools(extension, layers, user))) {
+    if (!byName.has(tool.name.toLowerCase())) byName.set(tool.name.toLowerCase(), tool);
+  }
+  const finders = extensions.filter((extension) => mayFind(extension, layers, user));
+  const allowed = [...byName.values()].filter(({ verdict }) => verdict.kind === "allow");
   const isListed = ({ name, listed, extension }: Tool): boolean =>
     listed === true && ofKind(extension.held, "listedTool").some((permission) => permission.name === name);
   const listed = allowed
     .filter(isListed)
     .map(({ name, description, parameters }) => ({ name, description, parameters }));
-  return {
-    byName: new Map(tools.map((tool) => [tool.name.toLowerCase(), tool])),
+  const toolset: Toolset = {
+    byName,
     allowed,
-    listed: allowed.length > 0 ? [...listed, TOOL_SEARCH, TOOL_CALL] : [],
-    deferred: allowed.filter((tool) => !isListed(tool)).map(({ name }) => name),
+    listed: allowed.length + finders.length > 0 ? [...listed, TOOL_SEARCH, TOOL_CALL] : [],
+    deferred: [
+      ...finders.map(({ found }) => `${found?.prefix}*`),
+      ...declared.filter((tool) => tool.verdict.kind === "allow" && !isListed(tool)).map(({ name }) => name),
+    ],
+    finders,
+    under: (later) => (later === catalogue ? toolset : buildToolset(later, user)),
   };
+  return toolset;
 }

@@ -178,6 +178,9 @@ async function compileForNode({ root, main, isHook, maps }: BundleRequest): Prom
   return withinLimit(JSON.stringify({ ...program, isHook }));
 }
 
+/** A script that was made for an isolate, in the form that a container takes. */
+export const asProgram = (script: string): string => JSON.stringify({ main: "", files: {}, script } satisfies Program);
+
 /** The code that an extension's sandbox starts from, in the form that its runtime takes. */
 export function buildCode({ id, runtime, main = "" }: Manifest, root: string, maps?: SourceMaps): Promise<string> {
   const request = { root, main, isHook: id.startsWith("hook:"), maps };

@@ -7,6 +7,7 @@ import type { GrantStore } from "../policy/grant-store.ts";
 import {
   AGENT_PERMISSIONS,
   missingPermissions,
+  ofKind,
   type Permission,
   requestedPermissions,
   shippedPermissions,
@@ -14,6 +15,7 @@ import {
 import type { SecretStore } from "../policy/secret-store.ts";
 import { agentIds, defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { LoadedConfig } from "../state/config/store.ts";
+import type { Database } from "../state/database.ts";
 import { fileStamp } from "../state/file-stamp.ts";
 import type { Install } from "../state/installs.ts";
 import { type HomePaths, resolveUserPath } from "../state/paths.ts";
@@ -21,7 +23,9 @@ import { type Candidate, discoverExtensions, type SearchPlaces, withdrawal } fro
 import { reasonDisabled } from "./enablement.ts";
 import { checkedConfig, claimedNames, type Extension, ownerConfigOf, pluginPrincipal } from "./extension.ts";
 import { resolveGrant, secretSources } from "./extension-grant.ts";
+import { readFound } from "./found/store.ts";
 import { judgeHooks } from "./hooks/listings.ts";
+import { type Instance, judgeInstances } from "./instances/listings.ts";
 import { incompatibility } from "./manifest.ts";
 import { type ProviderRoute, providerRoutes, withRoutes } from "./provider-routes.ts";
 
@@ -44,6 +48,8 @@ const CONFIG_SOURCE = "config";
 export interface Catalogue {
   loaded: LoadedConfig;
   listings: Listing[];
+  /** The entries of the config that extensions serve. Those in use are in `enabled` too, by principal. */
+  instances: Instance[];
   enabled: Map<string, Extension>;
   /** By principal. */
   agents: Map<string, Holder>;
@@ -60,6 +66,8 @@ export interface CatalogueSources {
   installs: Install[];
   grants: GrantStore;
   secrets: SecretStore;
+  /** Without it, no tool that was found at run time is known. */
+  db?: Database;
 }
 
 export function searchPlaces(paths: HomePaths, { config }: LoadedConfig): SearchPlaces {
@@ -154,8 +162,13 @@ export function buildCatalogue(sources: CatalogueSources): Catalogue {
     if (extension) extensions.push(extension);
   }
   const hooks = judgeHooks(sources, extensions);
+  const { instances, extensions: ofEntries } = judgeInstances(sources, extensions);
   listings.push(...hooks.listings);
-  extensions.push(...hooks.extensions);
+  extensions.push(...hooks.extensions, ...ofEntries);
+  for (const extension of extensions) {
+    const findsTools = ofKind(extension.held, "foundTools").length > 0 && extension.manifest.contributes?.foundTools;
+    if (findsTools && sources.db) extension.found = readFound(sources.db, extension);
+  }
   const hasFreshHooks = (): boolean => hooks.stamps.entries().every(([path, stamp]) => fileStamp(path) === stamp);
 
   const agentNames = agentIds(loaded.config).map((id) => `agent:${id}`);
@@ -164,5 +177,5 @@ export function buildCatalogue(sources: CatalogueSources): Catalogue {
   const guests = configHolders(guestNames, [], sources);
   const routes = providerRoutes(extensions, [...agents.values()], loaded);
   const enabled = new Map(extensions.map((each) => [each.id, { ...each, grant: withRoutes(each.grant, routes) }]));
-  return { loaded, listings, enabled, agents, guests, routes, hasFreshHooks };
+  return { loaded, listings, instances, enabled, agents, guests, routes, hasFreshHooks };
 }

@@ -17,13 +17,15 @@ export interface ProcessPlan {
   request(): ContainerRequest;
   /** Its folder. */
   cwd: string;
+  /** A further folder for its PATH, after the container's own. */
+  path?: string | undefined;
   /** Hears what the caller should know of its files. */
   note(text: string): void;
 }
 
 const GUEST = join(DIST, "node-guest");
 /** Moves the protocol off the standard streams, so that whatever is printed goes to the log. */
-const REDIRECT = `exec "$@" ${INPUT_FD}<&0 ${OUTPUT_FD}>&1 </dev/null >&2`;
+const REDIRECT = `PATH="$PATH\${0:+:$0}"; exec "$@" ${INPUT_FD}<&0 ${OUTPUT_FD}>&1 </dev/null >&2`;
 /** The ends of a container that are the owner's doing, in the words of `Containers`. */
 const DELIBERATE = ["it was recreated", "the gateway stopped"];
 const LIMIT_WORDS = { memory: "memory", processes: "processes", disk: "disk space", cpu: "CPU time" };
@@ -92,7 +94,7 @@ export class ContainerProcess implements Carrier {
   }
 
   async #live(): Promise<void> {
-    const { containers, cwd } = this.#plan;
+    const { containers, cwd, path = "" } = this.#plan;
     const frames = new PassThrough();
     const refuse = (error: unknown): void => this.#die(`its process broke the protocol (${describeError(error)})`);
     readFrames(frames, this.#limits, (frame) => this.#receive(frame), refuse);
@@ -106,7 +108,7 @@ export class ContainerProcess implements Carrier {
     };
     try {
       const node = ["node", `--max-old-space-size=${this.#limits.hostMemoryMb}`, join(GUEST, "main.mjs")];
-      const argv = ["/bin/sh", "-c", REDIRECT, "sh", ...node];
+      const argv = ["/bin/sh", "-c", REDIRECT, path, ...node];
       this.#setUp = JSON.stringify(await this.#request.network.setUp());
       const spec = { argv, cwd, env: {}, keepsInput: true, keepsErrorsApart: true };
       this.#command = await containers.start(this.#request, spec, onOutput);

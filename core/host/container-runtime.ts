@@ -1,7 +1,10 @@
 // Runs `"runtime": "container"` extensions: which container each gets, and what its calls hear of it.
+import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { ToolResult } from "../../sdk/protocol/conversation.ts";
 import { ClawError, describeError, errorCode } from "../../sdk/protocol/error.ts";
-import type { Grant } from "../policy/grant.ts";
+import type { Folder, Grant } from "../policy/grant.ts";
+import type { Permission } from "../policy/permission.ts";
 import { type Agent, defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { grantIn } from "./catalogue.ts";
@@ -11,9 +14,12 @@ import { extensionContainerRequest, workspaceAccess } from "./exec/agent-contain
 import type { CommandServices } from "./exec/commands.ts";
 import { type Asker, askForHost } from "./exec/host-questions.ts";
 import type { Extension } from "./extension.ts";
-import { ContainerProxy } from "./proxy/container-proxy.ts";
+import { ownFolders, programOnPath } from "./instances/own-folders.ts";
+import { type Caller, ContainerProxy } from "./proxy/container-proxy.ts";
+import { type SecretHolder, secretPlacer } from "./proxy/secret-questions.ts";
 import type { GuestPeer, SandboxSpec } from "./sandbox.ts";
 import type { Supervisor } from "./supervisor.ts";
+import { realPathOf } from "./workspace/rules.ts";
 
 export type ContainerServices = Omit<CommandServices, "reports">;
 
@@ -28,6 +34,8 @@ export interface ContainedUse {
   extension: Extension;
   spec: SandboxSpec;
   grant(): Grant;
+  /** A folder that this use may read and change. It gets a process of its own. */
+  project?: string | undefined;
 }
 
 const MAX_NOTES = 10;
@@ -86,9 +94,10 @@ export class ContainerRuntime {
   }
 
   /** A process can use all that is mounted for it at any time, so each view of a workspace gets a process of its own. */
-  async #specFor({ extension, spec, grant }: ContainedUse, call: OpenCall | undefined): Promise<SandboxSpec> {
+  async #specFor(use: ContainedUse, call: OpenCall | undefined): Promise<SandboxSpec> {
+    const { extension, spec, grant, project } = use;
     const { home } = this.#services;
-    const { principal, source } = extension;
+    const { principal, source, instance } = extension;
     const containers = await this.#services.containers();
     const agent = (): Agent => {
       const { config } = home.config.current();
@@ -96,8 +105,12 @@ export class ContainerRuntime {
     };
     const workspace = call?.workspace ?? agent().workspace;
     const caps = (call?.authority ?? []).map((cap) => grantIn(home.catalogue(), cap));
-    const access = workspaceAccess([grant(), ...caps]);
-    const variant = access ? `${access} ${workspace}` : "";
+    const isWorkspace = (path: string | undefined): boolean => !!path && realPathOf(path) === realPathOf(workspace);
+    // No third party mounts a workspace's root, so naming it as a folder means the view that a grant gives.
+    const named = isWorkspace(project) ? "rw" : isWorkspace(instance?.entry?.cwd) ? "ro" : undefined;
+    const own = (): Pick<Grant, "workspace"> => ({ workspace: named === "rw" ? named : (grant().workspace ?? named) });
+    const access = workspaceAccess([own(), ...caps]);
+    const variant = `${access ? `${access} ${workspace}` : ""}${project ? `\0${project}` : ""}`;
     const attendants = (): Attendant[] =>
       [...this.#attendants].filter(({ place }) => place === `${spec.id} ${variant}`);
 
@@ -110,6 +123,7 @@ export class ContainerRuntime {
       const network = this.#proxy.networkFor({
         grant,
         onRefusal: note,
+        placeSecrets: instance?.values.size ? this.#secretPlacer(use, attendants, note) : undefined,
         ask: async (pattern, signal) => {
           const jobs = attendants();
           const over = Promise.all(jobs.map(({ origin }) => whenAborted(origin.call.ended)));
@@ -123,17 +137,41 @@ export class ContainerRuntime {
           return isAllowed;
         },
       });
+      const granted = grant().folders ?? [];
+      const needed: Folder[] = [
+        ...(instance?.entry ? ownFolders(instance.entry, home) : []).map((path) => ({ path, access: "ro" as const })),
+        ...(project ? [{ path: project, access: "rw" as const }] : []),
+      ].filter(({ path }) => !isWorkspace(path));
       const request = (): ContainerRequest => {
-        if (access && workspaceAccess([grant(), { workspace: access }]) !== access) {
-          throw new ClawError("EXTENSION_INTERRUPTED", "its access to the workspace was taken away", "Try again");
+        const { folders = [] } = grant();
+        const hasFolders = granted.every((folder) => folders.some((each) => isDeepStrictEqual(each, folder)));
+        if (!hasFolders || (access && workspaceAccess([own(), { workspace: access }]) !== access)) {
+          const what = hasFolders ? "the workspace" : "a folder";
+          throw new ClawError("EXTENSION_INTERRUPTED", `its access to ${what} was taken away`, "Try again");
         }
         const planned = extensionContainerRequest(extension, [], agent(), sessionKey, network);
-        return { ...planned, workspace: access && { root: workspace, access } };
+        const view = { workspace: access && { root: workspace, access }, folders: [...needed, ...folders] };
+        // An instance's code is sent to it, and its folder is another principal's.
+        return { ...planned, ...view, ...(instance && { readOnly: [] }) };
       };
-      const running = new ContainerProcess({ containers, request, note, cwd: extension.root }, program, limits, events);
+      const onPath = instance?.entry?.command && programOnPath(instance.entry.command, home.env);
+      const plan = { containers, request, note, cwd: instance ? "/" : extension.root, path: onPath && dirname(onPath) };
+      const running = new ContainerProcess(plan, program, limits, events);
       return running;
     };
     return { ...spec, variant, start };
+  }
+
+  /** Nobody has said where the keys in an entry's variables go, so the owner is asked when one is first sent. */
+  #secretPlacer(use: ContainedUse, jobs: () => Asker[], onRefusal: (text: string) => void): Caller["placeSecrets"] {
+    const { extension, grant } = use;
+    const { principal, source } = extension;
+    const held = (): Permission[] => this.#services.home.grants.held(extension, extension.held);
+    const values: SecretHolder["values"] = () =>
+      grant()
+        .secrets.filter(({ name }) => extension.instance?.values.get(name))
+        .map(({ name, value }) => [name, value]);
+    return secretPlacer({ grantee: { principal, source }, grant, held, values, jobs, onRefusal }, this.#services);
   }
 }
 

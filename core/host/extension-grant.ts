@@ -83,6 +83,7 @@ export function resolveGrant(
     })),
     workspace: widest(ofKind(held, "workspace")),
     protectedFiles: widest(ofKind(held, "protectedFiles")),
+    folders: ofKind(held, "mount").map(({ name, access }) => ({ path: name, access })),
     abilities,
     packages: abilities.includes("packages"),
   };

@@ -5,19 +5,24 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import type { HookInvocation, HookResult } from "../../sdk/protocol/hooks.ts";
 import type { GuestMethods, ToolInvocation } from "../../sdk/protocol/methods.ts";
 import type { CallOptions } from "../../sdk/protocol/peer.ts";
+import { TOOL_SEARCH } from "../context/built-in-tools.ts";
+import type { Toolset } from "../context/toolset.ts";
 import { RUN_ENDED } from "../lanes/alarms.ts";
 import type { Grant } from "../policy/grant.ts";
 import { ofKind } from "../policy/permission.ts";
 import { placeholderFor } from "../policy/secret-store.ts";
 import { digestOf } from "../state/digest.ts";
 import { type Lazy, lazy } from "../state/lazy.ts";
-import { type BrokerServices, brokerFor } from "./broker.ts";
-import { buildCode } from "./bundle.ts";
+import { type BrokerServices, brokerFor, type Caller } from "./broker.ts";
+import { asProgram, buildCode, bundleExtension } from "./bundle.ts";
 import { type CallContext, CallHandles, callInfoFor } from "./call-handles.ts";
 import { type Catalogue, grantIn } from "./catalogue.ts";
 import { accountsIn } from "./channel-accounts.ts";
 import type { ContainedUse, ContainerRuntime, ContainerServices } from "./container-runtime.ts";
 import { type Extension, pluginPrincipal } from "./extension.ts";
+import type { Finder } from "./found/finder.ts";
+import { Patience } from "./found/patience.ts";
+import type { Logins } from "./instances/oauth.ts";
 import { learnSecrets } from "./known-secrets.ts";
 import { type ProviderRoute, withRoutes } from "./provider-routes.ts";
 import { pickSettings } from "./settings.ts";
@@ -37,11 +42,21 @@ function untilAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>
   });
 }
 
+/** An instance runs its extension's script, in whichever runtime it needs. */
+async function loadScript({ origin, root, manifest, instance }: Extension): Promise<string> {
+  const bundled = origin === "bundled" ? await readFile(join(root, "bundle.js"), "utf8") : undefined;
+  if (!instance) return bundled ?? buildCode(manifest, root);
+  const script = bundled ?? (await bundleExtension({ root, main: manifest.main ?? "" }));
+  return manifest.runtime === "container" ? asProgram(script) : script;
+}
+
 /** Calls extensions: starts each in its sandbox at first use, with the broker as its only way out. */
 export class ExtensionHost {
   readonly #supervisor: Supervisor;
   readonly #services: BrokerServices;
   readonly #contained: Lazy<ContainerRuntime>;
+  readonly #finder: Lazy<Finder>;
+  readonly #logins: Lazy<Logins>;
   readonly #handles = new CallHandles();
   readonly #uses = new WeakMap<Extension, ContainedUse>();
   readonly #trialRoutes = new Set<ProviderRoute>();
@@ -53,6 +68,8 @@ export class ExtensionHost {
     this.#contained = lazy(
       async () => new (await import("./container-runtime.ts")).ContainerRuntime(supervisor, services),
     );
+    this.#finder = lazy(async () => new (await import("./found/finder.ts")).Finder(this.#use.bind(this), services));
+    this.#logins = lazy(async () => new (await import("./instances/oauth.ts")).Logins(services));
   }
 
   /** The current catalogue. On a change, ends the sandboxes of what was switched off or removed. */
@@ -78,6 +95,33 @@ export class ExtensionHost {
     return catalogue;
   }
 
+  /** Has the extensions that find tools at run time list them, if they never have. Nobody waits for that. */
+  listNewTools({ enabled }: Catalogue): void {
+    for (const each of enabled.values()) if (each.found) void this.#finder().then((finder) => finder.listNew(each));
+  }
+
+  /** Throws why it cannot. */
+  async refreshTools(id: string): Promise<void> {
+    const { extension } = this.#useOf(id);
+    if (!extension.found) throw new ClawError("INVALID_REQUEST", `${extension.principal} finds no tools at run time`);
+    await (await this.#finder()).refresh(extension);
+  }
+
+  /** A run's tools as they are now, for a search or a call of `name`. Only these wait for a list that is on its way. */
+  async toolsFor(toolset: Toolset, name: string, signal: AbortSignal): Promise<Toolset> {
+    const wanted = name.toLowerCase();
+    const isSearch = name === TOOL_SEARCH.name;
+    const finders = toolset.finders
+      .flatMap(({ id }) => this.catalogue().enabled.get(id) ?? [])
+      .filter(({ found }) => isSearch || (found && wanted.startsWith(found.prefix)));
+    const [named] = finders;
+    if (!named) return toolset;
+    const isKnown = named.found?.tools?.some(({ id }) => id.toLowerCase() === wanted);
+    if (isSearch) await untilAborted(signal, async () => (await this.#finder()).settle(finders));
+    else if (!isKnown) await untilAborted(signal, () => this.refreshTools(named.id));
+    return toolset.under(this.catalogue());
+  }
+
   readonly grantOf = (principal: string): Grant => grantIn(this.catalogue(), principal);
 
   /** Rejects as soon as `options.signal` is aborted, whatever the sandbox does. */
@@ -90,21 +134,27 @@ export class ExtensionHost {
     return untilAborted(options.signal, () => this.#use(id, (guest) => guest.call(method, params, options)));
   }
 
-  callTool(
-    { id, principal }: Extension,
+  async callTool(
+    { id, principal, found, instance }: Extension,
     invocation: Omit<ToolInvocation, "handle" | "context">,
     context: CallContext,
     options: CallOptions<{ text: string }>,
   ): Promise<ToolResult> {
-    return this.#handles.during(principal, context, (handle) =>
+    const isFound = found?.tools?.some((tool) => tool.id === invocation.name);
+    const patience = isFound ? new Patience(Number(instance?.entry?.requestTimeoutMs)) : undefined;
+    const park: CallContext["park"] = (waiting) => context.park(patience?.hold(waiting) ?? waiting);
+    return this.#handles.during(principal, { ...context, park }, (handle) =>
       untilAborted(options.signal, async () => {
         const use = this.#useOf(id);
         if (use.grant().secrets.length > 0) {
           const { clearToolCall } = await import("./skills/crossing.ts");
           await clearToolCall(use.extension, invocation.name, this.#handles.find(principal, handle), this.#services);
         }
-        const work = (guest: GuestPeer): Promise<ToolResult> =>
-          guest.call("tool", { ...invocation, handle, context: callInfoFor(context, use.grant()) }, options);
+        const work = async (guest: GuestPeer): Promise<ToolResult> => {
+          const params = { ...invocation, handle, context: callInfoFor(context, use.grant()) };
+          if (!patience) return guest.call("tool", params, options);
+          return (await this.#finder()).call(use.extension, guest, params, patience, options);
+        };
         if (!isContained(use)) return this.#supervisor.use(use.spec, work);
         const call = this.#handles.find(principal, handle);
         return (await this.#contained()).useForTool(use, { name: invocation.name, call }, work);
@@ -112,15 +162,15 @@ export class ExtensionHost {
     );
   }
 
-  /** Calls any method that takes a handle and a `context`, and makes both. */
+  /** Calls any method that takes a handle and a `context`, and makes both. A container may be lent one `project`. */
   enter<Method extends keyof GuestMethods>(
     { id, principal }: Extension,
     method: Method,
     params: Omit<GuestMethods[Method]["params"], "handle" | "context">,
     call: CallContext,
-    options: CallOptions<GuestMethods[Method]["item"]> = {},
+    options: CallOptions<GuestMethods[Method]["item"]> & { project?: string | undefined } = {},
   ): Promise<GuestMethods[Method]["result"]> {
-    return this.#during(id, principal, call, options.signal, (guest, handle) => {
+    return this.#during(id, principal, call, options, (guest, handle) => {
       const context = callInfoFor(call, this.grantOf(principal));
       return guest.call(method, { ...params, handle, context } as GuestMethods[Method]["params"], options);
     });
@@ -137,7 +187,7 @@ export class ExtensionHost {
     const signal = AbortSignal.any([deadline.signal, ...(stopped ? [stopped] : [])]);
     const expire = (): void =>
       deadline.abort(new ClawError("HOOK_TIMEOUT", `it gave no answer within ${timeoutMs} ms`));
-    return this.#during(id, principal, context, signal, (guest, handle) => {
+    return this.#during(id, principal, context, { signal }, (guest, handle) => {
       const timer = setTimeout(expire, timeoutMs);
       return guest.call("hook", { ...invocation, handle }, { signal }).finally(() => clearTimeout(timer));
     });
@@ -184,7 +234,7 @@ export class ExtensionHost {
     id: string,
     principal: string,
     context: CallContext,
-    signal: AbortSignal | undefined,
+    { signal, project }: { signal?: AbortSignal | undefined; project?: string | undefined },
     work: (guest: GuestPeer, handle: string) => Promise<T>,
   ): Promise<T> {
     return this.#handles.during(principal, context, (handle) =>
@@ -192,7 +242,7 @@ export class ExtensionHost {
         const use = this.#useOf(id);
         if (!isContained(use)) return this.#supervisor.use(use.spec, (guest) => work(guest, handle));
         const call = this.#handles.find(principal, handle);
-        return (await this.#contained()).useFor(use, call, (guest) => work(guest, handle));
+        return (await this.#contained()).useFor({ ...use, project }, call, (guest) => work(guest, handle));
       }),
     );
   }
@@ -213,7 +263,7 @@ export class ExtensionHost {
   }
 
   #describe(extension: Extension): ContainedUse {
-    const { id, principal, origin, root, source, manifest, config, install } = extension;
+    const { id, principal, origin, root, source, manifest, config, install, instance } = extension;
     const names = Object.keys(manifest.permissions?.secrets ?? {});
     const secrets = Object.fromEntries(names.map((name) => [name, placeholderFor(principal, name)]));
     const grant = (): Grant => {
@@ -223,14 +273,24 @@ export class ExtensionHost {
     };
     const granted = ofKind(extension.held, "setting").map(({ name }) => name);
     const settings = this.#services.scrubber.value(pickSettings(this.catalogue().loaded.config, granted));
+    const own: Caller["own"] = {
+      "found.changed": async () => {
+        if (extension.found) await (await this.#finder()).changed(extension);
+        return null;
+      },
+      "oauth.token": async ({ refusal }) => ({
+        placeholder: instance ? await (await this.#logins()).token(extension, grant(), refusal) : null,
+      }),
+    };
     const spec: SandboxSpec = {
       id,
       revision: digestOf(root, source, manifest, config, settings, install?.installedAt),
-      host: origin === "bundled" ? "shared" : "own",
+      host: origin === "bundled" && !instance ? "shared" : "own",
       isApart: manifest.isolation === "own",
-      loadScript: () => (origin === "bundled" ? readFile(join(root, "bundle.js"), "utf8") : buildCode(manifest, root)),
+      loadScript: () => loadScript(extension),
       activation: { id, config, secrets, settings },
-      broker: () => brokerFor({ principal, source, grant, grantOf: this.grantOf, handles: this.#handles }, this.#services),
+      broker: () =>
+        brokerFor({ principal, source, grant, grantOf: this.grantOf, handles: this.#handles, own }, this.#services),
     };
     return { extension, spec, grant };
   }

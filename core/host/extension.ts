@@ -6,6 +6,8 @@ import type { LoadedConfig } from "../state/config/store.ts";
 import type { Candidate } from "./discovery.ts";
 import type { SecretSources } from "./extension-grant.ts";
 import { foreignSchema } from "./foreign-schema.ts";
+import type { Found } from "./found/store.ts";
+import type { Instance } from "./instances/listings.ts";
 
 /** An extension that is on. */
 export interface Extension extends Candidate {
@@ -16,6 +18,10 @@ export interface Extension extends Candidate {
   secrets: SecretSources;
   /** With the schema's defaults filled in. */
   config: Record<string, unknown>;
+  /** For one that stands for an entry of the config. Its `origin` and `root` are those of its code. */
+  instance?: Instance;
+  /** For one that finds tools at run time. */
+  found?: Found;
 }
 
 /** No manifest's id has a colon, so one that does, such as `hook:notes`, is a principal already. */
@@ -39,7 +45,7 @@ export function checkedConfig({ id, configSchema }: Manifest, loaded: LoadedConf
 }
 
 /** The names that only one extension may hold, each with its kind, such as `tool "read"`. */
-export function claimedNames({ id, contributes = {} }: Manifest, isBundled: boolean): string[] {
+export function claimedNames({ id, instances, contributes = {} }: Manifest, isBundled: boolean): string[] {
   const tools = (contributes.tools ?? []).flatMap(({ name, aliases = [] }) =>
     isBundled ? [name, ...aliases] : [name],
   );
@@ -50,6 +56,7 @@ export function claimedNames({ id, contributes = {} }: Manifest, isBundled: bool
   const channels = (contributes.channels ?? []).map((channel) => `channel "${channel.id}"`);
   const { commands = [], methods = [], cli = [], routes = [] } = contributes;
   const entrances = [
+    ...(instances ? [`kind of principal "${instances.kind}"`] : []),
     ...commands.map(({ name }) => `command "/${name}"`),
     ...methods.map(({ name }) => `family of methods "${name.split(".")[0]}"`),
     ...cli.map(({ command }) => `verb "${command.split(" ")[0]}"`),

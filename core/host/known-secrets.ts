@@ -1,6 +1,7 @@
 import { resolveSecretInput } from "../state/config/secret-ref.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Home } from "./home.ts";
+import { readLogin, secretsOfLogin } from "./instances/login.ts";
 import { sortEntry } from "./skills/settings.ts";
 
 /**
@@ -9,10 +10,14 @@ import { sortEntry } from "./skills/settings.ts";
  */
 export function learnSecrets(
   { secrets }: Home,
-  { enabled, agents, loaded }: Catalogue,
+  { enabled, instances, agents, loaded }: Catalogue,
   learn: (value: string) => void,
 ): void {
   for (const id of secrets.list()) learn(secrets.get(id) ?? "");
+  for (const instance of instances) {
+    const login = readLogin(instance, secrets);
+    for (const value of [...instance.values.values(), ...(login ? secretsOfLogin(login) : [])]) learn(value ?? "");
+  }
   for (const { manifest, secrets: sources } of enabled.values()) {
     for (const name of Object.keys(manifest.permissions?.secrets ?? {})) learn(sources.shared(name) ?? "");
   }

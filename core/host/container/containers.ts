@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import type { Program } from "../../policy/exec/host-programs.ts";
+import type { Folder } from "../../policy/grant.ts";
 import type { SandboxSettings } from "../../state/config/sandbox-schema.ts";
 import type { Logger } from "../../state/log.ts";
 import { isInside } from "../../state/paths.ts";
@@ -41,6 +42,8 @@ export interface ContainerRequest {
   links?: Record<string, string>;
   /** Further host folders, read-only, at their own paths. */
   readOnly?: string[];
+  /** Folders that it was given, at their own paths. None shows a workspace's root, or claw's own files. */
+  folders?: Folder[];
   /** Placeholders and the like, for every command; may differ between requests without costing a new container. */
   env: Record<string, string>;
   network: ContainerNetwork;

@@ -33,10 +33,11 @@ export function limitsOf({ docker, diskGrowth }: SandboxSettings): ContainerLimi
 }
 
 /** Where a container finds its home. Nothing is mounted in the home, where a link could lead the mount astray. */
-export function homeTarget({ workspace, readOnly = [], settings }: ContainerRequest): string {
+export function homeTarget({ workspace, readOnly = [], folders = [], settings }: ContainerRequest): string {
   const targets = [
     ...(workspace ? [workspace.root, realPathOf(workspace.root)] : []),
     ...readOnly,
+    ...folders.map(({ path }) => path),
     ...settings.docker.binds.flatMap((bind) => parseBind(bind)?.target ?? []),
   ];
   const isTaken = targets.some((target) => isInside(CONTAINER_HOME, target) || isInside(target, CONTAINER_HOME));

@@ -2,8 +2,10 @@
 import { readFileSync } from "node:fs";
 import { createRequire, registerHooks } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { compileFunction } from "node:vm";
 import type { Program, ProgramFile } from "../../protocol/node-guest.ts";
 import { folderHook } from "../folder-hook.ts";
+import type { Load } from "../handlers.ts";
 
 const SDK_URL = new URL("sdk.mjs", import.meta.url).href;
 
@@ -27,8 +29,17 @@ function teachNode({ files }: Program): void {
   });
 }
 
+/** Runs a script that was made for an isolate. */
+async function loadScript(script: string): Promise<unknown> {
+  const { promise, resolve, reject } = Promise.withResolvers();
+  const load = (evaluate: Load): unknown => evaluate(resolve).catch(reject);
+  compileFunction(script, ["__clawLoad"], { filename: "extension.js" })(load);
+  return promise;
+}
+
 /** Gives the entry's default export, which for CommonJS is `exports.default` or else `module.exports`. */
 export async function loadProgram(program: Program): Promise<unknown> {
+  if (program.script) return loadScript(program.script);
   teachNode(program);
   const { main, files } = program;
   const isModule = files[main]?.format === "module";

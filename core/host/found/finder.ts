@@ -1,0 +1,168 @@
+// Asks extensions for the tools that they find at run time, and holds each call to what the owner has accepted.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ToolResult } from "../../../sdk/protocol/conversation.ts";
+import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
+import type { ToolInvocation } from "../../../sdk/protocol/methods.ts";
+import type { CallOptions } from "../../../sdk/protocol/peer.ts";
+import type { Approval } from "../../policy/approvals.ts";
+import type { Grantee } from "../../policy/grant-store.ts";
+import { digestOf } from "../../state/digest.ts";
+import type { BrokerServices } from "../broker.ts";
+import type { Extension } from "../extension.ts";
+import type { GuestPeer } from "../supervisor.ts";
+import type { Patience } from "./patience.ts";
+import { pinVerdict } from "./pins.ts";
+import { acceptTools, describeChange, readFound, reviewCommand, saveList, saveProblem, waitingIn } from "./store.ts";
+
+type Use = <T>(id: string, work: (guest: GuestPeer) => Promise<T>) => Promise<T>;
+type Review = Grantee & { digests: string[] };
+
+interface Attempt {
+  /** What it was tried with. */
+  stamp: string;
+  startedAt: number;
+  /** Settles with why it failed, if it did. */
+  outcome: Promise<Error | undefined>;
+  isOver: boolean;
+}
+
+const LIST_MS = 10 * 60_000;
+const MAX_LIST_CHARS = 4 * 1024 * 1024;
+/** How long after its start a search waits for a listing, and how long after its failure it has it tried again. */
+const SEARCH_WAIT_MS = 20_000;
+const RETRY_MS = 60_000;
+const CHANGE_PAUSE_MS = 200;
+const REVIEW_MS = 7 * 24 * 3_600_000;
+const MAX_REVIEW_CHARS = 3000;
+
+export class Finder {
+  readonly #use: Use;
+  readonly #services: BrokerServices;
+  readonly #attempts = new Map<string, Attempt>();
+  readonly #changing = new Map<string, Promise<unknown>>();
+
+  constructor(use: Use, services: BrokerServices) {
+    this.#use = use;
+    this.#services = services;
+    services.approvals.on("resolved", ({ kind, decision, request }: Approval) => {
+      if (kind !== "tools" || decision === "deny") return;
+      acceptTools(services.home.db, request as Review, (request as Review).digests);
+      services.home.forgetCatalogue();
+    });
+  }
+
+  /** Lists one that has no list yet, unless that has failed and nothing has changed since. */
+  listNew(extension: Extension): void {
+    const { id, found } = extension;
+    if (!found?.tools && this.#attempts.get(id)?.stamp !== stampOf(extension)) this.#attempt(extension);
+  }
+
+  /** Throws why it failed. */
+  async refresh(extension: Extension): Promise<void> {
+    const last = this.#attempts.get(extension.id);
+    const isUnderWay = last && !last.isOver && last.stamp === stampOf(extension);
+    const error = await (isUnderWay ? last : this.#attempt(extension)).outcome;
+    if (error) throw error;
+  }
+
+  /** Waits a little for lists that are on their way. One that hangs holds up searches only at first. */
+  async settle(extensions: Extension[]): Promise<void> {
+    const waits = extensions.map((extension) => {
+      this.listNew(extension);
+      const last = this.#attempts.get(extension.id);
+      if (!last) return undefined;
+      const age = performance.now() - last.startedAt;
+      if (last.isOver && !extension.found?.tools && age > RETRY_MS) {
+        return Promise.race([this.#attempt(extension).outcome, sleep(SEARCH_WAIT_MS / 10, 0, { ref: false })]);
+      }
+      return Promise.race([last.outcome, sleep(Math.max(SEARCH_WAIT_MS - age, 0), 0, { ref: false })]);
+    });
+    await Promise.all(waits);
+  }
+
+  /** One that says so without end is listed only now and then. */
+  async changed(extension: Extension): Promise<void> {
+    const { id } = extension;
+    const listing =
+      this.#changing.get(id) ??
+      Promise.resolve(this.#attempts.get(id)?.outcome)
+        .then(() => this.#attempt(extension).outcome)
+        .then(() => sleep(CHANGE_PAUSE_MS, 0, { ref: false }))
+        .finally(() => this.#changing.delete(id));
+    this.#changing.set(id, listing);
+    await listing;
+  }
+
+  /** Lists again first, since what runs now may not be what was listed. */
+  async call(
+    extension: Extension,
+    guest: GuestPeer,
+    invocation: ToolInvocation,
+    patience: Patience,
+    { signal, onItem }: CallOptions<{ text: string }>,
+  ): Promise<ToolResult> {
+    await this.#list(extension, guest, signal);
+    const tool = readFound(this.#services.home.db, extension).tools?.find(({ id }) => id === invocation.name);
+    if (!tool) throw new ClawError("UNKNOWN_TOOL", `${extension.principal} no longer has that tool`);
+    const verdict = pinVerdict(extension.principal, tool);
+    if (verdict.kind === "deny") throw new ClawError(verdict.code, verdict.message, verdict.remedy);
+    const until = AbortSignal.any([patience.signal, ...(signal ? [signal] : [])]);
+    const onProgress = (item: { text: string }): unknown => {
+      patience.renew();
+      return onItem?.(item);
+    };
+    patience.renew();
+    const answer = guest.call("found.call", { ...invocation, name: tool.name }, { signal: until, onItem: onProgress });
+    const ended = new Promise<never>((_, reject) => until.addEventListener("abort", () => reject(until.reason)));
+    return Promise.race([ended, answer]).finally(() => patience.end());
+  }
+
+  #attempt(extension: Extension): Attempt {
+    const { home, log, scrubber } = this.#services;
+    const fail = (error: Error): Error => {
+      const problem = scrubber.text(describeError(error)).slice(0, 2000);
+      if (!home.db.isOpen || !saveProblem(home.db, extension, problem)) return error;
+      log.warn(`Cannot list the tools of ${extension.principal}: ${problem}`);
+      home.forgetCatalogue();
+      return error;
+    };
+    const listing = Promise.resolve().then(() => this.#use(extension.id, (guest) => this.#list(extension, guest)));
+    const outcome = listing.then(() => undefined, fail).finally(() => Object.assign(attempt, { isOver: true }));
+    const attempt: Attempt = { stamp: stampOf(extension), startedAt: performance.now(), outcome, isOver: false };
+    this.#attempts.set(extension.id, attempt);
+    return attempt;
+  }
+
+  async #list(extension: Extension, guest: GuestPeer, stop?: AbortSignal): Promise<void> {
+    const { home, scrubber } = this.#services;
+    const signal = AbortSignal.any([AbortSignal.timeout(LIST_MS), ...(stop ? [stop] : [])]);
+    const { tools } = await guest.call("found.list", {}, { signal });
+    if (JSON.stringify(tools).length > MAX_LIST_CHARS)
+      throw new ClawError("TOO_MANY_TOOLS", `The tools of ${extension.principal} are over the limit of 4 MiB`);
+    // It may have been removed meanwhile, and must leave no pin behind.
+    if (home.catalogue().enabled.get(extension.id)?.source !== extension.source) return;
+    if (!saveList(home.db, extension, scrubber.value(tools))) return;
+    home.forgetCatalogue();
+    this.#askOwner(extension);
+  }
+
+  /** One question for each extension, so that one that keeps changing cannot flood the owner's chat. */
+  #askOwner({ principal, source }: Extension): void {
+    const { home, approvals, log } = this.#services;
+    const waiting = waitingIn(readFound(home.db, { principal, source }));
+    if (waiting.length === 0) return;
+    const review = `Review with \`${reviewCommand(principal)}\``;
+    if (approvals.pending().some((each) => each.kind === "tools" && each.principal === principal)) return;
+    log.warn(`${waiting.length} new or changed tools of ${principal} wait for you. ${review}`);
+    const changes = waiting.map(describeChange).join("\n");
+    // Nobody can accept what they were not shown.
+    if (changes.length > MAX_REVIEW_CHARS) return;
+    const request: Review = { principal, source, digests: waiting.map(({ digest }) => digest) };
+    const summary = `Offer these tools to the model from now on:\n${changes}`;
+    approvals.raise({ kind: "tools", principal, summary, request, always: "handled", lifetimeMs: REVIEW_MS });
+  }
+}
+
+function stampOf({ source, config, held, grant, instance }: Extension): string {
+  return digestOf(source, config, held, grant.secrets.length, [...(instance?.values ?? [])]);
+}

@@ -1,0 +1,98 @@
+// An entry of the config that names a program or a server: what it runs, and which of its values are secrets.
+import { ClawError } from "../../../sdk/protocol/error.ts";
+import { isRecord } from "../../state/config/key-path.ts";
+import { isPlainSetting } from "../skills/settings.ts";
+
+export interface Entry extends Record<string, unknown> {
+  command?: string | undefined;
+  args: string[];
+  env: Record<string, string>;
+  cwd?: string | undefined;
+  url?: string | undefined;
+  headers: Record<string, string>;
+}
+
+export interface EntrySecret {
+  name: string;
+  /** Absent for one that the entry only refers to. */
+  value?: string | undefined;
+  /** Where in a request to the entry's URL it goes. */
+  place?: string | undefined;
+}
+
+const REFERENCE = /\{\{([A-Z_][A-Z0-9_]{0,127})\}\}/g;
+const SECRET_FLAG = /^--?[\w-]*(key|token|secret|password)$/i;
+const SECRET_PARAMETER = /(key|token|secret|password|auth)$/i;
+
+/** A principal's name, and the start of its tools' names, for a key of the config. */
+export function instanceName(key: string): string {
+  const name = key.toLowerCase().replace(/[^a-z0-9_-]+/g, "-");
+  return name
+    .replace(/_{2,}/g, "_")
+    .slice(0, 64)
+    .replace(/^[_-]+|[_-]+$/g, "");
+}
+
+const textsOf = (map: unknown): Record<string, string> =>
+  Object.fromEntries(Object.entries(isRecord(map) ? map : {}).map(([name, value]) => [name, String(value)]));
+const textOf = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined;
+
+export function readEntry(written: unknown): Entry {
+  const { command, args, env, cwd, workingDirectory, url, headers, ...rest } = Object(written);
+  const entry = {
+    ...rest,
+    command: textOf(command),
+    args: Array.isArray(args) ? args.map(String) : [],
+    env: textsOf(env),
+    cwd: textOf(cwd ?? workingDirectory),
+    url: textOf(command) ? undefined : textOf(url),
+    headers: textsOf(headers),
+  };
+  if (entry.command) return entry;
+  if (!entry.url) throw new ClawError("INVALID_ENTRY", 'It has neither a "command" nor a "url"');
+  const address = URL.parse(entry.url);
+  if (!address || !/^https?:$/.test(address.protocol))
+    throw new ClawError("INVALID_ENTRY", 'Its "url" does not begin with http:// or https://');
+  if (address.username || address.password)
+    throw new ClawError("INVALID_ENTRY", 'Its "url" holds a login', "Put that in an Authorization header");
+  return entry;
+}
+
+/** Gives the entry with `standIn`'s text for each secret: each `{{NAME}}`, and each value that looks like a key. */
+export function replaceSecrets(entry: Entry, standIn: (secret: EntrySecret) => string): Entry {
+  function replace(label: string, text: string, isSecret: boolean, place?: string): string {
+    if (text.search(REFERENCE) >= 0) return text.replace(REFERENCE, (_, name) => standIn({ name, place }));
+    if (!isSecret || text === "") return text;
+    const name = label.toUpperCase().replace(/^\W+/, "").replace(/\W/g, "_").replace(/^\d/, "_$&");
+    const scheme = (place && /^(bearer|basic|token) +/i.exec(text)?.[0]) || "";
+    return scheme + standIn({ name, value: text.slice(scheme.length), place });
+  }
+  function replaceIn(map: Record<string, string>, placeOf: (key: string) => string | undefined): typeof map {
+    const isSecret = (key: string, text: string): boolean =>
+      !/^(true|false|\d{1,5})$/.test(text) && !/^[~.]?\//.test(text) && !isPlainSetting(key, text);
+    const pairs = Object.entries(map).map(([key, text]) => [
+      key,
+      replace(key, text, isSecret(key, text), placeOf(key)),
+    ]);
+    return Object.fromEntries(pairs);
+  }
+  const args = entry.args.map((argument, index) => {
+    const [, flag = "", value = ""] = /^(-[\w-]+)=(.*)$/s.exec(argument) ?? [];
+    if (flag) return `${flag}=${replace(flag, value, SECRET_FLAG.test(flag))}`;
+    const previous = entry.args[index - 1] ?? "";
+    return replace(previous, argument, SECRET_FLAG.test(previous) && !argument.startsWith("-"));
+  });
+  const url = entry.url?.replace(/(?<=[?&])([\w.-]+)=([^&#]+)/g, (pair, key: string) => {
+    const value = new URLSearchParams(pair).get(key) ?? "";
+    const replaced = replace(key, value, SECRET_PARAMETER.test(key), `query:${key}`);
+    return replaced === value ? pair : `${key}=${replaced}`;
+  });
+  const headers = replaceIn(entry.headers, (key) => `header:${key.toLowerCase()}`);
+  return { ...entry, args, url, headers, env: replaceIn(entry.env, () => undefined) };
+}
+
+export function secretsOf(entry: Entry): EntrySecret[] {
+  const secrets: EntrySecret[] = [];
+  replaceSecrets(entry, (secret) => String(secrets.push(secret)));
+  return secrets;
+}

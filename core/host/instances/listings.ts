@@ -1,0 +1,162 @@
+// Makes a principal of each entry that an extension serves, such as `mcp:docs` of `mcp.servers.docs`. Its code is the
+// extension's, and its sandbox, home and grant are its own.
+import { basename } from "node:path";
+import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
+import type { InstanceConfig } from "../../../sdk/protocol/found-tools.ts";
+import type { Manifest, Permissions } from "../../../sdk/protocol/manifest.ts";
+import type { SecretBinding } from "../../policy/grant.ts";
+import {
+  missingPermissions,
+  ofKind,
+  type Permission,
+  requestedPermissions,
+  shippedPermissions,
+} from "../../policy/permission.ts";
+import { placeholderFor } from "../../policy/secret-store.ts";
+import { isRecord, valueAt } from "../../state/config/key-path.ts";
+import { resolveSecretInput } from "../../state/config/secret-ref.ts";
+import { digestOf } from "../../state/digest.ts";
+import { resolveUserPath } from "../../state/paths.ts";
+import type { CatalogueSources } from "../catalogue.ts";
+import type { Extension } from "../extension.ts";
+import { resolveGrant, secretSources } from "../extension-grant.ts";
+import { type Entry, instanceName, readEntry, replaceSecrets, secretsOf } from "./entry.ts";
+import { loginBinding } from "./login.ts";
+
+/** An entry, in use or not. */
+export interface Instance {
+  principal: string;
+  name: string;
+  /** As the config spells it. */
+  key: string;
+  /** The id of the extension that serves it. */
+  template: string;
+  /** What it runs, which its grant, home, pins and login are tied to. */
+  source: string;
+  status: "enabled" | "disabled" | "error";
+  reason?: string;
+  /** With `{{NAME}}` for each secret. Absent if it cannot be read. */
+  entry?: Entry;
+  held: Permission[];
+  /** Each secret that it uses, with its value if it has one. */
+  values: Map<string, string | undefined>;
+}
+
+type Declaration = NonNullable<Manifest["instances"]>;
+
+/** Keys are left out, so that changing one costs no grant. */
+function sourceOf({ source }: Extension, { command, args, cwd, url }: Entry): string {
+  const label = command ? basename(command) : URL.parse(url ?? "")?.host;
+  return `${label}#${digestOf(source, command, args, cwd, url).slice(0, 16)}`;
+}
+
+/** What the owner granted by writing the entry. */
+function writtenPermissions(entry: Entry): Permission[] {
+  if (entry.command) return [];
+  const slots = secretsOf(entry).flatMap(({ name, place }): Permission[] =>
+    place ? [{ kind: "secret", name, hosts: ["@url"], in: place }] : [],
+  );
+  return [{ kind: "net", name: "@url" }, ...slots];
+}
+
+/** A third party can hand on only what it holds itself. */
+function handedOn(template: Extension, manifest: Manifest): Permission[] {
+  if (template.origin === "bundled") return shippedPermissions(manifest);
+  const isHeld = (permission: Permission): boolean => missingPermissions([permission], template.held).length === 0;
+  return requestedPermissions(manifest).filter(
+    (each) => each.name === "packages" || each.kind === "foundTools" || isHeld(each),
+  );
+}
+
+function manifestFor(principal: string, template: Manifest, entry: Entry, preset: Permissions = {}): Manifest {
+  const { version, main, instances } = template;
+  const permissions = { ...instances?.permissions, ...preset };
+  const contributes = instances?.foundTools && { foundTools: instances.foundTools };
+  return { id: principal, version, main, runtime: entry.command ? "container" : "isolate", permissions, contributes };
+}
+
+function judge(
+  listed: Instance,
+  written: unknown,
+  template: Extension,
+  sources: CatalogueSources,
+): [Instance, Extension?] {
+  const { principal, name } = listed;
+  const { loaded, grants, paths } = sources;
+  const preset = valueAt(template.manifest.instances?.presets, [name]) as { entry: object; permissions?: Permissions };
+  const given = readEntry({ ...preset?.entry, ...Object(written) });
+  const entry = replaceSecrets(given, (secret) => `{{${secret.name}}}`);
+  // In a container, `~` is the principal's own home.
+  const expand = (word: string): string => (/^~(\/|$)/.test(word) ? resolveUserPath(word, "/") : word);
+  entry.command &&= expand(entry.command);
+  entry.args = entry.args.map(expand);
+  entry.cwd &&= resolveUserPath(entry.cwd, paths.root);
+  const source = sourceOf(template, entry);
+  const manifest = manifestFor(principal, template.manifest, entry, preset?.permissions);
+  const held = grants.held({ principal, source }, [...handedOn(template, manifest), ...writtenPermissions(entry)]);
+  const secrets = secretSources(principal, held, sources.secrets, loaded.env);
+  const values: Instance["values"] = new Map();
+  for (const secret of [...ofKind(held, "secret"), ...secretsOf(given)]) {
+    const inEntry = "value" in secret ? secret.value : undefined;
+    values.set(secret.name, secrets.own(secret.name) ?? inEntry ?? secrets.shared(secret.name));
+  }
+  const instance = { ...listed, source, entry, held, values };
+  if (entry.enabled === false || entry.disabled === true)
+    return [{ ...instance, status: "disabled", reason: "the config switches it off" }];
+
+  const grant = resolveGrant(principal, held, entry, secrets, loaded);
+  grant.secrets = [...values].map(([name, value]): SecretBinding => {
+    const slot = grant.secrets.find((each) => each.name === name);
+    const nowhere = { name, placeholder: placeholderFor(principal, name), hosts: [], in: "header:authorization" };
+    return { ...(slot ?? nowhere), value: async () => (value ? resolveSecretInput(value, loaded) : slot?.value()) };
+  });
+  grant.secrets.push(...loginBinding(instance, grant, sources.secrets));
+  const isRevealed = (name: string): boolean => ofKind(held, "reveal").some((each) => each.name === name);
+  const standIn = (name: string): string => (isRevealed(name) && values.get(name)) || placeholderFor(principal, name);
+  const config: InstanceConfig = { ...replaceSecrets(entry, ({ name }) => standIn(name)), name };
+  for (const name of values.keys()) if (isRevealed(name)) config.env[name] ??= standIn(name);
+  const { origin, root, install } = template;
+  const code = { origin, root, install, manifest, secrets };
+  return [instance, { ...code, id: principal, principal, source, held, grant, config, instance }];
+}
+
+function entriesOf({ setting, presets = {} }: Declaration, sources: CatalogueSources): [string, unknown][] {
+  const written = valueAt(sources.loaded.config, setting.split("."));
+  const entries = Object.entries(isRecord(written) ? written : {});
+  const unwritten = Object.keys(presets).filter((name) => !entries.some(([key]) => instanceName(key) === name));
+  return [...entries, ...unwritten.map((name): [string, unknown] => [name, {}])];
+}
+
+/** `plugins` are those that are on. */
+export function judgeInstances(
+  sources: CatalogueSources,
+  plugins: Extension[],
+): { instances: Instance[]; extensions: Extension[] } {
+  const instances: Instance[] = [];
+  const extensions: Extension[] = [];
+  for (const template of plugins) {
+    const declaration = template.manifest.instances;
+    if (!declaration) continue;
+    const { kind, setting } = declaration;
+    if (!ofKind(template.held, "instances").some(({ name }) => name === `${kind} ${setting}`)) continue;
+    for (const [key, written] of entriesOf(declaration, sources)) {
+      const name = instanceName(key);
+      const principal = `${kind}:${name}`;
+      const unread = { source: "config", held: [], values: new Map() };
+      const listed: Instance = { ...unread, principal, name, key, template: template.id, status: "enabled" };
+      try {
+        const rival = instances.find((other) => other.principal === principal);
+        if (!name || rival) {
+          const why = rival ? `Its name is too like "${rival.key}"` : "Its name has no letter from a to z";
+          throw new ClawError("INVALID_ENTRY", why, "Give it another");
+        }
+        const [instance, extension] = judge(listed, written, template, sources);
+        instances.push(instance);
+        if (extension) extensions.push(extension);
+      } catch (error) {
+        instances.push({ ...listed, status: "error", reason: `${setting}.${key}: ${describeError(error)}` });
+      }
+    }
+  }
+  return { instances, extensions };
+}

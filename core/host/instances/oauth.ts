@@ -1,0 +1,117 @@
+// Keeps logins fresh. An authorization server's addresses are a stranger's word, so each request passes the gate.
+import { ClawError } from "../../../sdk/protocol/error.ts";
+import type { Refusal } from "../../../sdk/protocol/found-tools.ts";
+import { isGranted } from "../../policy/egress.ts";
+import type { Grant } from "../../policy/grant.ts";
+import type { Grantee } from "../../policy/grant-store.ts";
+import { targetOfUrl } from "../../policy/net-pattern.ts";
+import { placeholderFor } from "../../policy/secret-store.ts";
+import { networkFailure } from "../egress/failure.ts";
+import type { EgressGate } from "../egress/gate.ts";
+import { parseHeaders, parseUrl } from "../egress/request.ts";
+import { decodedBody } from "../egress/response.ts";
+import { saveChallenge } from "../found/store.ts";
+import type { Home } from "../home.ts";
+import { LOGIN_SECRET, type Login, readLogin, saveLogin, secretsOfLogin } from "./login.ts";
+
+const MAX_ANSWER_BYTES = 1024 * 1024;
+const ANSWER_MS = 30_000;
+/** A token is renewed this long before its end. */
+const MARGIN_MS = 30_000;
+/** After this many renewals in a minute, a server's refusals are not about the token's age. */
+const MAX_RENEWALS_A_MINUTE = 10;
+
+/** Reaches what the grant names, and any public host over TLS. It follows no redirect, and scrubs nothing. */
+export async function fetchForLogin(gate: EgressGate, grant: Grant, request: Request): Promise<Response> {
+  const url = parseUrl(request.url, ["https:", "http:"]);
+  const target = targetOfUrl(url);
+  const net = target.tls && !isGranted(grant, target) ? [...grant.net, { pattern: "public" }] : grant.net;
+  const signal = AbortSignal.timeout(ANSWER_MS);
+  const route = await gate.parts.dialer.check({ ...grant, net }, target, signal);
+  const body = request.body ? Buffer.from(await request.arrayBuffer()) : undefined;
+  const message = { path: url.pathname + url.search, headers: parseHeaders([...request.headers]), body };
+  try {
+    const response = await gate.parts.pool.send(route, request.method, message, signal);
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of decodedBody(response, request.method)) {
+      size += chunk.length;
+      if (size > MAX_ANSWER_BYTES) throw new Error("its answer is over the limit of 1 MiB");
+      chunks.push(chunk);
+    }
+    const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
+    return new Response(size > 0 ? Buffer.concat(chunks) : null, { status: response.statusCode ?? 502, headers });
+  } catch (error) {
+    throw networkFailure(target, error);
+  }
+}
+
+function renewalRequest({ tokenEndpoint, client, refreshToken, resource, scope }: Login): Request {
+  const body = new URLSearchParams(
+    refreshToken
+      ? { grant_type: "refresh_token", refresh_token: refreshToken }
+      : { grant_type: "client_credentials", ...(scope && { scope }) },
+  );
+  if (resource) body.set("resource", resource);
+  const headers = new Headers({ accept: "application/json" });
+  if (client.method === "client_secret_basic")
+    headers.set("authorization", `Basic ${Buffer.from(`${client.id}:${client.secret}`).toString("base64")}`);
+  else body.set("client_id", client.id);
+  if (client.method === "client_secret_post") body.set("client_secret", client.secret ?? "");
+  return new Request(tokenEndpoint, { method: "POST", headers, body });
+}
+
+export class Logins {
+  readonly #home: Home;
+  readonly #gate: EgressGate;
+  readonly #renewing = new Map<string, Promise<boolean>>();
+  readonly #renewedAt = new Map<string, number[]>();
+
+  constructor({ home, gate }: { home: Home; gate: EgressGate }) {
+    this.#home = home;
+    this.#gate = gate;
+  }
+
+  /** The placeholder of a token that is worth trying, if there is one. */
+  async token(grantee: Grantee, grant: Grant, refusal: Refusal | undefined): Promise<string | null> {
+    const { principal } = grantee;
+    // The next login asks for what the server said that it wants.
+    if (refusal) saveChallenge(this.#home.db, grantee, refusal.challenge);
+    const login = readLogin(grantee, this.#home.secrets);
+    if (!login || (refusal && refusal.status !== 401)) return null;
+    if (refusal || (login.expiresAt ?? Number.POSITIVE_INFINITY) - MARGIN_MS < Date.now()) {
+      // One at a time, since a refresh token may serve only once.
+      const renewing =
+        this.#renewing.get(principal) ?? this.#renew(login, grant).finally(() => this.#renewing.delete(principal));
+      this.#renewing.set(principal, renewing);
+      if (!(await renewing) && refusal) return null;
+    }
+    return placeholderFor(principal, LOGIN_SECRET);
+  }
+
+  /** False when only the owner can get a new token. */
+  async #renew(login: Login, grant: Grant): Promise<boolean> {
+    const { principal } = grant;
+    const recent = (this.#renewedAt.get(principal) ?? []).filter((time) => Date.now() - time < 60_000);
+    if (recent.length >= MAX_RENEWALS_A_MINUTE || !(login.refreshToken || login.isOwnAccount)) return false;
+    this.#renewedAt.set(principal, [...recent, Date.now()]);
+    const response = await fetchForLogin(this.#gate, grant, renewalRequest(login));
+    if (response.status >= 500 || response.status === 429)
+      throw new ClawError("LOGIN_FAILED", `Its login server answered ${response.status}`, "Try again later");
+    const answer = Object(await response.json().catch(() => undefined));
+    const { secrets } = this.#home;
+    // The owner may have logged out, or in again, meanwhile.
+    const current = readLogin({ principal, source: login.source }, secrets);
+    if (current?.accessToken !== login.accessToken) return current !== undefined;
+    if (!response.ok || typeof answer.access_token !== "string") return false;
+    const renewed: Login = {
+      ...login,
+      accessToken: answer.access_token,
+      refreshToken: typeof answer.refresh_token === "string" ? answer.refresh_token : login.refreshToken,
+      expiresAt: Number(answer.expires_in) > 0 ? Date.now() + answer.expires_in * 1000 : undefined,
+    };
+    for (const value of secretsOfLogin(renewed)) this.#gate.parts.scrubber.add(value);
+    saveLogin(principal, renewed, secrets);
+    return true;
+  }
+}
