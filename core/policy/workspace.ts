@@ -30,8 +30,8 @@ export interface Closure {
   remedy: string;
 }
 
-/** At the top of a workspace: what the agent knows of its owner. */
-export const PRIVATE_NAMES = ["MEMORY.md", "USER.md", "memory"];
+/** At the top of a workspace: what the agent knows of its owner, and where old copies of that are kept. */
+export const PRIVATE_NAMES = ["MEMORY.md", "USER.md", "memory", ".claw", ".claw-replaced"];
 
 const BOOTSTRAP_FILES = ["agents", "soul", "tools", "identity", "user", "heartbeat", "bootstrap", "boot", "memory"];
 const PROTECTED_NAMES = new Set([...BOOTSTRAP_FILES.map((name) => `${name}.md`), "memory", "skills", "hooks"]);

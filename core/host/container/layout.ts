@@ -1,9 +1,9 @@
 // Decides what of the host a container sees. It only reads, and is asked before each command.
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import { isProtectedName, type WorkspaceRules } from "../../policy/workspace.ts";
+import { isPrivateName, isProtectedName, type WorkspaceRules } from "../../policy/workspace.ts";
 import { parseBind } from "../../state/config/sandbox-schema.ts";
 import { isInside, resolveUserPath } from "../../state/paths.ts";
 import type { Home } from "../home.ts";
@@ -16,6 +16,7 @@ import type { ContainerRequest } from "./containers.ts";
 import { placeFolders } from "./folders.ts";
 import { copyFolder } from "./home-folder.ts";
 import { applyMasks, lookAt, type Placement } from "./masks.ts";
+import { memoryIn } from "./memory.ts";
 import { canShareRoot, isSteering, ownersDotEntries, STEERING_NAMES } from "./shared-root.ts";
 
 export interface Layout {
@@ -82,7 +83,7 @@ function placeEach(sight: Placement["sight"], paths: string[], masks: Placement[
 
 function planWorkspace(request: ContainerRequest, rules: WorkspaceRules, home: Home): Omit<Layout, "hidden"> {
   const { root, hidden, readOnly, protectedTargets } = rules;
-  const { access, protectedFiles, lent, out, root: spelled = root } = request.workspace ?? {};
+  const { access, protectedFiles, lent, out, memory, root: spelled = root } = request.workspace ?? {};
   if (hidden.some((path) => isInside(path, root))) {
     const message = `Cannot use "${spelled}" as a workspace: claw's own state and secrets are never in reach`;
     throw new ClawError("OUT_OF_REACH", message, "Set agents.defaults.workspace to a folder of its own");
@@ -90,6 +91,7 @@ function planWorkspace(request: ContainerRequest, rules: WorkspaceRules, home: H
   const isWritable = access === "rw" && !readOnly.includes(root);
   const isThirdParty = !protectedFiles || !request.principal.startsWith("agent:");
   const masks = [...as("hidden", hidden), ...as("ro", readOnly), ...maskSkills(request, root, home)];
+  if (memory) masks.push(...as("hidden", memoryIn(rules, memory === "absent")));
   const common = { rules, spelled: resolve(spelled), isWritable, isThirdParty, reserved: [] };
   const inRoot = (name: string): string => join(root, name);
   const output = placeEach("rw", out ? [inRoot(out)] : [], masks, rules);
@@ -103,7 +105,8 @@ function planWorkspace(request: ContainerRequest, rules: WorkspaceRules, home: H
   const names = readdirSync(root).sort();
   const owners = isThirdParty || !isWritable ? [] : ownersDotEntries(home.paths, root, names);
 
-  if (!isThirdParty) {
+  // A read-only root could not hold a placeholder to mask where a file has yet to be made.
+  if (!isThirdParty && (!memory || (memory === "masked" && isWritable))) {
     const placements = applyMasks({ path: root, sight: isWritable ? "rw" : "ro" }, [...masks, ...as("ro", owners)]);
     if (!isWritable) return { placements, workspace: { ...common, root: "plain" } };
     if (placements[0]?.sight === "rw" && canShareRoot(root, names)) {
@@ -112,9 +115,9 @@ function planWorkspace(request: ContainerRequest, rules: WorkspaceRules, home: H
       const free = placements.filter(
         ({ path, sight }) => sight === "hidden" || !steering.some((top) => isInside(top, path)),
       );
-      const skills = inRoot("skills");
-      const [top, ...rest] = free.filter(({ path }) => path !== skills) as [Placement, ...Placement[]];
-      const held = steering.map((path): Placement => ({ path, sight: path === skills ? "hidden" : "ro" }));
+      const unseen = steering.filter((path) => path === inRoot("skills") || (memory && isPrivateName(basename(path))));
+      const [top, ...rest] = free.filter(({ path }) => !unseen.includes(path)) as [Placement, ...Placement[]];
+      const held = steering.map((path): Placement => ({ path, sight: unseen.includes(path) ? "hidden" : "ro" }));
       return { placements: [top, ...held, ...rest], workspace: { ...common, root: "shared" } };
     }
   }
@@ -156,7 +159,8 @@ export async function planLayout(request: ContainerRequest, home: Home): Promise
   if (request.workspace) {
     const grants = [{ principal: request.principal, workspace: request.workspace.access }];
     const scope = { root: request.workspace.root, grants, home: paths, hidden: secrets, readOnly: code };
-    layout = { ...planWorkspace(request, await loadRules(scope, "rw"), home), hidden };
+    const rules = await loadRules({ ...scope, withoutMemory: request.workspace.memory !== undefined }, "rw");
+    layout = { ...planWorkspace(request, rules, home), hidden };
   }
   const workspace = layout.workspace?.rules.root;
 

@@ -4,7 +4,7 @@ import { mkdirSync, type Stats, writeFileSync } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { errorCode } from "../../../sdk/protocol/error.ts";
-import { isProtectedName } from "../../policy/workspace.ts";
+import { isPrivateName, isProtectedName } from "../../policy/workspace.ts";
 import { type HomePaths, isInside } from "../../state/paths.ts";
 import { Folder, ignoring } from "../workspace/folder.ts";
 import { isHiddenTwin } from "../workspace/rules.ts";
@@ -110,7 +110,9 @@ export class PrivateRoot {
   }
 
   #isReserved(name: string): boolean {
-    const { isThirdParty, reserved } = this.#workspace;
+    const { isThirdParty, reserved, rules } = this.#workspace;
+    // What the file tools are about to put in some file's place may be memory too.
+    if (rules.closed?.length && (isPrivateName(name) || /^\.claw-\w+\.tmp$/.test(name))) return true;
     const isNamed = reserved.some((other) => other.toLowerCase() === name.toLowerCase());
     return isNamed || (isThirdParty ? isProtectedName(name) : isSteering(name));
   }

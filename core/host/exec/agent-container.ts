@@ -1,8 +1,10 @@
 import { join } from "node:path";
+import { isGroupSession } from "../../context/session-key.ts";
 import type { Grant } from "../../policy/grant.ts";
 import type { Grantee } from "../../policy/grant-store.ts";
 import type { Agent } from "../../state/agents.ts";
 import { INSTALL_ROOT } from "../../state/paths.ts";
+import type { CallContext } from "../call-handles.ts";
 import type { ContainerRequest } from "../container/containers.ts";
 import type { Extension } from "../extension.ts";
 import type { Home } from "../home.ts";
@@ -36,6 +38,13 @@ export function agentContainerRequest(
     ...(access !== "none" && { readOnly: [BUNDLED_SKILLS], links: linkFromHome(BUNDLED_SKILLS) }),
     env: grant ? placeholdersOf(grant) : {},
   };
+}
+
+/** Keeps the owner's memory from the commands of a call that is not private. */
+export function forAudience(request: ContainerRequest, call: CallContext): ContainerRequest {
+  if (call.isPrivate || !request.workspace) return request;
+  const hasStrangers = !call.isOwner || call.origin?.isGroup || isGroupSession(call.sessionKey);
+  return { ...request, workspace: { ...request.workspace, memory: hasStrangers ? "absent" : "masked" } };
 }
 
 export const granteeHomeKey = ({ principal, source }: Grantee): string => `${principal} ${source}`;

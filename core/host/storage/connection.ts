@@ -107,8 +107,11 @@ export class Connection {
       if (Buffer.byteLength(answer.json) + answer.bytes.length > MAX_RESULT_BYTES) throw tooLarge();
       this.#control("COMMIT");
       return answer;
-    } finally {
+    } catch (error) {
+      // A statement that failed would report that failure again at its next use.
+      this.#statements.clear();
       if (this.#db.isTransaction) this.#control("ROLLBACK");
+      throw error;
     }
   }
 

@@ -31,7 +31,7 @@ function pathsAt(value: unknown, [step, ...rest]: string[]): string[] {
 /** They are the owner's own notes, so only a private call gets them, under caps that could read memory too. */
 export function lentFolders(home: Home, call: CallContext, [own, ...caps]: WorkspaceGrant[]): LentFolder[] {
   const catalogue = home.catalogue();
-  const settings = ofKind((own && holderIn(catalogue, own.principal)?.held) ?? [], "folder");
+  const settings = ofKind((own && holderIn(catalogue, own.principal)?.held) ?? [], "folderSetting");
   const isCapped = findLacking(caps, "workspace", "ro") ?? findLacking(caps, "protectedFiles", "ro");
   if (!own || settings.length === 0 || !call.isPrivate || isCapped) return [];
 
