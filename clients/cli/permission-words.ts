@@ -51,7 +51,7 @@ export function describePermission(permission: Permission): string {
       return `borrow the value of ${permission.name} from ${permission.from === "env" ? "claw's environment" : permission.from}`;
     case "configShare":
       return `borrow the value of ${permission.name} from ${permission.keys.join(" or ")} in claw's config`;
-    case "folder":
+    case "folderSetting":
       return `read the files and folders that you list as ${permission.name} in claw's config`;
     case "setting":
       return `read ${permission.name} in claw's config, without its secrets`;

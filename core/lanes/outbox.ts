@@ -1,6 +1,7 @@
 import type { Wording } from "../../sdk/protocol/channel.ts";
 import { agentIdOf } from "../context/session-key.ts";
 import type { Database } from "../state/database.ts";
+import { isPrivateRun } from "./call-context.ts";
 import { MEDIA_LINE } from "./reply-text.ts";
 import type { Origin, Outcome, Run } from "./run.ts";
 
@@ -81,7 +82,7 @@ export function replyParcel(run: Run, outcome: Outcome): Parcel {
   const text = pieces
     .map((piece, index) => (isModels && index % 2 === 0 ? piece.replace(MEDIA_LINE, lift) : piece))
     .join("");
-  const files = { paths, agentId: agentIdOf(sessionKey), readers: [...authority], isPrivate };
+  const files = { paths, agentId: agentIdOf(sessionKey), readers: [...authority], isPrivate: isPrivateRun(run) };
   const messageId = outcome.replyTo === "current" ? origin?.messageId : outcome.replyTo;
   return {
     action: "send",

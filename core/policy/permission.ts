@@ -12,7 +12,7 @@ export type Permission =
   | { kind: "share"; name: string; from: string }
   /** Lends the value at the first of these keys of the config that is set. No review offers it. */
   | { kind: "configShare"; name: string; keys: string[] }
-  | { kind: "command" | "method" | "cli" | "route" | "service" | "folder" | "setting"; name: string }
+  | { kind: "command" | "method" | "cli" | "route" | "service" | "folderSetting" | "setting"; name: string }
   | { kind: "workspace" | "protectedFiles"; name: Access }
   /** By its path. No manifest can ask for this, or to see a secret's value. */
   | { kind: "mount"; name: string; access: Access }
@@ -85,7 +85,7 @@ export function requestedPermissions({
     ...(instances ? [{ kind: "instances", name: `${instances.kind} ${instances.setting}` } as const] : []),
     ...entrancePermissions(contributes),
     ...settings.map((name): Permission => ({ kind: "setting", name })),
-    ...(permissions.folders ?? []).map(({ setting }): Permission => ({ kind: "folder", name: setting })),
+    ...(permissions.folders ?? []).map(({ setting }): Permission => ({ kind: "folderSetting", name: setting })),
     ...logFiles.map((name): Permission => ({ kind: "logFile", name })),
     ...[kind].flat().map((name): Permission => ({ kind: "slot", name })),
     ...net.map((host): Permission => ({ kind: "net", name: hostName(host) })),

@@ -1,8 +1,8 @@
 // Recoverable copies of the files that a call replaces or deletes.
 import { errorCode, type FileInfo, type Workspace } from "claw/sdk";
 
-/** The second serves a workspace whose `.claw` is claw's own home. */
-const FOLDERS = [".claw/replaced", ".claw-replaced"];
+/** The second serves a workspace whose `.claw` is claw's own home. Both may hold memory, so groups get the third. */
+const FOLDERS = [".claw/replaced", ".claw-replaced", ".claw-replaced-in-public"];
 const MAX_COPIES = 100;
 const MAX_BYTES = 256 * 1024 * 1024;
 /** Time, a random tag, size and the file's own name. With the size in the name, one listing is enough for pruning. */
@@ -58,7 +58,8 @@ export class Copies {
         if (!(await this.#workspace.stat(ignoreFile))) await this.#workspace.write(ignoreFile, "*\n");
         return folder;
       } catch (error) {
-        if (errorCode(error) !== "OUT_OF_REACH" || folder === FOLDERS.at(-1)) return unlessProtected(error);
+        const isClosed = ["OUT_OF_REACH", "PRIVATE_FILE"].includes(errorCode(error) ?? "");
+        if (!isClosed || folder === FOLDERS.at(-1)) return unlessProtected(error);
       }
     }
     return undefined;

@@ -31,6 +31,11 @@ export interface ContainerRequest {
     root: string;
     access: "ro" | "rw";
     protectedFiles?: "ro" | undefined;
+    /**
+     * Hides the owner's private memory. `masked` keeps the real root, where a file that the host replaces shows for the
+     * moment that it takes to end the container. `absent` has a private root, and so no such moment.
+     */
+    memory?: "masked" | "absent" | undefined;
     /** If given, it sees only these files and folders, read-only. From the root, as `out` is. */
     lent?: string[] | undefined;
     /** A folder that it may write, whatever else holds. */

@@ -18,7 +18,7 @@ import type { ContainerNetwork } from "../proxy/network.ts";
 import { clearCrossing, secretsIn } from "../skills/crossing.ts";
 import { hostVariables, SkillCommands, watchSkill } from "../skills/skill-commands.ts";
 import { realPathOf } from "../workspace/rules.ts";
-import { agentContainerRequest, extensionContainerRequest, workspaceAccess } from "./agent-container.ts";
+import { agentContainerRequest, extensionContainerRequest, forAudience, workspaceAccess } from "./agent-container.ts";
 import type { CommandServices } from "./commands.ts";
 import { hostEnvironment, startOnHost } from "./host-command.ts";
 import { answerDuring, askForHost } from "./host-questions.ts";
@@ -72,9 +72,10 @@ export class Venues {
           origin.principal === principal &&
           origin.call.sessionKey === call.sessionKey,
       );
-    const request = skill
+    const planned = skill
       ? await this.skills.containerFor(skill, agent, call, running)
       : this.#containerRequest(principal, agent, call, running);
+    const request = forAudience(planned, call);
     const ownHome = homeTarget(request);
     return {
       folderFor: (workdir = ".") => resolve(request.workspace?.root ?? ownHome, workdir.replace(/^~(?=$|\/)/, ownHome)),
