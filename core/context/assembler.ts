@@ -3,6 +3,7 @@ import type { Home } from "../host/home.ts";
 import { openWorkspace } from "../host/workspace-access.ts";
 import type { Grant } from "../policy/grant.ts";
 import type { Scrubber } from "../policy/scrub.ts";
+import type { SubagentLimits } from "../policy/subagent-tools.ts";
 import type { Agent, PromptMode } from "../state/agents.ts";
 import { type BootstrapFile, BootstrapReader, stillTrue } from "./bootstrap.ts";
 import { skillsSection } from "./skills/prompt.ts";
@@ -21,6 +22,7 @@ export interface Audience {
   onlySkills?: string[] | undefined;
   onlyFiles?: string[] | undefined;
   denyTools?: string[] | undefined;
+  subagent?: SubagentLimits | undefined;
   /** What hooks put before and after the system prompt, and make of the bootstrap files. */
   around: [string, string];
   editFiles(files: BootstrapFile[]): Promise<BootstrapFile[]>;
@@ -72,6 +74,7 @@ export class Assembler {
       onlySkills,
       onlyFiles,
       denyTools,
+      audience.subagent && [audience.subagent.above?.agent.id, audience.subagent.above?.modelRef],
     ]);
     const built = this.#built.get(catalogue) ?? new Map();
     this.#built.set(catalogue, built);

@@ -6,6 +6,7 @@ import { type ForeignSchema, foreignSchema } from "../host/foreign-schema.ts";
 import { pinVerdict } from "../host/found/pins.ts";
 import { decideAuthority } from "../policy/authority.ts";
 import { ofKind } from "../policy/permission.ts";
+import { decideSubagentTool } from "../policy/subagent-tools.ts";
 import { decideTool, identifyTool, isNamed, type ToolIdentity, type ToolLayer } from "../policy/tool-policy.ts";
 import { deny, type Verdict } from "../policy/verdict.ts";
 import type { Config } from "../state/config/schema.ts";
@@ -34,9 +35,9 @@ export interface Toolset {
   under(catalogue: Catalogue): Toolset;
 }
 
-type ToolUser = Pick<Audience, "agent" | "modelRef" | "caps" | "isPrivate" | "denyTools">;
+type ToolUser = Pick<Audience, "agent" | "modelRef" | "caps" | "isPrivate" | "denyTools" | "subagent">;
 
-function layersFor({ tools }: Config, { agent, modelRef }: ToolUser): ToolLayer[] {
+function layersFor({ tools }: Config, { agent, modelRef }: Pick<ToolUser, "agent" | "modelRef">): ToolLayer[] {
   const byProvider = [modelRef.split("/")[0], modelRef].flatMap((wanted) =>
     Object.entries(tools.byProvider ?? {})
       .filter(([key]) => key.toLowerCase() === wanted?.toLowerCase())
@@ -71,7 +72,9 @@ function judgeUse(
     );
   if (isNamed(identity, user.denyTools))
     return deny("TOOL_NOT_ALLOWED", `This run was started without the tool "${tool.name}"`, "Do without it");
-  const verdict = decideTool(identity, layers);
+  const { config, above } = user.subagent ?? {};
+  const asChild = config && decideSubagentTool(identity, extension.grant, config, above ? layersFor(config, above) : []);
+  const verdict = asChild?.kind === "deny" ? asChild : decideTool(identity, layers);
   return verdict.kind === "deny" ? verdict : decideAuthority(tool.name, extension.grant, user.caps);
 }
 

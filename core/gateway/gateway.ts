@@ -20,6 +20,7 @@ import { type Environment, homePaths } from "../state/paths.ts";
 import { isLoopback } from "./auth.ts";
 import type { AdminCredential } from "./credential.ts";
 import { ExtensionServices } from "./extension-services.ts";
+import { keepHouse } from "./housekeeping.ts";
 import { type ListenOverrides, listenAddress } from "./listen-address.ts";
 import { defaultModel } from "./methods/default-model.ts";
 import { closeServices, createServices, type Services } from "./services.ts";
@@ -158,7 +159,7 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
   const catalogue = host.catalogue();
   const { config } = catalogue.loaded;
   await assembler.bootstrapFiles(catalogue, resolveAgent(config, paths, defaultAgentId(config)));
-  cleanups.push(await followCatalogue(services));
+  cleanups.push(await followCatalogue(services), keepHouse(services));
   lock.publish(url.origin);
   isReady = true;
   void tellGateway(services.hooks, { port });

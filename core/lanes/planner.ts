@@ -9,7 +9,7 @@ import type { ExtensionHost } from "../host/extension-host.ts";
 import type { Home } from "../host/home.ts";
 import { type Agent, resolveAgent } from "../state/agents.ts";
 import type { HomePaths } from "../state/paths.ts";
-import { isPrivateRun } from "./call-context.ts";
+import { isPrivateRun, subagentLimits } from "./call-context.ts";
 import { editedBootstrap, type PromptAdditions } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
 import { type Chain, imageChain, modelChain } from "./model-chain.ts";
@@ -84,6 +84,7 @@ export async function planRun(
       mode: options.promptMode ?? (isBackground && agent.promptMode === "full" ? "minimal" : agent.promptMode),
       isPrivate: isPrivateRun(run),
       denyTools: options.denyTools,
+      subagent: subagentLimits(run, config, paths),
       onlyFiles: options.files,
       caps: authority.map(host.grantOf),
       onlySkills: options.skills,
