@@ -132,7 +132,7 @@ class AttachmentReader {
     if (isVoice || mimeType.startsWith("audio/")) {
       const words = await transcribe(
         { name, mimeType, bytes },
-        agentIdOf(this.#run.sessionKey),
+        this.#services.models.spenderOf(this.#run, "transcribe"),
         this.#services,
         this.#signal,
       );
