@@ -1,0 +1,83 @@
+// Who makes an agent's embeddings, and whether they answer.
+import { type Call, describeError, type Served } from "claw/sdk";
+import type { Settings } from "./settings.ts";
+
+export interface Model extends Served {
+  /** Vectors can be compared only if this is the same. */
+  key: string;
+  wish: { provider?: string };
+}
+
+const REST_MS = 30_000;
+const MAX_REST_MS = 600_000;
+
+export class Embedder {
+  readonly #settings: Settings;
+  readonly #failures = new Map<string, { message: string; count: number; retryAt: number }>();
+  #mistake: string | undefined;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  /** The owner's choice and then their fallback, as far as they are set up. Asks no service. */
+  async models(call: Call): Promise<Model[]> {
+    const { usesVectors, fallback, dimensions, server } = this.#settings;
+    const models: Model[] = [];
+    this.#mistake = undefined;
+    for (const wish of usesVectors ? [{}, ...(fallback ? [{ provider: fallback }] : [])] : []) {
+      try {
+        const served = await call.models.find("embed", wish);
+        const key = JSON.stringify([served?.provider, served?.model, dimensions, "provider" in wish ? null : server]);
+        if (served) models.push({ ...served, key, wish });
+      } catch (error) {
+        this.#mistake = describeError(error);
+      }
+    }
+    return models;
+  }
+
+  /** One that has just failed is left alone for a while, so that no search waits for it again. */
+  async available(call: Call): Promise<Model | undefined> {
+    return (await this.models(call)).find(({ key }) => (this.#failures.get(key)?.retryAt ?? 0) <= Date.now());
+  }
+
+  /** Why `model` gives no embeddings, or why there is no model. Undefined while all is well. */
+  trouble(model: Model | undefined): string | undefined {
+    if (model) return this.#failures.get(model.key)?.message;
+    if (!this.#settings.usesVectors) return "embeddings are switched off";
+    const { provider } = this.#settings;
+    return (
+      this.#mistake ??
+      (provider ? `the provider "${provider}" is not set up for embeddings` : "no embedding provider is set up")
+    );
+  }
+
+  noteFailure({ key }: Model, message: string): void {
+    const count = this.#failures.get(key)?.count ?? 0;
+    const retryAt = Date.now() + Math.min(REST_MS * 2 ** count, MAX_REST_MS);
+    this.#failures.set(key, { message, count: count + 1, retryAt });
+  }
+
+  tryAgain(): void {
+    this.#failures.clear();
+  }
+
+  /** Undefined when it fails. */
+  async embed(
+    call: Call,
+    model: Model,
+    texts: string[],
+    purpose: "query" | "document",
+  ): Promise<Float32Array[] | undefined> {
+    const { dimensions } = this.#settings;
+    try {
+      const { vectors } = await call.models.embed({ ...model.wish, texts, purpose, ...(dimensions && { dimensions }) });
+      this.#failures.delete(model.key);
+      return vectors;
+    } catch (error) {
+      if (!call.signal.aborted) this.noteFailure(model, describeError(error));
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,94 @@
+// The owner's private conversations as documents, a message to a line: what was compacted away, or all if asked.
+import { type Call, type SessionEntry, type SessionInfo, wallClock } from "claw/sdk";
+import { chunksOf } from "./chunks.ts";
+import type { Settings } from "./settings.ts";
+import type { Store } from "./store.ts";
+
+interface Said {
+  seq: number;
+  at: number;
+  isAnswer: boolean;
+  line: string;
+}
+
+const PAGE = 1000;
+const MAX_MESSAGE_CHARS = 20_000;
+
+const pathOf = ({ id }: SessionInfo): string => `sessions/${id}`;
+
+function saidIn({ seq, createdAt, kind, message }: SessionEntry): Said[] {
+  if (kind !== "message" || (message.role !== "user" && message.role !== "assistant")) return [];
+  const text = message.content.flatMap((block) => (block.type === "text" ? block.text : [])).join(" ");
+  const words = text.slice(0, MAX_MESSAGE_CHARS).toWellFormed().replace(/\s+/g, " ").trim();
+  const isAnswer = message.role === "assistant";
+  return words ? [{ seq, at: createdAt, isAnswer, line: `${isAnswer ? "Assistant" : "User"}: ${words}` }] : [];
+}
+
+/** By path, each with the last `seq` that may be recalled. */
+async function recallable(call: Call, { sources }: Settings): Promise<Map<string, SessionInfo & { through: number }>> {
+  const found = new Map<string, SessionInfo & { through: number }>();
+  for (let offset = 0; ; offset += PAGE) {
+    const page = await call.sessions.list({ agentId: call.context.agentId, archived: true, limit: PAGE, offset });
+    for (const session of page) {
+      const through = sources.includes("sessions") ? session.lastSeq : session.compactedThrough;
+      if (session.isPrivate && through > 0) found.set(pathOf(session), { ...session, through });
+    }
+    if (page.length < PAGE) return found;
+  }
+}
+
+async function* pagesOf(call: Call, id: string, from: number, through: number): AsyncGenerator<Said[]> {
+  for (let after = from; after < through; ) {
+    const { entries, next, hasMore } = await call.sessions.read(id, { after, withoutTools: true });
+    yield entries.filter(({ seq }) => seq <= through).flatMap(saidIn);
+    after = hasMore ? next : through;
+  }
+}
+
+/** Entries never change, so only the new ones are read. Says whether anything was different. */
+export async function syncHistory(call: Call, store: Store, settings: Settings): Promise<boolean> {
+  const [sessions, stamps] = await Promise.all([recallable(call, settings), store.stamps("sessions")]);
+  const gone = [...stamps.keys()].filter((path) => !sessions.has(path));
+  await store.remove(gone);
+  let hasChanged = gone.length > 0;
+  for (const [path, { id, through, archivedAt, compactedThrough }] of sessions) {
+    let [seq = 0, lineCount = 0] = (stamps.get(path) ?? "").split(" ").map(Number);
+    let waiting: Said[] = [];
+    const add = async (said: Said[], reached: number): Promise<void> => {
+      // What is said in a conversation is no entry, whatever it looks like.
+      const chunks = chunksOf(
+        said.map(({ line }) => line),
+        settings.chunking,
+        [],
+      ).map((chunk) => ({
+        ...chunk,
+        startLine: chunk.startLine + lineCount,
+        endLine: chunk.endLine + lineCount,
+      }));
+      const day = said[0] && wallClock(said[0].at, settings.timeZone).slice(0, 10);
+      const stamp = `${reached} ${lineCount + said.length}`;
+      await store.put([{ path, origin: "sessions", stamp, day, chunks }], lineCount + 1);
+      [seq, lineCount, hasChanged] = [reached, lineCount + said.length, true];
+    };
+    // A question that is still being answered would be the best match for its own search.
+    for await (const page of pagesOf(call, id, seq, through)) {
+      waiting = [...waiting, ...page];
+      const answered = waiting.splice(0, waiting.findLastIndex(({ isAnswer }) => isAnswer) + 1);
+      if (answered.length > 0) await add(answered, answered.at(-1)?.seq ?? seq);
+    }
+    const isClosed = archivedAt !== null || through === compactedThrough;
+    if (seq < through && (isClosed || waiting.length === 0)) await add(waiting, through);
+  }
+  return hasChanged;
+}
+
+/** Up to at least line `last`. Empty for a conversation that is not there or may not be recalled. */
+export async function historyLines(call: Call, path: string, settings: Settings, last: number): Promise<string[]> {
+  const session = (await recallable(call, settings)).get(path);
+  const lines: string[] = [];
+  for await (const page of session ? pagesOf(call, session.id, 0, session.through) : []) {
+    lines.push(...page.map(({ line }) => line));
+    if (lines.length > last) break;
+  }
+  return lines;
+}

@@ -1,0 +1,128 @@
+// Which files are an agent's notes, and keeping the index true to them.
+import {
+  type Call,
+  type Changes,
+  MAX_FILE_TRANSFER_BYTES,
+  memoryEntries,
+  type WalkedFile,
+  type Workspace,
+} from "claw/sdk";
+import picomatch from "picomatch/posix";
+import { chunksOf, linesOf } from "./chunks.ts";
+import type { Settings } from "./settings.ts";
+import type { Document, Store } from "./store.ts";
+
+const FILES_AT_ONCE = 200;
+const BYTES_AT_ONCE = 1024 * 1024;
+
+export const dayOf = (path: string): string | undefined => /(?:^|\/)(\d{4}-\d\d-\d\d)[^/]*$/.exec(path)?.[1];
+
+/** One spelling for a path: from the workspace where it lies inside, and with no `.` or `..` that can be left out. */
+export function tidied(path: string, workspaceDir: string): string {
+  const names: string[] = [];
+  for (const name of path.trim().split("/")) {
+    if (name === ".." && names.length > 0 && !["..", "~"].includes(names.at(-1) ?? "")) names.pop();
+    else if (name !== "" && name !== ".") names.push(name);
+  }
+  const whole = `${path.trim().startsWith("/") ? "/" : ""}${names.join("/")}`;
+  const root = [workspaceDir, "~/.claw/workspace", "~/.openclaw/workspace"].find((each) =>
+    whole.startsWith(`${each}/`),
+  );
+  return root ? whole.slice(root.length + 1) : whole;
+}
+
+/** The prompt takes MEMORY.md and USER.md in any letter case, so these must too. */
+export async function spelledName(workspace: Workspace, name: string): Promise<string> {
+  if (await workspace.stat(name)) return name;
+  const entries = (await workspace.stat(".")) ? await workspace.list(".") : [];
+  return entries.find((entry) => entry.name.toLowerCase() === name.toLowerCase())?.name ?? name;
+}
+
+/** Gives a test of whether a `tidied` path is one of the notes. */
+export function notesTest({ extraPaths }: Settings, workspaceDir: string): (path: string) => boolean {
+  const extras = extraPaths.map(({ path, pattern }) => {
+    const root = tidied(path, workspaceDir);
+    const prefix = root === "" || root === workspaceDir ? "" : `${root}/`;
+    const matches = pattern
+      ? picomatch(pattern, { dot: true })
+      : (below: string): boolean => !/^(\/|\.\.\/|~\/)/.test(below);
+    return (file: string): boolean => file === root || (file.startsWith(prefix) && matches(file.slice(prefix.length)));
+  });
+  return (path) => /\.md$/i.test(path) && (/^memory(\.md$|\/)/i.test(path) || extras.some((has) => has(path)));
+}
+
+export class Notes {
+  /** What could not be indexed, by path. */
+  readonly problems = new Map<string, string>();
+  readonly #store: Store;
+  readonly #settings: Settings;
+  #roots: string[] = [];
+  #cursor: string | undefined;
+
+  constructor(store: Store, settings: Settings) {
+    this.#store = store;
+    this.#settings = settings;
+  }
+
+  /** What has changed since the last `sync`. */
+  changes({ workspace }: Call, waitMs = 0): Promise<Changes> {
+    return workspace.watch(this.#roots, { suffix: ".md", cursor: this.#cursor, waitMs });
+  }
+
+  /** Says whether anything was different. */
+  async sync(call: Call): Promise<boolean> {
+    const { sources, extraPaths } = this.#settings;
+    const { workspaceDir } = call.context;
+    const roots = [await spelledName(call.workspace, "MEMORY.md"), "memory", ...extraPaths.map(({ path }) => path)];
+    if (roots[0] !== this.#roots[0]) this.#cursor = undefined;
+    this.#roots = sources.includes("memory") ? roots : [];
+
+    const { files, removed, refused, isWhole, cursor } = await this.changes(call);
+    const isNote = notesTest(this.#settings, workspaceDir);
+    const present = new Map(files.map((file) => [tidied(file.path, workspaceDir), file]));
+    for (const path of present.keys()) if (!isNote(path)) present.delete(path);
+    const known = isWhole ? await this.#store.stamps("memory") : new Map<string, string>();
+    const gone = [...known.keys(), ...removed.map((path) => tidied(path, workspaceDir))].filter(
+      (path) => !present.has(path),
+    );
+    const changed = [...present].filter(([path, { stamp }]) => known.get(path) !== stamp);
+
+    if (isWhole) this.problems.clear();
+    for (const path of gone) this.problems.delete(path);
+    for (const { path, message } of refused) this.problems.set(path, message);
+    await this.#store.remove(gone);
+    // By name, so that of two daily notes that match alike the later one has the greater id, and comes first.
+    for (const batch of batchesOf(changed.sort(([one], [other]) => (one < other ? -1 : 1))))
+      await this.#index(call, batch);
+    this.#cursor = cursor;
+    return gone.length + changed.length > 0;
+  }
+
+  async #index({ workspace }: Call, batch: [string, WalkedFile][]): Promise<void> {
+    const { chunking, timeZone } = this.#settings;
+    const contents = await workspace.readMany(batch.map(([, { path }]) => path));
+    const documents = batch.map(([path, { stamp, size }], index): Document => {
+      const bytes = contents[index];
+      const why = size > MAX_FILE_TRANSFER_BYTES ? "is larger than 16 MiB. Split it" : "cannot be read";
+      if (bytes) this.problems.delete(path);
+      else this.problems.set(path, `${path} ${why}`);
+      const lines = bytes ? linesOf(new TextDecoder().decode(bytes)) : [];
+      const chunks = chunksOf(lines, chunking, memoryEntries(lines, timeZone));
+      return { path, origin: "memory", stamp: bytes ? stamp : "", day: dayOf(path), chunks };
+    });
+    await this.#store.put(documents);
+  }
+}
+
+function* batchesOf(files: [string, WalkedFile][]): Generator<[string, WalkedFile][]> {
+  let batch: [string, WalkedFile][] = [];
+  let bytes = 0;
+  for (const file of files) {
+    batch.push(file);
+    bytes += file[1].size;
+    if (batch.length < FILES_AT_ONCE && bytes < BYTES_AT_ONCE) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}
