@@ -19,10 +19,14 @@ export function warn(text: string): void {
 }
 
 /** What `printable` would drop is escaped instead, so that a program still reads the exact text. */
-export function printJson(value: unknown, indent = 2): void {
+export function jsonText(value: unknown, indent: number): string {
   const escaped = (character: string): string =>
     printable(character) || `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  process.stdout.write(`${JSON.stringify(value ?? null, null, indent).replace(/[\u007f-\u009f\p{Cf}]/gu, escaped)}\n`);
+  return JSON.stringify(value ?? null, null, indent).replace(/[\u007f-\u009f\p{Cf}]/gu, escaped);
+}
+
+export function printJson(value: unknown, indent = 2): void {
+  process.stdout.write(`${jsonText(value, indent)}\n`);
 }
 
 /** Keeps a stranger's text from starting a line of its own, which could pass for one of ours. */

@@ -6,13 +6,14 @@ import { sortEntry } from "./skills/settings.ts";
 
 /**
  * Hands over every secret value that claw holds, used yet or not: one that sits in a workspace file must be known
- * before a tool reads it. Values behind references follow once they resolve.
+ * before a tool reads it. Values behind references follow once they resolve, which the promises tell of.
  */
 export function learnSecrets(
   { secrets }: Home,
   { enabled, instances, agents, loaded }: Catalogue,
   learn: (value: string) => void,
-): void {
+): Promise<void>[] {
+  const resolving: Promise<void>[] = [];
   for (const id of secrets.list()) learn(secrets.get(id) ?? "");
   for (const instance of instances) {
     const login = readLogin(instance, secrets);
@@ -24,15 +25,15 @@ export function learnSecrets(
   for (const entry of Object.values(loaded.config.skills.entries)) {
     for (const input of [entry.apiKey ?? "", ...sortEntry(entry, undefined, []).secret.values()]) {
       if (typeof input === "string") learn(input);
-      else resolveSecretInput(input, loaded).then(learn, () => {});
+      else resolving.push(resolveSecretInput(input, loaded).then(learn, () => {}));
     }
   }
   for (const { grant } of [...enabled.values(), ...agents.values()]) {
     // One that cannot be resolved fails the request that needs it, which says why.
-    for (const binding of grant.secrets)
-      binding.value().then(
-        (value) => learn(value ?? ""),
-        () => {},
-      );
+    for (const binding of grant.secrets) {
+      const learning = binding.value().then((value) => learn(value ?? ""));
+      resolving.push(learning.catch(() => {}));
+    }
   }
+  return resolving;
 }

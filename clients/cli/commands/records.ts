@@ -1,5 +1,4 @@
-// Sessions and approvals, read from the database so that no gateway need run.
-import { Sessions } from "../../../core/context/sessions.ts";
+// Approvals, read from the database so that no gateway need run.
 import { type ApprovalDecision, Approvals } from "../../../core/policy/approvals.ts";
 import { AuditLog } from "../../../core/policy/audit-log.ts";
 import { Database } from "../../../core/state/database.ts";
@@ -14,19 +13,6 @@ const openDatabase = (): Database => new Database(homePaths(process.env).databas
 function openApprovals(): Approvals {
   const db = openDatabase();
   return new Approvals(db, new AuditLog(db, (text) => text).record);
-}
-
-export function sessions({ json, limit, agent }: JsonOption & { limit: number; agent?: string }): void {
-  const found = new Sessions(openDatabase()).list({ limit, agentId: agent?.toLowerCase() });
-  const rows = found.map((each) => [
-    each.key,
-    formatTime(each.updatedAt),
-    String(each.contextTokens),
-    each.title ?? "",
-  ]);
-  if (json) printJson({ sessions: found.map(({ id, ...rest }) => ({ ...rest, sessionId: id })) });
-  else if (rows.length === 0) print("There are no sessions yet");
-  else printTable([["SESSION", "UPDATED", "TOKENS", "TITLE"], ...rows]);
 }
 
 export async function listApprovals(options: AddressOptions & JsonOption): Promise<void> {

@@ -1,5 +1,6 @@
 import { Argument, type Command, Option } from "commander";
 import { defaultVerb, verb, wholeNumber, withGatewayAddress, withJson } from "./declare.ts";
+import { registerSessions } from "./sessions.ts";
 
 const records = () => import("../commands/records.ts");
 const rules = () => import("../commands/allowlist.ts");
@@ -77,10 +78,7 @@ export function registerInspection(program: Command): void {
     (await import("../commands/status.ts")).status(options),
   );
 
-  const sessions = verb(program, "sessions", "List conversations", "sessions --json");
-  withLimit(defaultVerb(sessions, "list", "List conversations, newest first", "sessions list --limit 5"), 100)
-    .option("--agent <id>", "only this agent's")
-    .action(async (options) => (await records()).sessions(options));
+  registerSessions(program);
 
   registerAudit(program);
 
