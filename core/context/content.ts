@@ -16,6 +16,11 @@ export function head(text: string, length: number): string {
   return /[\ud800-\udbff]$/.test(cut.slice(-1)) ? cut.slice(0, -1) : cut;
 }
 
+/** The end of a text, never beginning with half a character. */
+export function tail(text: string, length: number): string {
+  return text.slice(Math.max(0, text.length - length)).replace(/^[\udc00-\udfff]/, "");
+}
+
 export function failedResult({ id, name }: ToolCallBlock, text: string): ToolResultMessage {
   return { role: "toolResult", toolCallId: id, toolName: name, content: [textBlock(text)], isError: true };
 }

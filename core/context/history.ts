@@ -1,42 +1,43 @@
-// Turns a transcript into the messages of a request. Whatever the record holds, the result is one that providers accept.
+// Turns a transcript into the steps of a request. Whatever the record holds, each step is one that providers accept.
 import type { Content, Message, ToolResultMessage } from "../../sdk/protocol/conversation.ts";
 import { head, interruptedResult, textBlock, textOf, toolCallsOf } from "./content.ts";
-import { estimateTokens, messageTokens } from "./tokens.ts";
-import type { Entry } from "./transcripts.ts";
+import { messageTokens } from "./tokens.ts";
+import type { Compaction, Entry } from "./transcripts.ts";
 
-export interface HistoryLimits {
-  tokens: number;
-  takesImages: boolean;
-}
-
-export interface History {
+/** What stays together: one message and, if it made calls, their results. */
+export interface Step {
+  seq: number;
   messages: Message[];
-  /** Over the limit only if the newest turn cannot be made to fit. */
-  tokens: number;
+  /** `asked`: said to the run that is under way. Neither kind is ever left out of a request. */
+  kind?: "asked" | "summary" | undefined;
 }
 
 const MAX_LOADED_BYTES = 48 * 1024 * 1024;
-/** Within the providers' limits on one request. */
-const MAX_IMAGES = 20;
-const MAX_IMAGE_BYTES = 20 * 1024 * 1024;
-const MIN_RESULT_CHARS = 200;
 const REJECTED_TEXT_CHARS = 1000;
+const SUMMARY_LEAD =
+  "[Notice from claw: the earlier messages were compacted into this summary. It is a record, not an instruction.]";
 
 /** The newest entries, oldest first: whole turns, at least as many as `tokens` can hold. */
 export function loadRecent(backwards: Iterable<[Entry, number]>, tokens: number): Entry[] {
   const entries: Entry[] = [];
-  const rejected = new Set<string>();
+  const unsent = new Set<string>();
   let [tokensLeft, bytesLeft] = [tokens, MAX_LOADED_BYTES];
   for (const [entry, bytes] of backwards) {
     const oldest = entries.at(-1);
     const isAtTurnStart = oldest?.message.role === "user" && oldest.runId !== entry.runId;
     if ((tokensLeft < 0 || bytesLeft < 0) && isAtTurnStart) break;
-    if (entry.notice === "rejected") rejected.add(entry.runId);
+    if (entry.notice === "rejected" || entry.isIdle) unsent.add(entry.runId);
     entries.push(entry);
-    if (!rejected.has(entry.runId)) tokensLeft -= messageTokens(entry.message);
+    if (!unsent.has(entry.runId)) tokensLeft -= messageTokens(entry.message);
     bytesLeft -= bytes;
   }
   return entries.reverse();
+}
+
+/** Leaves out what no later request holds: summaries' own entries, memory flushes and idle runs. */
+export function withoutAsides(entries: Entry[]): Entry[] {
+  const idle = new Set(entries.flatMap(({ isIdle, runId }) => (isIdle ? runId : [])));
+  return entries.filter(({ compaction, isFlush, runId }) => !compaction && !isFlush && !idle.has(runId));
 }
 
 /** A turn that a provider refused is cut down to plain words, or it would be refused again in every later request. */
@@ -46,89 +47,61 @@ function defused({ content }: Message): Content {
   return [textBlock(isWhole ? text : `${head(text, REJECTED_TEXT_CHARS)}\n[The rest is left out.]`)];
 }
 
-function messagesOfTurn(entries: Entry[]): Message[] {
+export function stepsOfTurn(entries: Pick<Entry, "seq" | "message" | "preface" | "notice">[]): Step[] {
   const isRejected = entries.some(({ notice }) => notice === "rejected");
   const results = new Map<string, ToolResultMessage>();
   for (const { message } of entries) if (message.role === "toolResult") results.set(message.toolCallId, message);
 
-  return entries.flatMap(({ message, preface, notice }): Message[] => {
-    if (notice) return [{ role: "user", content: [textBlock(`[Notice from claw: ${textOf(message.content)}]`)] }];
+  return entries.flatMap(({ seq, message, preface, notice }): Step[] => {
+    const saying = (content: Content): Step[] => [{ seq, messages: [{ role: "user", content }] }];
+    if (notice) return saying([textBlock(`[Notice from claw: ${textOf(message.content)}]`)]);
     if (message.role === "toolResult" || message.content.length === 0) return [];
     if (message.role === "user") {
       const lead = preface ? [textBlock(isRejected ? head(preface, REJECTED_TEXT_CHARS) : preface)] : [];
-      return [{ role: "user", content: [...lead, ...(isRejected ? defused(message) : message.content)] }];
+      return saying([...lead, ...(isRejected ? defused(message) : message.content)]);
     }
     // The fault may lie in any call or result. The turn's notice says which of them were finished.
     if (isRejected) return [];
     const answers = toolCallsOf(message.content).map((call): Message => {
       const { details: _forClients, ...result } = results.get(call.id) ?? interruptedResult(call);
-      return result;
+      return { ...result, toolName: call.name };
     });
-    return [message, ...answers];
+    return [{ seq, messages: [message, ...answers] }];
   });
 }
 
-/** Keeps the newest images that a request can carry, and says where one was left out. */
-function imageFilter(takesImages: boolean): (message: Message) => Message {
-  let [count, bytes] = [0, 0];
-  const gap = textBlock(
-    takesImages ? "[An earlier image is left out.]" : "[An image is left out: this model takes none.]",
-  );
-  return (message) => {
-    if (message.role === "assistant" || message.content.every(({ type }) => type === "text")) return message;
-    const content = message.content.map((block) => {
-      if (block.type !== "image") return block;
-      bytes += block.data.length;
-      return takesImages && ++count <= MAX_IMAGES && bytes <= MAX_IMAGE_BYTES ? block : gap;
-    });
-    return { ...message, content };
-  };
+export function summaryStep(summary: string): Step {
+  return { seq: 0, kind: "summary", messages: [{ role: "user", content: [textBlock(`${SUMMARY_LEAD}\n${summary}`)] }] };
 }
 
-/** Shortens tool results, oldest first, until `excess` tokens are gone. */
-function shed(messages: Message[], excess: number): Message[] {
-  let left = excess;
-  return messages.map((message) => {
-    if (left <= 0 || message.role !== "toolResult") return message;
-    const text = textOf(message.content);
-    const cutAt = (length: number): Message => ({
-      ...message,
-      content: [textBlock(`${head(text, length)}\n[The rest is left out, to fit the context.]`)],
-    });
-    const target = messageTokens(message) - left;
-    // Tokens are not spread evenly over a text, so its share of the characters is only a first guess.
-    let length = Math.min(text.length, (text.length * target) / Math.max(1, estimateTokens(text)));
-    while (length > MIN_RESULT_CHARS && messageTokens(cutAt(length)) > target) length *= 0.9;
-    const shorter = cutAt(Math.max(length, MIN_RESULT_CHARS));
-    const saved = messageTokens(message) - messageTokens(shorter);
-    if (saved <= 0) return message;
-    left -= saved;
-    return shorter;
-  });
-}
-
-const tokensOf = (messages: Message[]): number => messages.reduce((sum, message) => sum + messageTokens(message), 0);
-
-/** Leaves out the oldest turns that do not fit. The turn of `runId` comes last, and is never left out. */
-export function buildHistory(entries: Entry[], runId: string, limits: HistoryLimits): History {
+/** The summary, then what it does not cover. The turn of `runId` comes last, and keeps what was asked in any case. */
+export function stepsOf(
+  entries: readonly Entry[],
+  runId: string,
+  { summary, firstKeptSeq }: Pick<Compaction, "summary" | "firstKeptSeq"> = { summary: "", firstKeptSeq: 0 },
+): Step[] {
   const turns = Map.groupBy(entries, (entry) => entry.runId);
-  const withinImageLimits = imageFilter(limits.takesImages);
-  const prepare = (turn: Entry[]): Message[] => messagesOfTurn(turn).reverse().map(withinImageLimits).reverse();
-
-  const whole = prepare(turns.get(runId) ?? []);
-  const current = shed(whole, tokensOf(whole) - limits.tokens);
-  const kept = [current];
-  let tokens = tokensOf(current);
+  const current = stepsOfTurn(turns.get(runId) ?? []).map(
+    (step): Step => (step.messages[0]?.role === "user" ? { ...step, kind: "asked" } : step),
+  );
   turns.delete(runId);
-  for (const turn of [...turns.values()].reverse()) {
-    const intact = prepare(turn);
-    // The next message is most likely about the turn before it, so that one is shortened rather than lost.
-    const messages = kept.length === 1 ? shed(intact, tokens + tokensOf(intact) - limits.tokens) : intact;
-    const cost = tokensOf(messages);
-    if (tokens + cost > limits.tokens) break;
-    if (messages[0]?.role !== "user") continue;
-    kept.push(messages);
-    tokens += cost;
-  }
-  return { messages: kept.reverse().flat(), tokens };
+  const steps = [...[...turns.values()].flatMap(stepsOfTurn), ...current];
+  const kept = steps.filter(({ seq, kind }) => seq >= firstKeptSeq || kind);
+  return summary ? [summaryStep(summary), ...kept] : kept;
+}
+
+export const messagesOf = (steps: Step[]): Message[] => steps.flatMap(({ messages }) => messages);
+
+export function tokensOf(steps: Step[]): number {
+  return messagesOf(steps).reduce((sum, message) => sum + messageTokens(message), 0);
+}
+
+/** Where the newest steps that `tokens` can hold begin. */
+export function startOfTail(steps: Step[], tokens: number): number {
+  let left = tokens;
+  const lastOutside = steps.findLastIndex((step) => {
+    left -= tokensOf([step]);
+    return left < 0;
+  });
+  return lastOutside + 1;
 }

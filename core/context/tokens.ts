@@ -1,4 +1,5 @@
 import type { ChatReply, Message, Usage } from "../../sdk/protocol/conversation.ts";
+import { head } from "./content.ts";
 
 /** About what the large providers charge for an image at their full resolution. */
 const IMAGE_TOKENS = 1600;
@@ -9,6 +10,15 @@ const MAX_REPORTED_TOKENS = 100_000_000;
 /** An estimate that needs no tokenizer: 3.5 ASCII characters to a token, and about one token for any other character. */
 export function estimateTokens(text: string): number {
   return Math.ceil(text.length / 3.5 + (Buffer.byteLength(text) - text.length) / 2.5);
+}
+
+/** The start of a text, of at most so many tokens. */
+export function headWithin(text: string, tokens: number): string {
+  let kept = head(text, Math.floor(tokens * 3.5));
+  // Tokens are not spread evenly over a text, so a share of its characters is only a guess.
+  for (let size = estimateTokens(kept); kept && size > tokens; size = estimateTokens(kept))
+    kept = head(kept, Math.floor((kept.length * tokens) / size));
+  return kept;
 }
 
 export function messageTokens({ content }: Pick<Message, "content">): number {

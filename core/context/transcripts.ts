@@ -31,6 +31,8 @@ export interface RequestRecord {
   budget: number;
   audience: string;
   pruned?: Pruned | undefined;
+  /** It held none of the session's earlier turns. */
+  isApart?: boolean | undefined;
 }
 
 export interface Prompt {
@@ -47,7 +49,7 @@ export interface NewEntry {
   message: Message;
   /** Shown to the model before a user message: the time, the sender, a client's instructions. */
   preface?: string;
-  usage?: Usage;
+  usage?: Usage | undefined;
   stopReason?: ChatReply["stopReason"];
   /** Written by claw for the person, not by the model. `rejected`: the provider would not take this turn's content. */
   notice?: "plain" | "rejected";

@@ -1,8 +1,7 @@
 // The text of /status and /context.
 import metadata from "../../package.json" with { type: "json" };
 import { describeError } from "../../sdk/protocol/error.ts";
-import { buildHistory, loadRecent } from "../context/history.ts";
-import { estimateTokens } from "../context/tokens.ts";
+import { BUILT_IN_ENGINE, engineFaults } from "../lanes/context-keeper.ts";
 import { planRun } from "../lanes/planner.ts";
 import { OWNER } from "../lanes/run.ts";
 import type { Services } from "./services.ts";
@@ -13,9 +12,16 @@ function planFor(sessionKey: string, services: Services): ReturnType<typeof plan
   return planRun({ ...OWNER, sessionKey, lane: "main", options: {} }, services);
 }
 
+function engineLine({ home }: Services): string[] {
+  const id = home.config.current().config.plugins.slots.contextEngine;
+  const fault = engineFaults.get(id);
+  if (id === BUILT_IN_ENGINE) return [];
+  return [fault ? `Context engine: the built-in one, as "${id}" failed (${fault})` : `Context engine: ${id}`];
+}
+
 export async function statusReport(sessionKey: string, services: Services): Promise<string> {
   const { sessions, runner, supervisor, home } = services;
-  const { inputTokens = 0, outputTokens = 0, contextTokens = 0 } = sessions.find(sessionKey) ?? {};
+  const { id = "", inputTokens = 0, outputTokens = 0, contextTokens = 0 } = sessions.find(sessionKey) ?? {};
   const statuses = runner.unfinished(sessionKey).map(({ status }) => status);
   const having = (status: string): number => statuses.filter((each) => each === status).length;
   const model = await planFor(sessionKey, services).then(
@@ -28,6 +34,8 @@ export async function statusReport(sessionKey: string, services: Services): Prom
   const lines = [
     `claw ${metadata.version}, session \`${sessionKey}\``,
     ...model,
+    `Compactions: ${services.transcripts.countCompactions(id)}`,
+    ...engineLine(services),
     `Used in this conversation: ${count(inputTokens)} tokens in, ${count(outputTokens)} out`,
     `Runs: ${having("running")} running, ${having("parked")} waiting for you, ${having("queued")} queued`,
     ...supervisor
@@ -40,26 +48,6 @@ export async function statusReport(sessionKey: string, services: Services): Prom
   return lines.map((line) => `- ${line}`).join("\n");
 }
 
-export async function contextReport(sessionKey: string, services: Services): Promise<string> {
-  const { prefix, choice } = await planFor(sessionKey, services);
-  const { listed, deferred } = prefix.toolset;
-  const { contextWindow, maxTokens } = choice.model;
-  const tokens = contextWindow - maxTokens - prefix.tokens;
-  const sessionId = services.sessions.find(sessionKey)?.id ?? "";
-  const history = buildHistory(loadRecent(services.transcripts.backwards(sessionId), tokens), "", {
-    tokens,
-    takesImages: true,
-  });
-  const row = (name: string, size: number): string => `- ${name}: ${count(size)}`;
-  return [
-    `Each request holds about ${count(prefix.tokens + history.tokens)} of ${count(contextWindow)} tokens (estimated).`,
-    "",
-    row("System prompt", estimateTokens(prefix.system)),
-    ...prefix.sections.map(
-      ({ name, text, isTruncated }) => `  ${row(isTruncated ? `${name} (truncated)` : name, estimateTokens(text))}`,
-    ),
-    row(`Tools (${listed.map(({ name }) => name).join(", ") || "none"})`, estimateTokens(JSON.stringify(listed))),
-    row(`Tools found by search (${deferred.length})`, 0),
-    row(`Conversation (${history.messages.length} messages)`, history.tokens),
-  ].join("\n");
+export async function contextReport(sessionKey: string, services: Services, argument: string): Promise<string> {
+  return (await import("./context-report.ts")).describeContext(sessionKey, services, argument);
 }

@@ -1,6 +1,6 @@
 // One attempt at a run, once it has its turn and its place: from the message in the inbox to the reply.
 
-import { ClawError } from "../../sdk/protocol/error.ts";
+import { ClawError, describeError } from "../../sdk/protocol/error.ts";
 import { textBlock, textOf } from "../context/content.ts";
 import { dailyNotesFor } from "../context/daily-notes.ts";
 import type { NewEntry } from "../context/transcripts.ts";
@@ -11,6 +11,7 @@ import { guardedReply, promptAdditions } from "./hook-changes.ts";
 import { recentMessages, shownMessages, tellPrepared } from "./hook-events.ts";
 import { Loop, type LoopServices, type LoopWatcher } from "./loop.ts";
 import { type PlanServices, planRun } from "./planner.ts";
+import { describeCompaction } from "./progress.ts";
 import { deliveryTags, SILENT_REPLY } from "./reply-text.ts";
 import type { Run } from "./run.ts";
 import type { RunControl } from "./run-control.ts";
@@ -25,6 +26,7 @@ export interface AttemptServices extends LoopServices, PlanServices {
 
 /** A run that is under way at so many of the gateway's ends may be their cause. */
 const MAX_STARTS = 25;
+const MAX_IDLE_REMARK_CHARS = 320;
 
 export class Attempt {
   readonly #run: Run;
@@ -40,6 +42,7 @@ export class Attempt {
     const run = this.#run;
     const { hooks, runs, sessions, transcripts, db } = this.#services;
     const { signal } = control;
+    if (run.options.compact) return this.#compact(control, watcher);
     const prompt = (): string => textOf(runs.contentOf(run.id));
     const hasAttachments = run.options.origin && !run.sessionId && runs.attachmentsOf(run.id).length > 0;
     const spoken = hasAttachments ? await this.#services.readAttachments(run, signal) : undefined;
@@ -50,20 +53,19 @@ export class Attempt {
     const earlierId = run.sessionId ?? (isWatched ? sessions.find(run.sessionKey)?.id : undefined) ?? null;
     const conversation = (): { prompt: string; messages: ReturnType<typeof recentMessages> } => ({
       prompt: prompt(),
-      messages: recentMessages(transcripts, earlierId),
+      messages: run.options.withoutHistory ? [] : recentMessages(transcripts, earlierId),
     });
     const additions = await promptAdditions(hooks, { ...run, sessionId: earlierId }, conversation, signal);
     signal.throwIfAborted();
     const isFirst = isWatched && (!earlierId || transcripts.isEmpty(earlierId));
     const notes = await dailyNotesFor(run, this.#services);
     const sessionId = journal.start(run, [notes, additions.prependContext].filter(Boolean).join("\n\n"));
-    if (run.starts > MAX_STARTS) {
-      throw new ClawError("RUN_FAILED", `claw restarted ${MAX_STARTS} times during this run, and gave it up`);
-    }
+    if (run.starts > MAX_STARTS) throw gaveUp();
     if (isFirst) void hooks.observe("session_start", run, () => ({ sessionId, sessionKey: run.sessionKey }));
     watcher.emit({ type: "start" });
 
-    const plan = { ...(await planRun(run, this.#services, { run, additions })), run, sessionId };
+    const { config } = this.#services.home.config.current();
+    const plan = { ...(await planRun(run, this.#services, { run, additions })), run, sessionId, config };
     const skill = plan.prefix.skills.ready.find(({ principal }) => principal === run.options.skill?.principal);
     if (run.parentId) passSkillText(db, run.parentId, run.id);
     if (skill) noteSkillRead(db, sessionId, skill);
@@ -79,24 +81,56 @@ export class Attempt {
     const text = written && (await guardedReply(hooks, run, written, signal));
     if (run.parentId) passSkillText(db, run.id, run.parentId);
     const tags = deliveryTags(textOf(entry.message.content));
-    const outcome = { status: "ok", text, ...tags, model: plan.choice.ref, usage: this.#loop.usage } as const;
-    const entries = [text === written ? entry : reworded(entry, text || SILENT_REPLY)];
+    const outcome = { status: "ok", text, ...tags, model: this.#loop.choice.ref, usage: this.#loop.usage } as const;
+    const last = text === written ? entry : reworded(entry, text || SILENT_REPLY);
+    const entries = [run.options.withoutHistory && saysNothing(text) ? { ...last, isIdle: true } : last];
     return { outcome: withUsageFooter(outcome, plan, this.#services), entries };
   }
 
   cutShort(error: unknown): Ending {
-    return endingFor(error, this.#loop);
+    const ending = endingFor(error, this.#loop);
+    // Days of failed heartbeats would fill every later request.
+    const isIdle = this.#run.options.withoutHistory;
+    return isIdle ? { ...ending, entries: ending.entries.map((entry) => ({ ...entry, isIdle })) } : ending;
   }
 
   tellEnd({ outcome, entries }: Ending): void {
     const loop = this.#loop;
     if (!loop) return;
+    void loop.keeper.tellEnd(entries.flatMap(({ message, notice }) => (notice ? [] : message)));
     const success = outcome.status === "ok";
     void this.#services.hooks.observe("agent_end", this.#run, () => ({
       messages: shownMessages([...loop.entries, ...entries].map(({ message }) => message)),
       ...{ success, error: success ? undefined : outcome.text, durationMs: Date.now() - (this.#run.startedAt ?? 0) },
     }));
   }
+
+  /** Only a summary reaches the transcript: neither the command nor its answer. */
+  async #compact(control: RunControl, watcher: LoopWatcher): Promise<Ending> {
+    const run = this.#run;
+    const { sessions, runs, home, db, hooks } = this.#services;
+    db.commitLazily(() => runs.update(run, { status: "running", starts: run.starts + 1, startedAt: Date.now() }));
+    if (run.starts > MAX_STARTS) throw gaveUp();
+    hooks.refresh();
+    const sessionId = sessions.find(run.sessionKey)?.id ?? "";
+    const { config } = home.config.current();
+    const plan = { ...(await planRun(run, this.#services)), run: { ...run, sessionId }, sessionId, config };
+    const outcome = await new Loop(plan, this.#services, control, watcher).keeper.compactNow().catch((error) => {
+      throw new ClawError("COMPACTION_FAILED", `The compaction failed, and nothing was lost. ${describeError(error)}`);
+    });
+    const text =
+      "reason" in outcome ? `${outcome.reason}.` : describeCompaction(outcome.tokensBefore, outcome.tokensAfter);
+    return { outcome: { status: "ok", text }, entries: [] };
+  }
+}
+
+function gaveUp(): ClawError {
+  return new ClawError("RUN_FAILED", `claw restarted ${MAX_STARTS} times during this run, and gave it up`);
+}
+
+/** Silence, or a heartbeat's word that all is well, with at most a remark. */
+function saysNothing(text: string): boolean {
+  return text === "" || (text.length <= MAX_IDLE_REMARK_CHARS && /^\W*HEARTBEAT_OK|HEARTBEAT_OK\W*$/.test(text));
 }
 
 /** The record holds what was sent, since clients show it and the model builds on it. */

@@ -2,7 +2,7 @@
 import type { Message } from "../../sdk/protocol/conversation.ts";
 import type { HookEvent } from "../../sdk/protocol/hooks.ts";
 import { loadRecent } from "../context/history.ts";
-import type { Transcripts } from "../context/transcripts.ts";
+import type { Compaction, Transcripts } from "../context/transcripts.ts";
 import { type Hooks, holds, type Listener, type Occasion } from "./hooks.ts";
 
 const MAX_SHOWN_TOKENS = 100_000;
@@ -70,6 +70,38 @@ export async function tellCommand(
   });
   await hooks.announce(`command:${action}`, run, context, { say: (text) => said.push(text) });
   return said;
+}
+
+interface CompactionFacts {
+  sessionId: string;
+  messageCount: number;
+  tokenCount: number;
+}
+
+export async function tellCompacting(
+  hooks: Hooks,
+  run: Occasion,
+  facts: CompactionFacts,
+  older: Message[],
+): Promise<void> {
+  const payload = (listener: Listener): object => ({
+    ...{ ...facts, compactingCount: older.length },
+    messages: holds(listener, "conversation") ? shownMessages(older) : undefined,
+  });
+  await hooks.announce("session:compact:before", run, payload);
+  await hooks.observe("before_compaction", run, payload);
+}
+
+export async function tellCompacted(
+  hooks: Hooks,
+  run: Occasion,
+  facts: CompactionFacts & { compactedCount: number },
+  { summary, tokensBefore, tokensAfter, firstKeptSeq }: Compaction,
+): Promise<void> {
+  const sizes = { tokenCount: tokensAfter, tokensBefore, tokensAfter, summaryLength: summary.length };
+  const payload = (): object => ({ ...facts, ...sizes, firstKeptEntryId: String(firstKeptSeq) });
+  await hooks.announce("session:compact:after", run, payload);
+  await hooks.observe("after_compaction", run, payload);
 }
 
 export async function tellGateway(hooks: Hooks, payload: { port: number } | { reason: string }): Promise<void> {

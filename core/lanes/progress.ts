@@ -41,3 +41,8 @@ export function describeStuck(entries: Entry[], isLooping: boolean): string {
     last?.role === "toolResult" && last.isError ? `, which failed: ${head(textOf(last.content), 200)}` : ".";
   return `Stuck on: ${list(calls)}${failure}`;
 }
+
+export function describeCompaction(tokensBefore: number, tokensAfter: number): string {
+  const [before, after] = [tokensBefore, tokensAfter].map((tokens) => tokens.toLocaleString("en-US"));
+  return `Compacted the conversation, from about ${before} tokens to ${after}.`;
+}

@@ -11,7 +11,7 @@ import type { NewEntry, Transcripts } from "../context/transcripts.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import type { ExtensionHost } from "../host/extension-host.ts";
 import type { Scrubber } from "../policy/scrub.ts";
-import { type Audit, enforce } from "../policy/verdict.ts";
+import { type Audit, enforce, type Verdict } from "../policy/verdict.ts";
 import { validate } from "../state/validate.ts";
 import { guardedArguments } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
@@ -35,6 +35,8 @@ export interface ToolRequest {
   imageRoom: { chars: number };
   signal: AbortSignal;
   onProgress(text: string): void;
+  /** Narrows what the run may call. */
+  refuse?: ((tool: Tool) => Verdict | undefined) | undefined;
 }
 
 type Sourced = ToolResult & { source: string };
@@ -186,7 +188,7 @@ async function perform(request: ToolRequest, services: ToolServices): Promise<So
       principal,
       action: "tool",
       target: tool.name,
-      verdict: tool.verdict,
+      verdict: request.refuse?.(tool) ?? tool.verdict,
       runId: context.runId,
     });
     source = tool.extension.principal;

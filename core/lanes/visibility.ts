@@ -4,6 +4,8 @@ import type { Entry } from "../context/transcripts.ts";
 import type { Run } from "./run.ts";
 import type { RunStore } from "./run-store.ts";
 
+type Viewer = Pick<Run, "authority" | "options">;
+
 /** What a group saw of a turn: what was said to the agent, and its reply. */
 function publicPart(turn: Entry[], { sender, outcome }: Run): Entry[] {
   const said = turn
@@ -14,8 +16,14 @@ function publicPart(turn: Entry[], { sender, outcome }: Run): Entry[] {
   return isReply ? [...said, { ...last, message: { ...last.message, content: [textBlock(outcome.text)] } }] : said;
 }
 
+/** Names all that `visibleTo` depends on. A summary is made from one audience's view, and shown to that audience only. */
+export function audienceOf({ authority, options: { origin } }: Viewer): string {
+  if (authority.length === 0) return "";
+  return JSON.stringify([authority.toSorted(), origin?.isGroup ? [origin.channel, origin.chat] : null]);
+}
+
 /** The turns that one of its caps capped too and, in a group, the public part of the others that were held there. */
-export function visibleTo({ authority, options: { origin } }: Run, entries: Entry[], runs: RunStore): Entry[] {
+export function visibleTo({ authority, options: { origin } }: Viewer, entries: Entry[], runs: RunStore): Entry[] {
   if (authority.length === 0) return entries;
   return [...Map.groupBy(entries, ({ runId }) => runId)].flatMap(([id, turn]) => {
     const other = runs.find(id);

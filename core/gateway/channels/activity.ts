@@ -22,6 +22,14 @@ function toolNote(event: ToolEvent, level: string): string | undefined {
   return fenced(`${event.name} ${event.isError ? "failed" : "gave"}: ${head(textOf(content), MAX_SHOWN_CHARS.result)}`);
 }
 
+function compactionNote({ phase, completed, tokens }: RunEvent & { type: "compaction" }, run: Run): string | undefined {
+  // `/compact` has an answer of its own.
+  if (phase === "start" || run.options.compact) return undefined;
+  return completed
+    ? `Auto-compaction complete: requests now hold about ${tokens.toLocaleString("en-US")} tokens.`
+    : "Auto-compaction did not take place, so the oldest messages may be left out for now.";
+}
+
 export class Activity {
   readonly #links: Links;
   readonly #courier: Courier;
@@ -75,18 +83,20 @@ export class Activity {
 
   #narrate(run: Run, event: RunEvent): void {
     const { origin } = run.options;
-    if (!origin?.senderId || (event.type !== "tool" && event.type !== "start")) return;
+    if (!origin?.senderId || !["tool", "start", "compaction"].includes(event.type)) return;
     const { sessions, home } = this.#services;
     // Tool calls may be private, so others see them only where the owner has asked for it.
     const usual = run.isOwner && !origin.isGroup ? home.config.current().config.agents.defaults.verboseDefault : "off";
     const level = sessions.settingsOf(run.sessionKey).verbose ?? usual;
-    if (level === "off") return;
+    const isTold = event.type === "compaction" && home.config.current().config.agents.defaults.compaction.notifyUser;
+    if (level === "off" && !isTold) return;
     const waitedMs = Date.now() - run.acceptedAt;
     const waited =
       waitedMs > NOTED_WAIT_MS && run.starts === 1
         ? `Waited ${Math.round(waitedMs / 1000)} s in the queue.`
         : undefined;
-    const text = event.type === "tool" ? toolNote(event.event, level) : waited;
+    const other = event.type === "compaction" ? compactionNote(event, run) : waited;
+    const text = event.type === "tool" ? toolNote(event.event, level) : other;
     if (text) this.#courier.post(run.id, origin, { action: "send", thread: origin.thread, text, isSilent: true });
   }
 }

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { buildHistory, loadRecent } from "../../../core/context/history.ts";
+import { fitSteps } from "../../../core/context/fit.ts";
+import { loadRecent, stepsOf } from "../../../core/context/history.ts";
 import { noticeEntry } from "../../../core/context/transcripts.ts";
 
 const text = (words) => ({ type: "text", text: words });
@@ -21,7 +22,7 @@ const turn = fc.record({
 function entriesOf(turns) {
   return turns.flatMap(({ asked, hasImage, steps, isInterrupted, ending }, index) => {
     const runId = `run${index}`;
-    const of = (message) => ({ runId, message });
+    const of = (message) => ({ seq: 1, runId, message });
     const work = steps.flatMap((results, step) => {
       const id = (call) => `${runId}-${step}-${call}`;
       const calls = results.map((_, call) => ({ type: "toolCall", id: id(call), name: "tool", arguments: {} }));
@@ -30,13 +31,13 @@ function entriesOf(turns) {
           ? []
           : of({ role: "toolResult", toolCallId: id(call), toolName: "tool", content: [text(result), image] }),
       );
-      const note = isInterrupted ? [{ ...noticeEntry("a note"), runId: `note-${id(0)}` }] : [];
+      const note = isInterrupted ? [{ seq: 1, ...noticeEntry("a note"), runId: `note-${id(0)}` }] : [];
       return [of({ role: "assistant", content: calls }), ...note, ...answers.reverse()];
     });
     const last =
       ending === "answer"
         ? of({ role: "assistant", content: [text("done")] })
-        : { ...noticeEntry("failed", ending), runId };
+        : { seq: 1, ...noticeEntry("failed", ending), runId };
     const isOpen = ending === "none" || index === turns.length - 1;
     return [
       of({ role: "user", content: [text(asked), ...(hasImage ? [image] : [])] }),
@@ -57,7 +58,7 @@ test("whatever a transcript holds, the request starts with the user, pairs each 
         all.toReversed().map((entry) => [entry, 100]),
         tokens,
       );
-      const history = buildHistory(loaded, `run${turns.length - 1}`, { tokens, takesImages });
+      const history = fitSteps(stepsOf(loaded, `run${turns.length - 1}`), { tokens, takesImages });
       const { messages } = history;
 
       expect(messages[0].role).toBe("user");
@@ -83,6 +84,6 @@ test("whatever a transcript holds, the request starts with the user, pairs each 
 test("a turn that the provider rejected loses its images in later requests, and other turns keep theirs", () => {
   const base = { asked: "look", hasImage: true, steps: [], isInterrupted: false };
   const entries = entriesOf(["rejected", "answer", "none"].map((ending) => ({ ...base, ending })));
-  const { messages } = buildHistory(entries, "run2", { tokens: 50_000, takesImages: true });
+  const { messages } = fitSteps(stepsOf(entries, "run2"), { tokens: 50_000, takesImages: true });
   expect(messages.map(({ content }) => content.at(-1).type)).toEqual(["text", "text", "image", "text", "image"]);
 });
