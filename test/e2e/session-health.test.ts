@@ -42,7 +42,7 @@ test("a call that the provider will not take back is not sent again in later tur
   expect((await client.say("next")).text).toBe("echo next");
 });
 
-test("a turn whose results filled the window is still there for the next message", async () => {
+test("without compaction, a turn whose results filled the window is still there for the next message", async () => {
   const respond = (seen) => {
     const step = seen.toolResults.length;
     if (said(seen) !== "study the notes") return "noted";
@@ -52,6 +52,7 @@ test("a turn whose results filled the window is still there for the next message
   const { client, model } = await scenario({
     respond,
     entry: { contextWindow: 8000 },
+    config: { agents: { defaults: { compaction: { enabled: false } } } },
     files: Object.fromEntries(notes),
   });
   expect((await client.say("study the notes")).text).toBe("The answer is 42");
