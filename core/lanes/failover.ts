@@ -103,7 +103,10 @@ export class Failover {
         }
       }
       if (again.length === 0) {
-        const tooLong = [...errors.values()].find((each) => each instanceof ModelCallError && each.kind === "overflow");
+        // A fallback whose window is smaller may still answer a shorter request.
+        const tooLong = errors
+          .values()
+          .find((each) => each instanceof ModelCallError && each.kind === "overflow" && each.failure.status);
         throw tooLong ?? summaryOf(choices, errors);
       }
       const soonest = Math.min(...again.map(({ waitMs }) => waitMs));

@@ -1,15 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { ChatDelta, ChatReply, ChatRequest, ModelFailure } from "../../sdk/protocol/conversation.ts";
-import { ClawError, errorCode } from "../../sdk/protocol/error.ts";
-import type { ExtensionHost } from "../host/extension-host.ts";
+// How a model call fails, and what to do about it.
+import type { ChatDelta, ModelFailure } from "../../sdk/protocol/conversation.ts";
+import { ClawError } from "../../sdk/protocol/error.ts";
 import { keyNameOf } from "../host/provider-routes.ts";
 import type { ModelChoice } from "./model-choice.ts";
-
-const RETRY_DELAYS_MS = [500, 2000];
-const MAX_RETRY_AFTER_MS = 30_000;
-const PASSING: ModelFailure["kind"][] = ["rateLimit", "unavailable", "network"];
-/** Far above any model's output limit: only a broken or hostile provider gets here. */
-const MAX_STREAMED_CHARS = 4_000_000;
 
 /** With `isStall`, the model went silent and claw gave up on it. */
 export type Failure = ModelFailure & { isStall?: boolean };
@@ -26,7 +19,7 @@ function remedyFor({ kind, isStall }: Failure, { route }: ModelChoice): string |
     rateLimit: "Try again in a while",
     unavailable: "Try again in a while",
     overflow: `Send less, or set this model's contextWindow in models.providers.${provider}.models`,
-    notFound: "Choose another with `claw config set agents.defaults.model <provider>/<model>`",
+    notFound: "Choose another with `claw models set <provider>/<model>`, or for one session with /model",
     network: `Check that ${URL.parse(baseUrl)?.host} is up and can be reached`,
     invalid: undefined,
   };
@@ -57,36 +50,4 @@ export interface ModelListener {
   /** Before each try: what was streamed until now no longer counts. */
   onAttempt(): void;
   onDelta(delta: ChatDelta): void;
-}
-
-/** Calls a model, and again after a failure that may pass. Throws `ModelCallError` when the provider refuses. */
-export async function callModel(
-  host: ExtensionHost,
-  choice: ModelChoice,
-  request: ChatRequest,
-  { signal, onAttempt, onDelta }: ModelListener,
-): Promise<ChatReply> {
-  for (let attempt = 0; ; attempt++) {
-    let streamed = 0;
-    const onItem = (delta: ChatDelta): void => {
-      streamed += delta.text.length;
-      if (streamed > MAX_STREAMED_CHARS)
-        throw new ClawError("MODEL_FAILED", `The model ${choice.ref} did not stop writing`);
-      if (delta.text) onDelta(delta);
-    };
-    let delay = RETRY_DELAYS_MS[attempt];
-    onAttempt();
-    try {
-      const answer = await host.call(choice.route.extension.id, "chat", request, { signal, onItem });
-      if (!("failure" in answer)) return answer;
-      const { kind, retryAfterMs = 0 } = answer.failure;
-      if (delay === undefined || !PASSING.includes(kind) || retryAfterMs > MAX_RETRY_AFTER_MS) {
-        throw new ModelCallError(answer.failure, choice);
-      }
-      delay = Math.max(delay, retryAfterMs);
-    } catch (error) {
-      if (delay === undefined || errorCode(error) !== "EXTENSION_INTERRUPTED") throw error;
-    }
-    await sleep(delay, undefined, { signal });
-  }
 }

@@ -47,7 +47,7 @@ export interface ModelServices {
 
 /** Far above any model's output limit: only a broken or hostile provider gets here. */
 const MAX_STREAMED_CHARS = 4_000_000;
-/** A cap is passed by at most the calls that are under way, and no lane limits those of extensions. */
+/** A cap can be passed by the calls that are under way, so an extension may not have many. */
 const MAX_BACKGROUND_CALLS = 8;
 const MAX_REPORTED_TOKENS = 100_000_000;
 const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -77,7 +77,8 @@ export class Models {
   /** For a call that an extension makes. Outside a run, that is background work. */
   spenderFor(principal: string, call: Pick<CallContext, "runId" | "agentId">, purpose: string): Spender {
     const run = call.runId ? this.#services.findRun(call.runId) : undefined;
-    return { ...(run ? this.spenderOf(run, purpose) : backgroundSpender(call.agentId, purpose)), extension: principal };
+    const spender = run ? this.spenderOf(run, purpose) : backgroundSpender(call.agentId, purpose);
+    return { ...spender, extension: principal, isDirect: true };
   }
 
   /**
@@ -137,7 +138,7 @@ export class Models {
     signal: AbortSignal,
     attempt: (choice: ModelChoice, isLast: boolean) => Promise<Result>,
   ): Promise<Result> {
-    const release = spender.isBackground ? await this.#backgroundCalls.acquire(signal) : undefined;
+    const release = spender.isBackground && spender.isDirect ? await this.#backgroundCalls.acquire(signal) : undefined;
     try {
       this.checkCaps(spender);
       return await this.#failover.run({ choices, sessionKey: spender.sessionKey, signal, attempt });

@@ -17,7 +17,8 @@ export function footerFor(
   services: FooterServices,
 ): UsageFooter {
   const configured = services.home.config.current().config.messages.responseUsage;
-  const byChannel = typeof configured === "object" ? configured : { default: configured };
+  const byChannel: Record<string, UsageFooter | "on" | undefined> =
+    typeof configured === "object" ? configured : { default: configured };
   const channel = options.origin?.channel ?? "webchat";
   const mode = services.sessions.settingsOf(sessionKey).usage ?? byChannel[channel] ?? byChannel.default;
   return mode === "on" ? "tokens" : (mode ?? "off");

@@ -15,6 +15,8 @@ export interface Spender {
   isBackground: boolean;
   /** The owner is waiting for it, and so sees a refusal. */
   isForOwner: boolean;
+  /** An extension makes the call itself, so no lane limits how many there are at once. */
+  isDirect?: boolean;
 }
 
 export type SpendingRun = Pick<Run, "sessionKey" | "lane" | "sender" | "options"> & Partial<Pick<Run, "parentId">>;
@@ -22,7 +24,7 @@ export type SpendingRun = Pick<Run, "sessionKey" | "lane" | "sender" | "options"
 /** Runs that keep starting each other have stopped being the answer to the message that began them. */
 const MAX_ASKED_DEPTH = 5;
 
-const isPerson = (sender: string): boolean => sender === "owner" || sender.startsWith("guest:");
+export const isPerson = (sender: string): boolean => sender === "owner" || sender.startsWith("guest:");
 
 function isAskedFor(run: SpendingRun | undefined, find: (id: string) => Run | undefined, depth = 0): boolean {
   if (!run || run.lane === "cron" || depth > MAX_ASKED_DEPTH) return false;
@@ -39,7 +41,7 @@ export function runSpender(run: SpendingRun, purpose: string, find: (id: string)
     extension: !isPerson(sender) && sender.includes(":") ? sender : "",
     purpose,
     isBackground,
-    isForOwner: sender === "owner" && !isBackground,
+    isForOwner: sender === "owner" && !isBackground && !options.origin?.isGroup,
   };
 }
 
