@@ -15,7 +15,10 @@ import { ownFiles, skillFoldersIn } from "../workspace-access.ts";
 import { noteSkillRead, noteSkillText, strangersIn } from "./reading.ts";
 import { splitSkillPath } from "./spellings.ts";
 
-export type CallFiles = Pick<WorkspaceView, "stat" | "list" | "read" | "write" | "copy" | "remove" | "survey"> & {
+export type CallFiles = Pick<
+  WorkspaceView,
+  "stat" | "list" | "read" | "write" | "append" | "copy" | "remove" | "survey"
+> & {
   /** Differs between two calls that may not read the same files. */
   sight(): string;
 };
@@ -108,6 +111,7 @@ export function openFiles(
     list: (written) => locate(written).then(([view, path]) => view.list(path)),
     read: (written, range) => locate(written).then(([view, path]) => view.read(path, range)),
     write: (path, bytes) => workspace.write(path, bytes),
+    append: (path, bytes) => workspace.append(path, bytes),
     copy: (from, to) => workspace.copy(from, to),
     remove: (path) => workspace.remove(path),
     survey,

@@ -11,7 +11,8 @@ import { basename, join } from "node:path";
 import { errorCode } from "../../../sdk/protocol/error.ts";
 import { isHeld, isPinned } from "./pins.ts";
 
-const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_TRUNC, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants;
+const { O_RDONLY, O_WRONLY, O_APPEND, O_CREAT, O_EXCL, O_TRUNC, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } =
+  constants;
 const O_NOFOLLOW_ANY = 0x2000_0000;
 const NO_LINKS = process.platform === "darwin" ? O_NOFOLLOW_ANY : O_NOFOLLOW;
 
@@ -114,6 +115,21 @@ export class Folder {
       await file.close();
     }
     await this.#sync();
+  }
+
+  /** False, with nothing written, for a file with other names too: the caller may not be allowed to change those. */
+  async append(name: string, bytes: Uint8Array): Promise<boolean> {
+    const file = await this.#open(name, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY, 0o666);
+    try {
+      const stats = await file.stat();
+      if (!stats.isFile() || stats.nlink > 1) return false;
+      await file.writeFile(bytes);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await this.#sync();
+    return true;
   }
 
   close(): Promise<void> {

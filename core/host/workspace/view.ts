@@ -83,6 +83,12 @@ async function readRange(file: FileHandle, offset: number, length: number): Prom
   return bytes;
 }
 
+async function pour(input: FileHandle, size: number, output: FileHandle): Promise<void> {
+  for (let offset = 0; offset < size; offset += COPY_CHUNK_BYTES) {
+    await output.writeFile(await readRange(input, offset, Math.min(COPY_CHUNK_BYTES, size - offset)));
+  }
+}
+
 async function replace(
   place: Place,
   like: Stats | undefined,
@@ -153,6 +159,20 @@ export class WorkspaceView {
     });
   }
 
+  /** Adds to the end of a file, or makes it, so that what another program writes meanwhile is not lost. */
+  append(path: string, bytes: Uint8Array): Promise<void> {
+    return this.#run("write", [{ path, access: "rw" }], async (place) => {
+      if (bytes.byteLength > MAX_FILE_TRANSFER_BYTES) throw failure("EFBIG");
+      if (path.endsWith("/")) throw failure("EISDIR");
+      if (place.stats) requireFile(place.stats);
+      await makeParents(place);
+      if (await place.folder.append(place.name, bytes)) return;
+      await withFile(place, (input, { size }) =>
+        replace(place, undefined, (output) => pour(input, size, output).then(() => output.writeFile(bytes))),
+      );
+    });
+  }
+
   /** As `write`, at any size. A new file gets the mode of its source. */
   copy(from: string, to: string): Promise<void> {
     const wanted: Wanted[] = [
@@ -162,11 +182,7 @@ export class WorkspaceView {
     return this.#run("copy", wanted, (source, target) =>
       withFile(source, (input, stats) => {
         if (to.endsWith("/")) throw failure("EISDIR");
-        return replace(target, stats, async (output) => {
-          for (let offset = 0; offset < stats.size; offset += COPY_CHUNK_BYTES) {
-            await output.writeFile(await readRange(input, offset, Math.min(COPY_CHUNK_BYTES, stats.size - offset)));
-          }
-        });
+        return replace(target, stats, (output) => pour(input, stats.size, output));
       }),
     );
   }
