@@ -28,6 +28,8 @@ export interface Workspace {
   watch(paths: string[], options?: WatchOptions): Promise<Changes>;
   /** Makes parent folders, and replaces the file in one step. */
   write(path: string, data: string | Uint8Array): Promise<void>;
+  /** Adds to the end of a file, or makes it and its folders. What another program writes meanwhile is not lost. */
+  append(path: string, data: string | Uint8Array): Promise<void>;
   copy(from: string, to: string): Promise<void>;
   /** Removes a file, a link or an empty folder. */
   remove(path: string): Promise<void>;

@@ -116,6 +116,10 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
       workspace(handle)
         .write(path, bytes)
         .then(() => null),
+    "workspace.append": ({ handle, path, bytes }) =>
+      workspace(handle)
+        .append(path, bytes)
+        .then(() => null),
     "workspace.copy": ({ handle, from, to }) =>
       workspace(handle)
         .copy(from, to)

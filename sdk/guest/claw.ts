@@ -72,6 +72,7 @@ function createWorkspace(handle: string, signal: AbortSignal): Workspace {
     list: (path) => broker.call("workspace.list", { handle, path }, { signal }),
     read: async (path, range) => (await broker.call("workspace.read", { ...range, handle, path }, { signal })).bytes,
     write: async (path, data) => tell("workspace.write", { handle, path, bytes: copyBytes(data) }, signal),
+    append: async (path, data) => tell("workspace.append", { handle, path, bytes: copyBytes(data) }, signal),
     copy: (from, to) => tell("workspace.copy", { handle, from, to }, signal),
     remove: (path) => tell("workspace.remove", { handle, path }, signal),
   };

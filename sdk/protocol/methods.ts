@@ -195,6 +195,7 @@ export const BROKER_METHODS = {
   },
   /** Makes parent folders, and replaces the file in one step. */
   "workspace.write": { params: Type.Object({ handle: Handle, path: Path, bytes: Bytes }), result: Nothing },
+  "workspace.append": { params: Type.Object({ handle: Handle, path: Path, bytes: Bytes }), result: Nothing },
   "workspace.copy": { params: Type.Object({ handle: Handle, from: Path, to: Path }), result: Nothing },
   /** A file, a link or an empty folder. */
   "workspace.remove": { params: Type.Object({ handle: Handle, path: Path }), result: Nothing },
