@@ -4,6 +4,7 @@ import { describeError } from "../../sdk/protocol/error.ts";
 import { BUILT_IN_ENGINE, engineFaults } from "../lanes/context-keeper.ts";
 import { planRun } from "../lanes/planner.ts";
 import { OWNER } from "../lanes/run.ts";
+import { sessionCostLine } from "../lanes/spending/report.ts";
 import type { Services } from "./services.ts";
 
 const count = (value: number): string => value.toLocaleString("en-US");
@@ -37,6 +38,7 @@ export async function statusReport(sessionKey: string, services: Services): Prom
     `Compactions: ${services.transcripts.countCompactions(id)}`,
     ...engineLine(services),
     `Used in this conversation: ${count(inputTokens)} tokens in, ${count(outputTokens)} out`,
+    sessionCostLine(services.db, sessionKey),
     `Runs: ${having("running")} running, ${having("parked")} waiting for you, ${having("queued")} queued`,
     ...supervisor
       .status()

@@ -4,6 +4,7 @@ import type { Database } from "../state/database.ts";
 import { isPrivateRun } from "./call-context.ts";
 import { MEDIA_LINE } from "./reply-text.ts";
 import type { Origin, Outcome, Run } from "./run.ts";
+import { isPerson } from "./spending/spender.ts";
 
 export interface Delivery extends Outcome {
   runId: string;
@@ -110,6 +111,8 @@ export class Outbox {
     const { id, sessionKey, outcome, options } = run;
     this.#insert(id, { channel: CLIENTS, account: "", chat: "" }, { ...outcome, sessionKey });
     if (!options.origin || !outcome) return;
+    // The owner hears of a cap once, not from each job that it stops.
+    if (outcome.failure === "SPEND_CAP" && !isPerson(run.sender)) return;
     const parcels = this.restOfReply?.(id, outcome) ?? (outcome.text ? [replyParcel(run, outcome)] : []);
     for (const parcel of parcels) this.post(id, options.origin, parcel);
   }
