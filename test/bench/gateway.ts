@@ -56,7 +56,7 @@ function createHome(product: Product, scratch: string, settings) {
   // Kept from one start to the next, since OpenClaw has its compile cache there. claw's is in its install.
   const temporary = join(scratch, `tmp-${product.name}`);
   for (const folder of [temporary, join(home, product.stateFolder)]) mkdirSync(folder, { recursive: true });
-  const config = JSON.stringify(configFor(product, { ...settings, home }));
+  const config = JSON.stringify({ ...configFor(product, { ...settings, home }), ...settings.sections });
   writeFileSync(join(home, product.stateFolder, "openclaw.json"), config, { mode: 0o600 });
   if (settings.cache) cpSync(settings.cache, join(home, product.stateFolder, "cache"), { recursive: true });
   return { PATH: CLEAN_PATH, HOME: home, TMPDIR: temporary };

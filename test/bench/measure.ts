@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Gateway } from "./gateway.ts";
+import type { Product } from "./products.ts";
 
 export interface Figure {
   label: string;
@@ -20,6 +21,9 @@ export interface Bench {
   /** A folder that is removed at the end. */
   scratch: string;
   isClaw: boolean;
+  product: Product;
+  /** As `withGateway`, with further sections in the config. */
+  withSections<T>(sections: object, work: (gateway: Gateway) => Promise<T>, agentDefaults?: object): Promise<T>;
   /** A private engine with the base image, where one can be started. */
   docker: { host: string; image: string } | undefined;
   /** The body of the last request that the model got for a turn. */

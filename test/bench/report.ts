@@ -20,6 +20,9 @@ const benchFor = (product: Product): Bench => ({
   withGateway: (work, agentDefaults, cache) => withGateway(product, { scratch, modelUrl, agentDefaults, cache }, work),
   scratch,
   isClaw: product === CLAW,
+  product,
+  withSections: (sections, work, agentDefaults) =>
+    withGateway(product, { scratch, modelUrl, agentDefaults, sections }, work),
   docker,
   lastRequest() {
     model.send("last");
