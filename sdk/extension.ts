@@ -164,6 +164,8 @@ export interface Claw {
     /** Replaces the alarm of the same name. `at` is in milliseconds since 1970. */
     set(name: string, at: number, payload?: unknown): Promise<void>;
     cancel(name: string): Promise<void>;
+    /** The time by the gateway's clock, which alarms follow. That of a container may differ. */
+    now(): Promise<number>;
   };
   /** Runs that may do only what this extension may. Needs the `runs` permission. */
   readonly runs: {
@@ -175,7 +177,9 @@ export interface Claw {
     /** Brings an ended run's result to the conversation that started it, once. Needs `sessions` and `send`. */
     report(request: Reporting): Promise<void>;
     /** Leaves a system event, which the model sees with that session's next message. */
-    notify(session: string | SessionChoice, text: string): Promise<void>;
+    notify(session: string | SessionChoice, text: string, options?: { isQuiet?: boolean }): Promise<void>;
+    /** Whether an event waits there. A quiet one does not count, and gives way when too many wait. */
+    hasEvents(session: SessionChoice): Promise<boolean>;
     /** Commits words for a chat, and says whether there is one. Clients hear of them either way. Needs `send`. */
     announce(request: Announcing): Promise<boolean>;
   };

@@ -22,4 +22,6 @@ export type * from "./protocol/runs.ts";
 export type * from "./protocol/sessions.ts";
 export type * from "./protocol/storage.ts";
 export type * from "./protocol/trees.ts";
+export { THINKING_LEVELS } from "./protocol/thinking-levels.ts";
 export * from "./provider/index.ts";
+export * from "./unattended.ts";

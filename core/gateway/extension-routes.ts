@@ -59,6 +59,12 @@ export async function passToRoute(
       .headers(seconds === undefined ? {} : { "retry-after": seconds })
       .send(text);
 
+  if (typeof route.auth === "object" && new URLSearchParams(search).has("token"))
+    return answer(400, "An address ends up in logs, so send the token as `Authorization: Bearer <token>`\n");
+  if (route.methods && !route.methods.some((method) => method === request.method)) {
+    reply.header("allow", route.methods.join(", "));
+    return answer(405, `Use ${route.methods.join(" or ")}\n`);
+  }
   const { message, retryAfterMs } = (await refusalOf(route, request, services)) ?? {};
   if (retryAfterMs) return answer(429, `${message}\n`, undefined, Math.ceil(retryAfterMs / 1000));
   if (message) return answer(401, `${message}\n`);

@@ -9,7 +9,7 @@ const backOffMs = (failures: number): number => Math.min(1000 * 4 ** failures, 6
 /** Runs each extension's services until they return, and again whenever its code or its settings change. */
 export class ExtensionServices {
   readonly #services: Pick<Services, "host" | "log">;
-  readonly #running = new Map<string, AbortController>();
+  readonly #running = new Map<string, { stop: AbortController; revision?: string }>();
 
   constructor(services: Pick<Services, "host" | "log">) {
     this.#services = services;
@@ -19,23 +19,29 @@ export class ExtensionServices {
     const wanted = new Map(
       offeredIn(catalogue, "services")
         .filter(({ extension }) => extension.grant.abilities.includes("background"))
-        .map(({ id, extension }) => [`${this.#services.host.revisionOf(extension.id)} ${id}`, { id, extension }]),
+        .map((service) => [`${service.extension.id} ${service.id}`, service]),
     );
     for (const [key, running] of this.#running) {
-      if (wanted.has(key)) continue;
-      running.abort();
+      const extension = wanted.get(key)?.extension;
+      if (extension && (!running.revision || running.revision === this.#services.host.revisionOf(extension.id))) continue;
+      running.stop.abort();
       this.#running.delete(key);
     }
-    for (const [key, { id, extension }] of wanted) {
+    for (const [key, { id, extension, delaySeconds = 0 }] of wanted) {
       if (this.#running.has(key)) continue;
-      const running = new AbortController();
-      this.#running.set(key, running);
-      void this.#run(extension.id, id, running.signal);
+      const stop = new AbortController();
+      this.#running.set(key, { stop });
+      const begin = (): Promise<void> => {
+        this.#running.set(key, { stop, revision: this.#services.host.revisionOf(extension.id) });
+        return this.#run(extension.id, id, stop.signal);
+      };
+      // It fails only for an extension that has just been switched off.
+      sleep(delaySeconds * 1000, undefined, { signal: stop.signal, ref: false }).then(begin).catch(() => {});
     }
   }
 
   close(): void {
-    for (const running of this.#running.values()) running.abort();
+    for (const { stop } of this.#running.values()) stop.abort();
   }
 
   async #run(extensionId: string, id: string, signal: AbortSignal): Promise<void> {

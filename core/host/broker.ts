@@ -157,6 +157,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
       alarms.set(principal, name, at, payload);
       return null;
     },
+    "alarms.now": () => ({ now: Date.now() }),
     "alarms.cancel"({ name }) {
       alarms.cancel(principal, name);
       return null;
@@ -168,7 +169,8 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
       const context = callContextFor(
         resolveAgent(config, home.paths, agentId?.toLowerCase() ?? defaultAgentId(config)),
       );
-      return handles.during(principal, context, async (handle) => {
+      // A transcript of its own, so that what one piece of work has read counts against no other.
+      return handles.during(principal, { ...context, sessionId: crypto.randomUUID() }, async (handle) => {
         await emit({ handle, context: callInfoFor(context, caller.grant()) });
         if (!signal.aborted) await once(signal, "abort");
         return null;

@@ -7,7 +7,7 @@ import type { Checked } from "./broker.ts";
 type RunMethods = Pick<BrokerMethods, Extract<keyof BrokerMethods, `runs.${string}`>>;
 
 /** The broker's `runs.*` methods. */
-export function runHandlers({ principal, handles, need }: Checked, runs: ExtensionRuns): Handlers<RunMethods> {
+export function runHandlers({ principal, handles, need, insist }: Checked, runs: ExtensionRuns): Handlers<RunMethods> {
   /** Returns the session's name, for the audit log. */
   function reach({ session = "", sessionKey, agentId }: SessionChoice): string {
     if (sessionKey !== undefined || agentId !== undefined) need("sessions", sessionKey ?? session);
@@ -18,7 +18,7 @@ export function runHandlers({ principal, handles, need }: Checked, runs: Extensi
       const parent = handle ? handles.find(principal, handle) : undefined;
       need("runs", request.sessionKey ?? request.session ?? "");
       const session = reach(request);
-      if (request.asAgent || (request.startsAfresh && request.sessionKey)) need("control", session);
+      if (request.asAgent || request.eventsOf || (request.startsAfresh && request.sessionKey)) need("control", session);
       if (request.deliver) need("send", session);
       return { runId: await runs.start(principal, request, parent) };
     },
@@ -44,9 +44,13 @@ export function runHandlers({ principal, handles, need }: Checked, runs: Extensi
       runs.stop(principal, runId);
       return null;
     },
-    "runs.notify"({ text, ...session }) {
+    "runs.hasEvents"(session) {
+      insist(session.sessionKey === undefined && session.agentId === undefined ? "runs" : "sessions", "events");
+      return { hasEvents: runs.hasEvents(principal, session) };
+    },
+    "runs.notify"({ text, isQuiet, ...session }) {
       need("runs", reach(session));
-      runs.notify(principal, session, text);
+      runs.notify(principal, session, text, isQuiet);
       return null;
     },
   };

@@ -51,11 +51,9 @@ export class Alarms {
   /** Replaces the holder's alarm of the same name. */
   set(principal: string, name: string, at: number, payload: unknown): void {
     const json = JSON.stringify(payload ?? null);
-    const sql = "SELECT count(*) AS count FROM alarms WHERE principal = ? AND name != ?";
-    if (
-      json.length > MAX_PAYLOAD_CHARS ||
-      (this.#db.get<{ count: number }>(sql, principal, name)?.count ?? 0) >= MAX_ALARMS
-    ) {
+    const isNew = !this.#db.get("SELECT 1 FROM alarms WHERE principal = ? AND name = ?", principal, name);
+    const isFull = (): unknown => this.#db.get("SELECT 1 FROM alarms WHERE principal = ? LIMIT 1 OFFSET ?", principal, MAX_ALARMS - 1);
+    if (json.length > MAX_PAYLOAD_CHARS || (isNew && isFull())) {
       throw new ClawError(
         "ALARM_LIMIT",
         `${principal} may hold ${MAX_ALARMS} alarms, each with up to 16 KiB of payload`,

@@ -10,7 +10,7 @@ import type {
   SessionChoice,
 } from "../../sdk/protocol/runs.ts";
 import { head, textBlock } from "../context/content.ts";
-import { canonicalSessionKey } from "../context/session-key.ts";
+import { agentIdOf, canonicalSessionKey } from "../context/session-key.ts";
 import type { SystemEvents } from "../context/system-events.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import { hasNoLess, narrowAuthority } from "../policy/authority.ts";
@@ -53,6 +53,7 @@ export class ExtensionRuns {
     const { key, message, lane, asAgent, caps = [], deliver, startsAfresh, denyTools = [] } = request;
     const sessionKey = this.#sessionKey(principal, request, parent);
     const origin = deliver && (await this.#services.chatFor(deliver, sessionKey));
+    const audience = request.audience && (await this.#services.chatFor(request.audience, sessionKey));
     const id = `${principal}:${key ?? randomUUID()}`;
     const above = runner.find(parent?.runId ?? "");
     const lineage = above && (await import("./lineage.ts"));
@@ -62,6 +63,8 @@ export class ExtensionRuns {
     const { model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note } = request;
     const options = {
       ...{ origin, model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note },
+      isShared: request.isShared || audience?.isGroup,
+      eventsOf: request.eventsOf && canonicalSessionKey(this.#services.config(), request.eventsOf, agentIdOf(sessionKey)),
       job: request.job ?? above?.options.job,
       denyTools: [...new Set([...(above?.options.denyTools ?? []), ...denyTools])],
       ...(above && lineage?.descend({ principal, request, sessionKey, parent: above }, this.#services.forRuns())),
@@ -130,8 +133,16 @@ export class ExtensionRuns {
     const sessionKey = this.#sessionKey(principal, request);
     const origin = await this.#services.chatFor(request.to, sessionKey);
     const id = `${principal}:announce:${request.key ?? randomUUID()}`;
-    const from = { sender: principal, isOwner: false, parentId: null, authority: [principal] };
-    if (!runner.find(id)) runner.tell({ ...from, id, sessionKey, options: { origin } }, request.text);
+    const writer = request.replyOf === undefined ? undefined : this.#own(principal, request.replyOf);
+    const isKnownThere = writer?.sessionKey === sessionKey;
+    if (runner.find(id) || (isKnownThere && !origin)) return origin !== undefined;
+    const { isOwner = false, authority = [principal] } = writer ?? {};
+    const options = { origin, isShared: !writer || !isPrivateRun(writer), hasFiles: writer !== undefined };
+    // The session's clients have seen a reply that was written there.
+    const place = isKnownThere ? `${sessionKey}:announced` : sessionKey;
+    runner.tell({ id, sessionKey: place, sender: principal, isOwner, authority, parentId: null, options }, request.text);
+    const { summary: text } = request;
+    if (text && !isKnownThere) this.#services.systemEvents.add(sessionKey, { source: principal, text, isQuiet: true }, []);
     return origin !== undefined;
   }
 
@@ -159,9 +170,13 @@ export class ExtensionRuns {
     return stateOf((await runner.wait(runId, signal)) ?? run);
   }
 
-  notify(principal: string, session: SessionChoice, text: string): void {
+  hasEvents(principal: string, session: SessionChoice): boolean {
+    return this.#services.systemEvents.peek(this.#sessionKey(principal, session)).some(({ isQuiet }) => !isQuiet);
+  }
+
+  notify(principal: string, session: SessionChoice, text: string, isQuiet = false): void {
     const sessionKey = this.#sessionKey(principal, session);
-    this.#services.systemEvents.add(sessionKey, { source: principal, text });
+    this.#services.systemEvents.add(sessionKey, { source: principal, text, isQuiet });
   }
 
   #own(principal: string, runId: string): Run {

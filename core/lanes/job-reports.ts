@@ -90,7 +90,7 @@ export class JobReports {
     runner.submit({
       ...{ id: `wake-${randomUUID()}`, sessionKey, lane, content: [textBlock(WAKE_MESSAGE)] },
       ...{ sender: WAKE_SENDER, isOwner, parentId: parent.id, authority },
-      options: { model, promptMode, origin, denyTools, job, lineage, skills },
+      options: { model, promptMode, origin, denyTools, job, lineage, skills, isShared: options.isShared },
     });
   }
 

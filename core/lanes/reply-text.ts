@@ -4,11 +4,13 @@ export { SILENT_REPLY };
 
 const TAGS = /\[\[\s{0,4}(?:reply_to_current|reply_to:[^\]\n]{1,100}|audio_as_voice)\s{0,4}\]\] ?/g;
 export const MEDIA_LINE = /^[ \t]*MEDIA:[ \t]*(\S.*)$\n?/gm;
+const HEARTBEAT_ACK = "HEARTBEAT_OK";
 const MAX_OPENING_CHARS = 130;
 
 /** What a person sees of a model's message: nothing of a deliberate silence, and no delivery tags. */
 export function visibleText(text: string): string {
   const shown = text.replace(TAGS, "").trim();
+  if (shown === HEARTBEAT_ACK) return "";
   // Models also sign off with it, after words that they do mean to be read.
   return `\n${shown}`.endsWith(`\n${SILENT_REPLY}`) ? shown.slice(0, -SILENT_REPLY.length).trimEnd() : shown;
 }
@@ -29,7 +31,7 @@ export function openingFilter(): (delta: string) => string {
   return (delta) => {
     if (held === undefined) return delta;
     const opening: string = (held + delta).replace(TAGS, "").trimStart();
-    const isUndecided = SILENT_REPLY.startsWith(opening.trimEnd()) || /^\[(\[[^\]]*\]?)?$/.test(opening);
+    const isUndecided = [SILENT_REPLY, HEARTBEAT_ACK].some((token) => token.startsWith(opening.trimEnd())) || /^\[(\[[^\]]*\]?)?$/.test(opening);
     held = isUndecided && opening.length < MAX_OPENING_CHARS ? opening : undefined;
     return held === undefined ? opening : "";
   };

@@ -156,7 +156,8 @@ export class RunJournal {
     const { runs, sessions, transcripts, systemEvents } = this.#services;
     const content = runs.contentOf(run.id);
     const sessionId = sessions.touch(run.sessionKey, textOf(content), isPrivateRun(run));
-    for (const { source, text } of systemEvents.take(run.sessionKey, run.authority)) {
+    const { eventsOf } = run.options;
+    for (const { source, text } of systemEvents.take(eventsOf ?? run.sessionKey, run.authority, !eventsOf)) {
       const event = { message: { role: "user" as const, content: [textBlock(text)] }, isSystemEvent: true };
       transcripts.append(sessionId, run.id, { ...event, source, preface: `[System event from ${source}]` });
     }

@@ -45,6 +45,12 @@ export interface Lineage {
 
 export interface RunOptions {
   lineage?: Lineage | undefined;
+  /** Others than the owner will read its reply. */
+  isShared?: boolean | undefined;
+  /** The session whose waiting events it takes, in place of its own. */
+  eventsOf?: string | undefined;
+  /** For a notice: its `MEDIA:` lines count. */
+  hasFiles?: boolean | undefined;
   /** Its session is a sub-agent of the session `by`. */
   spawn?: { by: string; label?: string | undefined } | undefined;
   /** It brings the result of its parent to the session that asked for that. */

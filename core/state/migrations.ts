@@ -130,7 +130,9 @@ export const MIGRATIONS: readonly string[] = [
     session_key TEXT NOT NULL,
     source TEXT NOT NULL,
     text TEXT NOT NULL,
-    authority TEXT
+    authority TEXT,
+    is_quiet INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL DEFAULT 0
   ) STRICT;
   CREATE INDEX system_events_by_session ON system_events (session_key, seq);
 

@@ -50,6 +50,7 @@ export function createClaw({ id, config, secrets, settings }: Activation, connec
     appendLog: (file, line) => tell("log.append", { file, line }),
     alarms: {
       set: (name, at, payload) => tell("alarms.set", { name, at: Math.ceil(at), payload }),
+      now: async () => (await broker.call("alarms.now", {})).now,
       cancel: (name) => tell("alarms.cancel", { name }),
     },
     runs: {
@@ -58,8 +59,9 @@ export function createClaw({ id, config, secrets, settings }: Activation, connec
       find: (runId) => broker.call("runs.find", { runId }),
       stop: (runId) => tell("runs.stop", { runId }),
       report: (request) => tell("runs.report", request),
-      notify: (session, text) =>
-        tell("runs.notify", { ...(typeof session === "string" ? { session } : session), text }),
+      hasEvents: async (session) => (await broker.call("runs.hasEvents", session)).hasEvents,
+      notify: (session, text, options) =>
+        tell("runs.notify", { ...(typeof session === "string" ? { session } : session), ...options, text }),
       announce: async (request) => (await broker.call("runs.announce", request)).hasChat,
     },
   };

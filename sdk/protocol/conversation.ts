@@ -1,5 +1,6 @@
 // What a conversation is made of, the same for every provider. The shapes follow OpenClaw's transcripts.
 import * as Type from "typebox";
+import { THINKING_LEVELS } from "./thinking-levels.ts";
 
 export const TextBlock = Type.Object({ type: Type.Literal("text"), text: Type.String() });
 export type TextBlock = Type.Static<typeof TextBlock>;
@@ -99,7 +100,7 @@ export interface ToolDefinition {
   parameters: JsonSchema;
 }
 
-export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "adaptive"] as const;
+export { THINKING_LEVELS };
 export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
 
 /** Where a provider is. `apiKey` and header values are placeholders, which the egress gate swaps. */

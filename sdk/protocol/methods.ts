@@ -229,6 +229,7 @@ export const BROKER_METHODS = {
     params: Type.Object({ name: Name, at: Size, payload: Type.Optional(Type.Unknown()) }),
     result: Nothing,
   },
+  "alarms.now": { params: Type.Object({}), result: trusted<{ now: number }>() },
   "alarms.cancel": { params: Type.Object({ name: Name }), result: Nothing },
   "runs.start": {
     params: Type.Object({ handle: Type.Optional(Handle), ...RunRequest.properties }),
@@ -238,9 +239,13 @@ export const BROKER_METHODS = {
   "runs.find": { params: Type.Object({ runId: RunId }), result: trusted<RunState | null>() },
   "runs.stop": { params: Type.Object({ runId: RunId }), result: Nothing },
   "runs.notify": {
-    params: Type.Object({ ...SessionChoice.properties, text: Type.String({ minLength: 1, maxLength: 4000 }) }),
+    params: Type.Object({       ...SessionChoice.properties,
+      text: Type.String({ minLength: 1, maxLength: 4000 }),
+      isQuiet: Type.Optional(Type.Boolean()),
+    }),
     result: Nothing,
   },
+  "runs.hasEvents": { params: SessionChoice, result: trusted<{ hasEvents: boolean }>() },
   "runs.announce": { params: Announcing, result: trusted<{ hasChat: boolean }>() },
   /** Yields a handle that belongs to no run, and lasts until this call is cancelled. */
   background: {

@@ -61,6 +61,12 @@ export const RunRequest = Type.Object({
   job: Type.Optional(Name),
   /** Where its reply goes. Needs the `send` permission. */
   deliver: Type.Optional(ChatChoice),
+  /** Where its reply will be announced. Unless only the owner reads that, it gets none of their private context. */
+  audience: Type.Optional(ChatChoice),
+  /** It gets none of the owner's private context, whoever its audience is. */
+  isShared: Flag,
+  /** It takes the events that wait for this other session of its agent. Needs `control`. */
+  eventsOf: Type.Optional(Name),
   /** Has `onRunEnd` called with this, at least once, even across a restart. */
   note: Type.Optional(Type.String({ maxLength: 8000 })),
 });
@@ -83,6 +89,10 @@ export const Announcing = Type.Object({
   ...SessionChoice.properties,
   text: Text,
   to: ChatChoice,
+  /** The run of this extension's that wrote it. `MEDIA:` lines then attach what that run could read. */
+  replyOf: Type.Optional(Type.String({ maxLength: 512 })),
+  /** Left for the session as a quiet event, unless the words were written there. */
+  summary: Type.Optional(Type.String({ maxLength: 4000 })),
   /** A second one with the same key is not sent. */
   key: Type.Optional(Name),
 });

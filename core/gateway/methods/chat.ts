@@ -74,10 +74,18 @@ export const chatMethods = {
     const sessionId = sessions.find(sessionKey)?.id;
     const { thinking, verbose } = sessions.settingsOf(sessionKey);
     const limit = Math.min(params.limit ?? 200, MAX_HISTORY.messages);
+    // What was announced since the last message, which an owner with no chat service can read nowhere else.
+    const announced = request.services.systemEvents
+      .peek(sessionKey)
+      .filter(({ isQuiet }) => isQuiet)
+      .map(({ source, text, createdAt }) => {
+        const message = { role: "user" as const, content: [{ type: "text" as const, text }] };
+        return forClients({ seq: 0, runId: `event-${createdAt}`, source, createdAt, isSystemEvent: true, message }, false);
+      });
     return {
       sessionKey,
       sessionId,
-      messages: sessionId ? recentMessages(transcripts, sessionId, limit) : [],
+      messages: [...(sessionId ? recentMessages(transcripts, sessionId, limit) : []), ...announced].slice(-limit),
       runs: runner.unfinished(sessionKey).map(({ id, status }) => ({
         runId: id,
         status,

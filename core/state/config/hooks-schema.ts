@@ -1,4 +1,5 @@
 import * as Type from "typebox";
+import { WEBHOOK_KEYS } from "./automation-schema.ts";
 import { flag, list, map, object, optional, section, text } from "./schema-parts.ts";
 
 const HookEntry = object(
@@ -18,7 +19,8 @@ const LegacyHandler = object(
   {},
 );
 
-export const HooksSection = section("Hooks", {
+export const HooksSection = section("Inbound webhooks, and hooks in folders", {
+  ...WEBHOOK_KEYS,
   internal: section("Hooks in folders", {
     enabled: optional(
       flag("true loads all but the workspace's, false none; if absent, only those enabled or installed by name"),

@@ -14,6 +14,7 @@ import {
 } from "./channels-schema.ts";
 import { CONTEXT_DEFAULTS } from "./context-schema.ts";
 import { AgentExec, Elevated, ExecSection } from "./exec-schema.ts";
+import { CronSection, Heartbeat } from "./automation-schema.ts";
 import { HooksSection } from "./hooks-schema.ts";
 import { McpSection } from "./mcp-schema.ts";
 import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
@@ -79,6 +80,7 @@ const ToolRules = object(
 
 const agentKeys = {
   ...AGENT_CHAT_KEYS,
+  heartbeat: optional(Heartbeat),
   ...AGENT_MEMORY_KEYS,
   sandbox: optional(AgentSandbox),
   subagents: optional(AgentSubagents),
@@ -178,6 +180,7 @@ const agents = section("The agents", {
     promptMode: choice(PROMPT_MODES, "How much the system prompt says", "full"),
     skills: optional(list("Only the skills of these names")),
     ...REPLY_DEFAULTS,
+    heartbeat: optional(Heartbeat),
     ...MEDIA_DEFAULTS,
     ...MEMORY_DEFAULTS,
     ...CONTEXT_DEFAULTS,
@@ -230,7 +233,7 @@ export const ConfigSchema = object(
     messages: section("Messages from chats", { ...MessagesSection.properties, tts: SpeechSection, responseUsage: optional(ResponseUsage) }),
     auth: AuthSection,
     budget: BudgetSection,
-    cron: section("Scheduled runs", { maxConcurrentRuns: count("Scheduled runs at once", 1) }),
+    cron: CronSection,
     tools: section("Which tools the model is offered", {
       profile: choice(PROFILES, "The base set of tools", "full"),
       allow: list("If not empty, only these tools", []),

@@ -1,6 +1,6 @@
 import type { KeyPath } from "./key-path.ts";
 
-const AGENT = `params heartbeat runtime modelPolicy utilityModel
+const AGENT = `params runtime modelPolicy utilityModel
   reasoningDefault fastModeDefault contextLimits contextInjection typingMode`;
 const LISTED_AGENT = `${AGENT} agentDir identity verboseDefault models description tts thinkingDefault
   contextTokens bootstrapMaxChars bootstrapTotalMaxChars`;
@@ -77,7 +77,14 @@ const UNUSED: Readonly<Record<string, string>> = {
   "session.maintenance": "rotateBytes maxDiskBytes highWaterBytes coldStorage archiveDashboardAfter preserveRecent",
   commands: `native nativeSkills bash bashForegroundMs config mcp plugins debug restart allowFrom useAccessGroups
     ownerDisplay ownerDisplaySecret`,
-  cron: "enabled store sessionRetention runLog retry webhook webhookToken failureAlert failureDestination",
+  cron: "store webhook failureDestination triggers webhookSsrfPolicy",
+  "cron.runLog": "maxBytes",
+  "cron.retry": "retryOn",
+  "cron.failureAlert": "mode includeSkipped",
+  "hooks.mappings.*": "sessionMode forEach",
+  ...Object.fromEntries(
+    ["defaults", "list.*", "entries.*"].map((agent) => [`agents.${agent}.heartbeat`, "agentId includeReasoning suppressToolErrorWarnings"]),
+  ),
   tools: `${TOOLS} sessions_spawn web links`,
   "tools.media": "models concurrency image video",
   "tools.media.audio":
@@ -100,8 +107,7 @@ const UNUSED: Readonly<Record<string, string>> = {
   "messages.queue": "debounceMsByChannel",
   "tools.exec": EXEC,
   "tools.elevated": "allowFrom",
-  hooks: `enabled token path maxBodyBytes defaultSessionKey allowRequestSessionKey allowedSessionKeyPrefixes
-    allowedAgentIds mappings presets transformsDir gmail`,
+  hooks: "transformsDir gmail",
   "hooks.internal": "installs",
   plugins: "installs",
   "plugins.entries.*": "hooks subagent",
