@@ -1,0 +1,90 @@
+// What extensions that act while the owner is away have in common.
+import type { Claw } from "./extension.ts";
+import { ClawError } from "./protocol/error.ts";
+import type { ChatChoice, RunState } from "./protocol/runs.ts";
+
+const MS_IN: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|s|m|h|d|w) ?/gy;
+const ACK = /^[\s*_`]*HEARTBEAT_OK\b[*_`.!]*|[*_`]*\bHEARTBEAT_OK[\s*_`.!]*$/g;
+const WAKE_GUIDANCE =
+  "(This is an event, not a message from your owner. Act on it, and pass on any reminder: " +
+  "your reply goes to them. If there is nothing to tell, reply HEARTBEAT_OK.)";
+
+/** Milliseconds in text such as `90s` or `1h30m`. A bare number is in `unit`. Undefined for anything else. */
+export function parseDuration(written: string, unit?: string): number | undefined {
+  const text = written.trim().toLowerCase();
+  const whole = unit && /^[\d.]+$/.test(text) ? text + unit : text;
+  const parts = [...whole.matchAll(DURATION_PART)];
+  if (!whole || parts.map(([part]) => part).join("") !== whole) return undefined;
+  return Math.round(parts.reduce((sum, [, amount, name = ""]) => sum + Number(amount) * (MS_IN[name] ?? 0), 0));
+}
+
+/** What is worth sending of a reply: nothing, if it opens or ends with HEARTBEAT_OK and says little else. */
+export function withoutAck(reply: string, maxAckChars = 300): string {
+  const rest = reply.replace(ACK, "");
+  return rest !== reply && rest.trim().length <= maxAckChars ? "" : rest.trim();
+}
+
+/** A chat as the config and jobs write one. */
+export interface WrittenChat {
+  /** `last` is the owner's. */
+  channel?: string | undefined;
+  /** May end in `:topic:<id>` or `:thread:<id>`. */
+  to?: string | undefined;
+  accountId?: string | undefined;
+  threadId?: string | undefined;
+}
+
+export function chatChoiceOf({ channel, to, accountId, threadId }: WrittenChat): ChatChoice {
+  const named = channel?.toLowerCase() === "last" ? undefined : channel || undefined;
+  if (!named && !to) return "owner";
+  const [, target = to || undefined, thread] = /^(.+):(?:topic|thread):([^:]+)$/.exec(to ?? "") ?? [];
+  return { channel: named, accountId: accountId || undefined, target, threadId: threadId ?? thread };
+}
+
+export interface Waking {
+  text: string;
+  /** `now` if absent. */
+  mode?: string | undefined;
+  agentId?: string | undefined;
+  key?: string | undefined;
+  job?: string | undefined;
+  caps?: string[] | undefined;
+  /** For `onRunEnd`, which should pass the reply on with `passOn`. */
+  note: string;
+}
+
+/** Tells the main session of an event, at once or with its next run. Gives the run that it started, if it did. */
+export async function wake({ runs }: Claw, { text, mode = "now", ...rest }: Waking): Promise<string | undefined> {
+  if (mode !== "now" && mode !== "next-heartbeat")
+    throw new ClawError("INVALID_REQUEST", `Cannot use the mode "${mode}"`, "Choose now or next-heartbeat");
+  if (!text.trim()) throw new ClawError("INVALID_REQUEST", "The event has no text");
+  if (mode === "next-heartbeat") {
+    await runs.notify({ sessionKey: "main", agentId: rest.agentId }, text);
+    return undefined;
+  }
+  const message = `${text}\n\n${WAKE_GUIDANCE}`;
+  // Not the cron lane, where a reminder would wait behind a long job.
+  return runs.start({ ...rest, sessionKey: "main", message, lane: "nested", promptMode: "full", asAgent: true, isEvent: true });
+}
+
+export interface Passing {
+  text: string;
+  to: ChatChoice;
+  /** Makes it happen once. */
+  key: string;
+  agentId?: string | undefined;
+  /** The run whose reply it is. */
+  run?: RunState | undefined;
+  /** Names the sender in the summary that the main session gets. */
+  from: string;
+}
+
+const MAX_SUMMARY_CHARS = 2000;
+
+/** Sends words to a chat, and leaves them for the main session, so that the owner can ask about them there. */
+export async function passOn({ runs }: Claw, { text, to, key, run, from, agentId }: Passing): Promise<boolean> {
+  const agent = run?.sessionKey.split(":")[1] ?? agentId;
+  const cut = text.length > MAX_SUMMARY_CHARS ? `${text.slice(0, MAX_SUMMARY_CHARS).toWellFormed()}…` : text;
+  return runs.announce({ sessionKey: "main", agentId: agent, text, to, key, replyOf: run?.runId, summary: `${from} sent this:\n${cut}` });
+}
