@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 import { LongestFirst } from "./test/support/longest-first.ts";
+import { ROOMY_HEAP } from "./test/support/quick-node.ts";
 
 export default defineConfig({
   // For tests that import an extension's source. The package's own exports lead to the build.
@@ -11,6 +12,7 @@ export default defineConfig({
     globalSetup: ["test/support/docker-setup.ts"],
     // A process for each file would cost a second each.
     isolate: false,
+    execArgv: ROOMY_HEAP,
     setupFiles: ["test/support/each-file.ts"],
     // One more than there are cores, because tests spend much of their time waiting for the processes they start.
     maxWorkers: availableParallelism() + 1,
