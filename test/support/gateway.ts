@@ -10,6 +10,7 @@ import { quickNode } from "./quick-node.ts";
 import { connect } from "./socket-client.ts";
 import { tempFolder, writeFiles } from "./temp.ts";
 import { runWarm } from "./warm-cli.ts";
+import { launchWarmGateway } from "./warm-gateway.ts";
 
 export const ROOT = join(import.meta.dirname, "..", "..");
 export const CLAW = join(ROOT, "bin", "claw.js");
@@ -17,6 +18,27 @@ export const CLAW = join(ROOT, "bin", "claw.js");
 /** `NODE_OPTIONS` that load these files of test/stand-ins/, after the one that keeps look-ups on this machine. */
 export const preloading = (...names) =>
   ["dns.js", ...names].map((name) => `--import=${join(ROOT, "test", "stand-ins", name)}`).join(" ");
+
+/** Variables that claw reads for itself. Node may read any other as it starts, or a test may look for it in /proc. */
+const READ_BY_CLAW = /_(URL|REGISTRY|PROXY|BOT_TOKEN|APP_TOKEN)$|^(TEST_HOSTS|NODE_EXTRA_CA_CERTS)$/;
+
+/** Whether a gateway with these added variables can run in a process that has served another. */
+function mayBeWarm({ NODE_OPTIONS = preloading(), ...others }) {
+  const hasUsualPreloads = [preloading(), preloading("clock.js")].includes(NODE_OPTIONS);
+  return (
+    process.platform === "linux" && hasUsualPreloads && Object.keys(others).every((name) => READ_BY_CLAW.test(name))
+  );
+}
+
+function launchAnew({ args, env, cwd }) {
+  const child = spawn(process.execPath, [...quickNode().args, CLAW, ...args], { cwd, env });
+  const exited = once(child, "close");
+  onEnd(async () => {
+    child.kill("SIGKILL");
+    await exited;
+  });
+  return { child, exited };
+}
 
 /** Config that points the agent at a model stand-in. */
 export function modelConfig(model, { api = "openai-completions", apiKey = undefined, entry = {} } = {}) {
@@ -59,17 +81,11 @@ export function createHome({
     ...extraEnv,
   };
 
-  function launch(args, options = {}) {
-    const node = quickNode();
-    const spawnOptions = { cwd: user, env: { ...node.env, ...env, ...options.env } };
-    const child = spawn(process.execPath, [...node.args, CLAW, ...args], spawnOptions);
-    const running = { child, stdout: "", stderr: "", exited: once(child, "close") };
+  function launch(args, options = {}, how = launchAnew) {
+    const { child, exited } = how({ args, cwd: user, env: { ...quickNode().env, ...env, ...options.env } });
+    const running = { child, stdout: "", stderr: "", exited };
     child.stdout.setEncoding("utf8").on("data", (text) => (running.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (running.stderr += text));
-    onEnd(async () => {
-      child.kill("SIGKILL");
-      await running.exited;
-    });
     return running;
   }
 
@@ -102,9 +118,13 @@ export function createHome({
       const { code, stderr } = await home.warm(args, options);
       expect(code, `claw ${args.join(" ")}: ${stderr}`).toBe(0);
     },
-    /** Resolves with `{ url, port, token, address, pid, output(), connect(options), stop(signal) }`. */
-    async start({ port = 0, ...options } = {}) {
-      const running = launch(["gateway", "run", "--port", String(port)], options);
+    /**
+     * Resolves with `{ url, port, token, address, pid, output(), connect(options), stop(signal) }`. Unless `isCold`, the
+     * process may have served an earlier test. See warm-gateway.ts.
+     */
+    async start({ port = 0, isCold = false, ...options } = {}) {
+      const how = !isCold && mayBeWarm({ ...extraEnv, ...options.env }) ? launchWarmGateway : launchAnew;
+      const running = launch(["gateway", "run", "--port", String(port)], options, how);
       const address = await new Promise<string>((resolve, reject) => {
         running.child.stdout.on("data", () => {
           const found = /http:\/\/\S+(?=\n)/.exec(running.stdout);
