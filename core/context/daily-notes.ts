@@ -6,17 +6,19 @@ import type { Home } from "../host/home.ts";
 import type { WorkspaceView } from "../host/workspace/view.ts";
 import { openWorkspace } from "../host/workspace-access.ts";
 import { isPrivateRun } from "../lanes/call-context.ts";
-import type { Run } from "../lanes/run.ts";
+import { type Run, WAKE_SENDER } from "../lanes/run.ts";
 import { resolveAgent } from "../state/agents.ts";
 import { agentIdOf } from "./session-key.ts";
 import type { Sessions } from "./sessions.ts";
-import type { Transcripts } from "./transcripts.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_FILES = 8;
 const MAX_READ_BYTES = 256 * 1024;
 /** Less of a note than this says nothing. */
 const LEAST_SHOWN_CHARS = 40;
+/** A heartbeat or another event may have come before it. */
+const FIRST_MESSAGE = `SELECT 1 FROM entries
+  WHERE session_id = ? AND body ->> '$.message.role' = 'user' AND body ->> '$.isSystemEvent' IS NULL LIMIT 1`;
 
 /** Each day's own note first, as it matters most; then such as `2027-01-05-1430.md`, the latest first. */
 async function notesOf(view: WorkspaceView, days: string[]): Promise<string[]> {
@@ -46,10 +48,11 @@ function shortened(text: string, room: number): string {
 /** Undefined unless this run is the first of a private conversation, and there are such notes. */
 export async function dailyNotesFor(
   run: Run,
-  { home, sessions, transcripts }: { home: Home; sessions: Sessions; transcripts: Transcripts },
+  { home, sessions }: { home: Home; sessions: Sessions },
 ): Promise<string | undefined> {
   const { promptMode, files, isEvent } = run.options;
-  const isConversation = run.lane === "main" && !isEvent && !files && run.authority.length === 0;
+  const isSaid = !isEvent && run.sender !== WAKE_SENDER;
+  const isConversation = run.lane === "main" && isSaid && !files && run.authority.length === 0;
   if (run.sessionId || !isConversation || !isPrivateRun(run)) return undefined;
   const { config } = home.config.current();
   const { startupContext, userTimezone } = config.agents.defaults;
@@ -58,7 +61,7 @@ export async function dailyNotesFor(
     startupContext.enabled && config.plugins.slots.memory !== "none" && (promptMode ?? agent.promptMode) === "full";
   if (!isWanted || !existsSync(join(agent.workspace, "memory"))) return undefined;
   const earlierId = sessions.find(run.sessionKey)?.id;
-  if (earlierId && !transcripts.isEmpty(earlierId)) return undefined;
+  if (earlierId && home.db.get(FIRST_MESSAGE, earlierId)) return undefined;
 
   const now = Date.now();
   const today = Date.parse(wallClock(now, userTimezone).slice(0, 10));

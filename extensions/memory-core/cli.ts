@@ -60,7 +60,7 @@ export function verbs(claw: Claw, memoryOf: (agentId: string) => Memory): NonNul
   }
 
   return {
-    "memory status": ({ options }, call) => report(options, call, { probe: true, embed: options.index === true }),
+    "memory status": ({ options }, call) => report(options, call, { embed: options.index === true }),
 
     "memory index": ({ options }, call) => report(options, call, { embed: true, force: options.force === true }),
 

@@ -8,8 +8,10 @@ export interface Model extends Served {
   wish: { provider?: string };
 }
 
-const REST_MS = 30_000;
-const MAX_REST_MS = 600_000;
+/** The text with which a provider is tried. */
+export const PROBE = "claw";
+const REST_MS = 10_000;
+const MAX_REST_MS = 300_000;
 
 export class Embedder {
   readonly #settings: Settings;
@@ -37,9 +39,9 @@ export class Embedder {
     return models;
   }
 
-  /** One that has just failed is left alone for a while, so that no search waits for it again. */
-  async available(call: Call): Promise<Model | undefined> {
-    return (await this.models(call)).find(({ key }) => (this.#failures.get(key)?.retryAt ?? 0) <= Date.now());
+  /** The first that is not left alone for a while after a failure, so that no search waits for it again. */
+  available(models: Model[]): Model | undefined {
+    return models.find(({ key }) => (this.#failures.get(key)?.retryAt ?? 0) <= Date.now());
   }
 
   /** Why `model` gives no embeddings, or why there is no model. Undefined while all is well. */
@@ -54,13 +56,29 @@ export class Embedder {
   }
 
   noteFailure({ key }: Model, message: string): void {
-    const count = this.#failures.get(key)?.count ?? 0;
+    const { count = 0, retryAt: resting = 0 } = this.#failures.get(key) ?? {};
+    if (resting > Date.now()) return;
     const retryAt = Date.now() + Math.min(REST_MS * 2 ** count, MAX_REST_MS);
     this.#failures.set(key, { message, count: count + 1, retryAt });
   }
 
   tryAgain(): void {
     this.#failures.clear();
+  }
+
+  /** A text that the model refuses, as a small one does a long text, must not hold up the rest for ever. */
+  async embedChunks(call: Call, model: Model, texts: string[]): Promise<Float32Array[] | undefined> {
+    const embed = (some: string[]): Promise<Float32Array[] | undefined> => this.embed(call, model, some, "document");
+    const all = await embed(texts);
+    if (all || !(await embed([PROBE]))) return all;
+    const vectors: Float32Array[] = [];
+    for (const text of texts) {
+      const start = (share: number): string[] => [text.slice(0, Math.ceil(text.length * share)).toWellFormed()];
+      const [vector] = (await embed([text])) ?? (await embed(start(1 / 2))) ?? (await embed(start(1 / 8))) ?? [];
+      if (!vector) return undefined;
+      vectors.push(vector);
+    }
+    return vectors;
   }
 
   /** Undefined when it fails. */

@@ -11,6 +11,9 @@ interface Said {
   line: string;
 }
 
+/** `through` is the last `seq` that may be recalled. */
+type Recallable = SessionInfo & { through: number };
+
 const PAGE = 1000;
 const MAX_MESSAGE_CHARS = 20_000;
 
@@ -24,9 +27,9 @@ function saidIn({ seq, createdAt, kind, message }: SessionEntry): Said[] {
   return words ? [{ seq, at: createdAt, isAnswer, line: `${isAnswer ? "Assistant" : "User"}: ${words}` }] : [];
 }
 
-/** By path, each with the last `seq` that may be recalled. */
-async function recallable(call: Call, { sources }: Settings): Promise<Map<string, SessionInfo & { through: number }>> {
-  const found = new Map<string, SessionInfo & { through: number }>();
+/** By path. */
+async function recallable(call: Call, { sources }: Settings): Promise<Map<string, Recallable>> {
+  const found = new Map<string, Recallable>();
   for (let offset = 0; ; offset += PAGE) {
     const page = await call.sessions.list({ agentId: call.context.agentId, archived: true, limit: PAGE, offset });
     for (const session of page) {
@@ -45,41 +48,60 @@ async function* pagesOf(call: Call, id: string, from: number, through: number): 
   }
 }
 
-/** Entries never change, so only the new ones are read. Says whether anything was different. */
-export async function syncHistory(call: Call, store: Store, settings: Settings): Promise<boolean> {
-  const [sessions, stamps] = await Promise.all([recallable(call, settings), store.stamps("sessions")]);
-  const gone = [...stamps.keys()].filter((path) => !sessions.has(path));
-  await store.remove(gone);
-  let hasChanged = gone.length > 0;
-  for (const [path, { id, through, archivedAt, compactedThrough }] of sessions) {
+export class History {
+  readonly #store: Store;
+  readonly #settings: Settings;
+  /** By path: the last `seq` that was read, and the lines that it came to. */
+  #stamps: Map<string, string> | undefined;
+
+  constructor(store: Store, settings: Settings) {
+    this.#store = store;
+    this.#settings = settings;
+  }
+
+  async sync(call: Call): Promise<void> {
+    this.#stamps ??= await this.#store.stamps("sessions");
+    const stamps = this.#stamps;
+    const sessions = await recallable(call, this.#settings);
+    const gone = [...stamps.keys()].filter((path) => !sessions.has(path));
+    await this.#store.remove(gone);
+    for (const path of gone) stamps.delete(path);
+    for (const session of sessions.values()) await this.#readOn(call, session, stamps);
+  }
+
+  /** Entries never change, so only the new ones are read. */
+  async #readOn(call: Call, session: Recallable, stamps: Map<string, string>): Promise<void> {
+    const { id, through, archivedAt, compactedThrough } = session;
+    const { chunking, timeZone } = this.#settings;
+    const path = pathOf(session);
     let [seq = 0, lineCount = 0] = (stamps.get(path) ?? "").split(" ").map(Number);
-    let waiting: Said[] = [];
     const add = async (said: Said[], reached: number): Promise<void> => {
       // What is said in a conversation is no entry, whatever it looks like.
       const chunks = chunksOf(
         said.map(({ line }) => line),
-        settings.chunking,
+        chunking,
         [],
       ).map((chunk) => ({
         ...chunk,
         startLine: chunk.startLine + lineCount,
         endLine: chunk.endLine + lineCount,
       }));
-      const day = said[0] && wallClock(said[0].at, settings.timeZone).slice(0, 10);
+      const day = said[0] && wallClock(said[0].at, timeZone).slice(0, 10);
       const stamp = `${reached} ${lineCount + said.length}`;
-      await store.put([{ path, origin: "sessions", stamp, day, chunks }], lineCount + 1);
-      [seq, lineCount, hasChanged] = [reached, lineCount + said.length, true];
+      await this.#store.put([{ path, origin: "sessions", stamp, day, chunks }], lineCount + 1);
+      stamps.set(path, stamp);
+      [seq, lineCount] = [reached, lineCount + said.length];
     };
     // A question that is still being answered would be the best match for its own search.
+    const waiting: Said[] = [];
     for await (const page of pagesOf(call, id, seq, through)) {
-      waiting = [...waiting, ...page];
+      waiting.push(...page);
       const answered = waiting.splice(0, waiting.findLastIndex(({ isAnswer }) => isAnswer) + 1);
       if (answered.length > 0) await add(answered, answered.at(-1)?.seq ?? seq);
     }
     const isClosed = archivedAt !== null || through === compactedThrough;
     if (seq < through && (isClosed || waiting.length === 0)) await add(waiting, through);
   }
-  return hasChanged;
 }
 
 /** Up to at least line `last`. Empty for a conversation that is not there or may not be recalled. */

@@ -1,7 +1,7 @@
 // One agent's memory: keeps its index up to date, and answers searches whatever state the embeddings are in.
 import { type Call, type Claw, ClawError, describeError, errorCode, pause } from "claw/sdk";
-import { Embedder, type Model } from "./embedder.ts";
-import { syncHistory } from "./history.ts";
+import { Embedder, type Model, PROBE } from "./embedder.ts";
+import { History } from "./history.ts";
 import { Notes } from "./notes.ts";
 import { type Result, type Search, search } from "./search.ts";
 import { type Settings, settingsOf } from "./settings.ts";
@@ -26,6 +26,7 @@ export interface Status extends Awaited<ReturnType<Store["counts"]>>, Omit<Answe
 
 interface Index {
   notes: Notes;
+  history: History;
   vectors: Vectors;
 }
 
@@ -53,7 +54,9 @@ export class Memory {
   #index: Index | undefined;
   #syncing: Promise<unknown> = Promise.resolve();
   #filling: Promise<void> = Promise.resolve();
-  #fillsWaiting = 0;
+  #isFillWaiting = false;
+  /** When the fill that is under way began. */
+  #fillingSince: number | undefined;
   #watching: Promise<void> | undefined;
 
   constructor(claw: Claw, agentId: string) {
@@ -77,11 +80,15 @@ export class Memory {
         if (isForced || !this.#index) {
           const recipe = JSON.stringify([FORMAT, call.context.workspaceDir, chunking, timeZone, sources]);
           await this.#store.prepare(recipe, isForced);
-          this.#index = { notes: new Notes(this.#store, this.settings), vectors: new Vectors(this.#store) };
+          this.#index = {
+            notes: new Notes(this.#store, this.settings),
+            history: new History(this.#store, this.settings),
+            vectors: new Vectors(this.#store),
+          };
         }
         const index = this.#index;
         await index.notes.sync(call);
-        await syncHistory(call, this.#store, this.settings);
+        await index.history.sync(call);
         return index;
       }),
     );
@@ -107,26 +114,29 @@ export class Memory {
   /** Embeds what has no embedding yet. It never fails, and ends early if no provider answers. */
   #fill({ vectors }: Index): Promise<void> {
     // One that has not begun will see whatever this one would.
-    if (this.#fillsWaiting > 0) return this.#filling;
-    this.#fillsWaiting++;
+    if (this.#isFillWaiting) return this.#filling;
+    this.#isFillWaiting = true;
     const fill = async (call: Call): Promise<void> => {
+      const models = await this.#embedder.models(call);
       let hasWorked = false;
-      for (let model = await this.#embedder.available(call); model; model = await this.#embedder.available(call)) {
+      for (let model = this.#embedder.available(models); model; model = this.#embedder.available(models)) {
         const chosen = model;
         const current = this.#index?.vectors ?? vectors;
-        const state = await current.fillSome(model.key, (texts) =>
-          this.#embedder.embed(call, chosen, texts, "document"),
-        );
+        const state = await current.fillSome(model.key, (texts) => this.#embedder.embedChunks(call, chosen, texts));
         if (state === "done") return hasWorked ? current.prune(this.settings.spareVectors) : undefined;
         hasWorked = true;
       }
     };
     this.#filling = this.#filling
       .then(() => {
-        this.#fillsWaiting--;
+        this.#isFillWaiting = false;
+        this.#fillingSince = Date.now();
         return this.#apart(fill);
       })
-      .catch((error) => console.warn(`Cannot embed the notes: ${describeError(error)}`));
+      .catch((error) => console.warn(`Cannot embed the notes: ${describeError(error)}`))
+      .finally(() => {
+        this.#fillingSince = undefined;
+      });
     return this.#filling;
   }
 
@@ -137,7 +147,7 @@ export class Memory {
     this.#watching ??= this.#apart(async (call) => {
       for (;;) {
         const index = await this.#withIndex(async (synced) => synced);
-        if (await this.#embedder.available(call)) void this.#fill(index);
+        void this.#fill(index);
         await index.notes.changes(call, WATCH_MS);
         await pause(debounceMs, call.signal);
       }
@@ -149,9 +159,14 @@ export class Memory {
     return this.#watching;
   }
 
-  async #embedQuery(call: Call, text: string, ms: number): Promise<{ model: Model; vector: Float32Array } | undefined> {
+  async #embedQuery(
+    call: Call,
+    models: Model[],
+    text: string,
+    ms: number,
+  ): Promise<{ model: Model; vector: Float32Array } | undefined> {
     const deadline = Date.now() + ms;
-    for (let model = await this.#embedder.available(call); model; model = await this.#embedder.available(call)) {
+    for (let model = this.#embedder.available(models); model; model = this.#embedder.available(models)) {
       const answering = this.#embedder
         .embed(call, model, [text], "query")
         .then((vectors) => ({ vector: vectors?.[0] }));
@@ -163,8 +178,7 @@ export class Memory {
     return undefined;
   }
 
-  async #state(call: Call, used: Model | undefined): Promise<Omit<Answer, "results">> {
-    const [first] = used && !used.wish.provider ? [used] : await this.#embedder.models(call);
+  #state([first]: Model[], used: Model | undefined): Omit<Answer, "results"> {
     const { provider = "none", model } = used ?? first ?? {};
     return { provider, model, mode: used ? "hybrid" : "keyword", warning: this.#embedder.trouble(first) };
   }
@@ -173,16 +187,18 @@ export class Memory {
     const query = request.query.slice(0, MAX_QUERY_CHARS).toWellFormed().trim();
     if (!query) throw new ClawError("EMPTY_QUERY", "The query is empty", "Say what to look for");
     const answer = await this.#withIndex(async (index) => {
+      const models = await this.#embedder.models(call);
       const started = Date.now();
-      const embedded = await this.#embedQuery(call, query, PATIENCE_MS);
+      const embedded = await this.#embedQuery(call, models, query, PATIENCE_MS);
       if (embedded) {
         await index.vectors.switchTo(embedded.model.key, embedded.vector.length);
-        await within(started + PATIENCE_MS - Date.now(), this.#fill(index));
+        // A new note is worth waiting for. A long backlog is not.
+        await within(Math.min(started, this.#fillingSince ?? started) + PATIENCE_MS - Date.now(), this.#fill(index));
       }
       const results = await search(this.#store, this.settings, { ...request, query }, async (also) =>
         embedded ? index.vectors.near(embedded.model.key, embedded.vector, also) : new Map(),
       );
-      const state = await this.#state(call, embedded?.model);
+      const state = this.#state(models, embedded?.model);
       // To have no provider is nothing to warn of at every search.
       const isUsual = state.provider === "none" && !(this.settings.usesVectors && this.settings.provider);
       return { results, ...state, warning: isUsual ? undefined : state.warning };
@@ -191,21 +207,22 @@ export class Memory {
     return answer;
   }
 
-  /** `probe` asks the provider for an embedding. `embed` also waits until every chunk has one. */
-  status(call: Call, { probe = false, embed = false, force = false }): Promise<Status> {
+  /** Tries the provider. `embed` also waits until every chunk has an embedding, and `force` starts afresh. */
+  status(call: Call, { embed = false, force = false }): Promise<Status> {
     return this.#withIndex(async (index) => {
-      if (probe || embed) this.#embedder.tryAgain();
-      const probed = probe || embed ? await this.#embedQuery(call, "claw", PROBE_MS) : undefined;
+      const models = await this.#embedder.models(call);
+      this.#embedder.tryAgain();
+      const probed = await this.#embedQuery(call, models, PROBE, PROBE_MS);
       if (probed) await index.vectors.switchTo(probed.model.key, probed.vector.length);
       if (probed && embed) await this.#fill(index);
-      const model = await this.#embedder.available(call);
+      const model = this.#embedder.available(models);
       if (model) await index.vectors.switchTo(model.key);
       return {
         workspaceDir: call.context.workspaceDir,
         sources: this.settings.sources,
         extraPaths: this.settings.extraPaths.map(({ path }) => path),
         ...(await this.#store.counts()),
-        ...(await this.#state(call, model && !this.#embedder.trouble(model) ? model : undefined)),
+        ...this.#state(models, model && !this.#embedder.trouble(model) ? model : undefined),
         problems: [...index.notes.problems.values()],
       };
     }, force);

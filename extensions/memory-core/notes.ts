@@ -34,7 +34,8 @@ export function tidied(path: string, workspaceDir: string): string {
 /** The prompt takes MEMORY.md and USER.md in any letter case, so these must too. */
 export async function spelledName(workspace: Workspace, name: string): Promise<string> {
   if (await workspace.stat(name)) return name;
-  const entries = (await workspace.stat(".")) ? await workspace.list(".") : [];
+  // A new agent has no workspace yet.
+  const entries = await workspace.list(".").catch(() => []);
   return entries.find((entry) => entry.name.toLowerCase() === name.toLowerCase())?.name ?? name;
 }
 
@@ -69,8 +70,7 @@ export class Notes {
     return workspace.watch(this.#roots, { suffix: ".md", cursor: this.#cursor, waitMs });
   }
 
-  /** Says whether anything was different. */
-  async sync(call: Call): Promise<boolean> {
+  async sync(call: Call): Promise<void> {
     const { sources, extraPaths } = this.#settings;
     const { workspaceDir } = call.context;
     const roots = [await spelledName(call.workspace, "MEMORY.md"), "memory", ...extraPaths.map(({ path }) => path)];
@@ -95,7 +95,6 @@ export class Notes {
     for (const batch of batchesOf(changed.sort(([one], [other]) => (one < other ? -1 : 1))))
       await this.#index(call, batch);
     this.#cursor = cursor;
-    return gone.length + changed.length > 0;
   }
 
   async #index({ workspace }: Call, batch: [string, WalkedFile][]): Promise<void> {

@@ -31,7 +31,7 @@ export function scoreOf({ relevance, similarity }: Evidence, { isHybrid, vectorS
   // Embeddings blur names and numbers, so a chunk with all of the query's words stays near the top.
   if (relevance > 0 && vectorShare < 1)
     return lifted(Math.max(blend, relevance ** 2 * Math.min(1, 2.5 * (1 - vectorShare))));
-  return blend < DEFAULT_MIN_SCORE ? blend : lifted(blend);
+  return meaning >= DEFAULT_MIN_SCORE && vectorShare > 0 ? lifted(blend) : blend;
 }
 
 function likeness(one: Set<string>, other: Set<string>): number {

@@ -1,7 +1,7 @@
 import { wallClock } from "claw/sdk";
 import { parseQuery } from "./query.ts";
 import { freshness, scoreOf, snippetOf, varied } from "./ranking.ts";
-import { readClosely, roughBest, weigh } from "./relevance.ts";
+import { closeReader, roughBest, type Weighed, weigh } from "./relevance.ts";
 import { DEFAULT_MIN_SCORE, MAX_RESULTS, type Settings } from "./settings.ts";
 import { type Store, titleOf } from "./store.ts";
 
@@ -25,9 +25,21 @@ export interface Result {
 export type Near = (also: number[]) => Promise<Map<number, number>>;
 
 /** Enough that what has lapsed or faded leaves plenty. */
-const ROUGH_CANDIDATES = 1000;
+const ROUGH_CANDIDATES = 400;
+const FADING_CANDIDATES = 1000;
 const LEAST_CANDIDATES = 24;
 const MOST_CANDIDATES = 300;
+
+/** Only the latest holders of a common word are listed, so an old chunk that has every word is looked for apart. */
+async function together(store: Store, clues: Weighed[]): Promise<Weighed[]> {
+  const present = clues.filter(({ isHint, holders }) => !isHint && holders.length > 0);
+  const common = present.filter(({ isCommon }) => isCommon);
+  if (common.length === 0 || present.length < 2) return [];
+  const terms = present.flatMap((clue) => clue.terms);
+  const [all] = await store.holders([terms]);
+  const weight = common.reduce((sum, clue) => sum + clue.weight, 0);
+  return [{ terms, weight, holders: all?.ids ?? [], isHint: false, isCommon: false }];
+}
 
 export async function search(store: Store, settings: Settings, request: Search, near: Near): Promise<Result[]> {
   const { ranking, timeZone, hasCitations } = settings;
@@ -46,16 +58,21 @@ export async function search(store: Store, settings: Settings, request: Search, 
   };
 
   const query = parseQuery(request.query);
-  const { holders, chunkCount } = await store.holders(query.clues);
-  const clues = weigh(query, holders, chunkCount);
-  const byWords = await shortlist(new Map(roughBest(clues, query.isQuestion, ROUGH_CANDIDATES)));
+  const clues = weigh(query, await store.holders(query.clues.map(({ terms }) => terms)));
+  const read = closeReader(clues, query.isQuestion);
+  const rough = roughBest(
+    [...clues, ...(await together(store, clues))],
+    query.isQuestion,
+    ranking.halfLifeDays ? FADING_CANDIDATES : ROUGH_CANDIDATES,
+  );
+  const byWords = await shortlist(new Map(rough));
   const similarities = await near(byWords);
   const chunks = await store.chunks([...byWords, ...(await shortlist(similarities))]);
 
   const minScore = request.minScore ?? settings.minScore;
   const ranked = chunks
     .map((chunk) => {
-      const reading = readClosely(chunk, chunk.origin === "memory" ? titleOf(chunk.path) : "", clues, query.isQuestion);
+      const reading = read(chunk, chunk.origin === "memory" ? titleOf(chunk.path) : "");
       const evidence = { ...reading, chunk, similarity: similarities.get(chunk.id) };
       const match = scoreOf(evidence, ranking);
       return { ...evidence, match, score: match * fresh(chunk.day) };
@@ -69,7 +86,7 @@ export async function search(store: Store, settings: Settings, request: Search, 
 
   const chosen = ranking.mmrLambda === undefined ? ranked.slice(0, limit) : varied(ranked, ranking.mmrLambda, limit);
   return chosen.map(({ chunk, bestLine, score }) => {
-    const rate = (text: string): number => readClosely({ ...chunk, text }, "", clues, true).relevance;
+    const rate = (text: string): number => read({ ...chunk, text }, "").relevance;
     // Where only the meaning matched, nothing says which lines did.
     const isBlind = rate(chunk.text.split("\n")[bestLine] ?? "") === 0;
     const { snippet, startLine, endLine } = isBlind

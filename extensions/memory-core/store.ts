@@ -1,7 +1,6 @@
 // One agent's tables. All of it can be made again from the notes.
 import type { SqlDatabase, SqlStatement } from "claw/sdk";
 import type { Chunk } from "./chunks.ts";
-import type { Clue } from "./query.ts";
 import { TERM_MARKS, termsOf } from "./terms.ts";
 
 export interface Document {
@@ -21,9 +20,18 @@ export interface StoredChunk extends Chunk {
   day: string | null;
 }
 
+export interface Holders {
+  ids: number[];
+  count: number;
+  /** Of all chunks. */
+  total: number;
+}
+
 export type Tables = Record<"facts" | "documents" | "chunks" | "terms" | "sketches", string>;
 
 const CHUNKS_AT_ONCE = 200;
+/** A word that is in more chunks than this tells little, and listing them all would be most of a search's cost. */
+const MOST_HOLDERS = 1500;
 const PAGE = 5000;
 
 export const titleOf = (path: string): string => path.replace(/^.*\/|\.md$/gi, "");
@@ -86,61 +94,89 @@ export class Store {
     return stamps;
   }
 
-  #removing(path: string, fromLine = 0): SqlStatement[] {
+  #removing(paths: string[], fromLine = 0): SqlStatement[] {
     const { documents, chunks, terms, sketches } = this.tables;
-    const own = `FROM ${chunks} WHERE path = ? AND startLine >= ?`;
-    const params = [path, fromLine];
+    const named = "path IN (SELECT value FROM json_each(?))";
+    const own = `FROM ${chunks} WHERE ${named} AND startLine >= ?`;
+    const params = [JSON.stringify(paths), fromLine];
     return [
       { sql: `DELETE FROM ${terms} WHERE rowid IN (SELECT id ${own})`, params },
       { sql: `DELETE FROM ${sketches} WHERE chunk IN (SELECT id ${own})`, params },
       { sql: `DELETE ${own}`, params },
-      { sql: `DELETE FROM ${documents} WHERE path = ?`, params: [path] },
+      { sql: `DELETE FROM ${documents} WHERE ${named}`, params: params.slice(0, 1) },
     ];
   }
 
   async remove(paths: string[]): Promise<void> {
     for (let done = 0; done < paths.length; done += CHUNKS_AT_ONCE) {
-      await this.db.batch(paths.slice(done, done + CHUNKS_AT_ONCE).flatMap((path) => this.#removing(path)));
+      await this.db.batch(this.#removing(paths.slice(done, done + CHUNKS_AT_ONCE)));
     }
   }
 
-  /** Replaces what each has from `fromLine` on. A stamp is written last, so a document that is cut short is done again. */
+  /** All the terms go in one statement, since FTS5 writes a segment for each. */
+  #adding(some: { document: Document; chunk: Chunk }[]): SqlStatement[] {
+    const { chunks, terms } = this.tables;
+    const words = some.map(({ document: { origin, path }, chunk: { heading, text } }) =>
+      [...termsOf(`${origin === "memory" ? titleOf(path) : ""}\n${heading}\n${text}`)].join(" "),
+    );
+    const firstId = `(SELECT max(id) + 1 - ?1 FROM ${chunks})`;
+    return [
+      ...some.map(({ document: { path, origin, day }, chunk }) => ({
+        sql: `INSERT INTO ${chunks} VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+        params: [
+          path,
+          origin,
+          day,
+          chunk.source,
+          chunk.date,
+          chunk.expires,
+          chunk.startLine,
+          chunk.endLine,
+          chunk.heading,
+          chunk.text,
+        ],
+      })),
+      {
+        sql: `INSERT INTO ${terms} (rowid, terms) SELECT ${firstId} + key, value FROM json_each(?2)`,
+        params: [words.length, JSON.stringify(words)],
+      },
+    ];
+  }
+
+  /** Replaces what each has from `fromLine` on. Stamps are written last, so work that is cut short is done again. */
   async put(all: Document[], fromLine = 0): Promise<void> {
-    const { documents, chunks, terms } = this.tables;
-    let statements: SqlStatement[] = [];
-    let count = 0;
-    for (const { path, origin, stamp, day, chunks: own } of all) {
-      statements.push(...this.#removing(path, fromLine));
-      statements.push({ sql: `INSERT INTO ${documents} VALUES (?, ?, '')`, params: [path, origin] });
-      const title = origin === "memory" ? titleOf(path) : "";
-      for (const { source, date, expires, startLine, endLine, heading, text } of own) {
-        const params = [path, origin, day, source, date, expires, startLine, endLine, heading, text];
-        const words = [...termsOf(`${title}\n${heading}\n${text}`)].join(" ");
-        statements.push({ sql: `INSERT INTO ${chunks} VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, params });
-        statements.push({
-          sql: `INSERT INTO ${terms} (rowid, terms) VALUES (last_insert_rowid(), ?)`,
-          params: [words],
-        });
-        if (++count % CHUNKS_AT_ONCE > 0) continue;
-        await this.db.batch(statements);
-        statements = [];
-      }
-      statements.push({ sql: `UPDATE ${documents} SET stamp = ? WHERE path = ?`, params: [stamp, path] });
+    const stamping = (isDone: boolean): SqlStatement => ({
+      sql: `REPLACE INTO ${this.tables.documents} SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(?)`,
+      params: [JSON.stringify(all.map(({ path, origin, stamp }) => [path, origin, isDone ? stamp : ""]))],
+    });
+    const chunks = all.flatMap((document) => document.chunks.map((chunk) => ({ document, chunk })));
+    const paths = all.map(({ path }) => path);
+    for (let done = 0; done === 0 || done < chunks.length; done += CHUNKS_AT_ONCE) {
+      await this.db.batch([
+        ...(done === 0 ? this.#removing(paths, fromLine) : []),
+        ...this.#adding(chunks.slice(done, done + CHUNKS_AT_ONCE)),
+        stamping(done + CHUNKS_AT_ONCE >= chunks.length),
+      ]);
     }
-    if (statements.length > 0) await this.db.batch(statements);
   }
 
-  /** For each clue, the ids of the chunks that hold it. */
-  async holders(clues: Clue[]): Promise<{ holders: number[][]; chunkCount: number }> {
+  /** For each list of terms, the chunks that hold them all: the latest `MOST_HOLDERS`, and an estimate of how many. */
+  async holders(lists: string[][]): Promise<Holders[]> {
     const { terms, chunks } = this.tables;
-    const sql = `SELECT json_group_array(rowid) AS value FROM ${terms}(?)`;
-    const [count, ...lists] = await this.db.batch([
-      { sql: `SELECT count(*) AS value FROM ${chunks}` },
-      // No term has a quotation mark in it.
-      ...clues.map((clue) => ({ sql, params: [clue.terms.map((term) => `"${term}"`).join(" ")] })),
-    ]);
-    const holders = lists.map(({ rows }) => JSON.parse(String(rows[0]?.value)) as number[]);
-    return { holders, chunkCount: Number(count?.rows[0]?.value) };
+    const sql = `SELECT (SELECT count(*) FROM ${chunks}) AS total, (SELECT min(id) FROM ${chunks}) AS first,
+      (SELECT max(id) FROM ${chunks}) AS last, (
+        SELECT json_group_array((SELECT json_group_array(rowid) FROM
+          (SELECT rowid FROM ${terms}(value) ORDER BY rowid DESC LIMIT ${MOST_HOLDERS})) -> '$')
+        FROM json_each(?)) AS ids`;
+    // No term has a quotation mark in it.
+    const matches = lists.map((list) => list.map((term) => `"${term}"`).join(" "));
+    type Row = { total: number; first: number; last: number; ids: string };
+    const [row] = await this.db.all<Row>(sql, [JSON.stringify(matches)]);
+    const { total, first, last, ids } = row as Row;
+    return (JSON.parse(ids) as number[][]).map((own) => {
+      const shareSeen = (last + 1 - (own[MOST_HOLDERS - 1] ?? first)) / (last + 1 - first);
+      return { ids: own, count: Math.min(total, own.length / shareSeen), total };
+    });
   }
 
   /** Of these chunks, in their order, the first `limit` that have neither expired nor been superseded. */

@@ -2,11 +2,12 @@
 
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 const WORD = String.raw`[[\p{L}\p{N}\p{M}]--[${UNSPACED}]]+`;
-/** A run of a script whose words are not set apart, or else a word, or words joined as in an identifier. */
-export const PIECE = new RegExp(
-  String.raw`([[${UNSPACED}]&&[\p{L}\p{M}\p{N}]]+)|${WORD}(?:[\-_.:\/@]{1,2}${WORD})*(?:\+\+|#)?`,
-  "gv",
-);
+/** A word, or words joined as in an identifier. */
+const SPACED = new RegExp(String.raw`${WORD}(?:[\-_.:\/@]{1,2}${WORD})*(?:\+\+|#)?`, "gv");
+/** Letters of the scripts whose words are not set apart. */
+const RUN = new RegExp(String.raw`[[${UNSPACED}]&&[\p{L}\p{M}\p{N}]]+`, "gv");
+/** Either of them. A run is also the first group. */
+export const PIECE = new RegExp(`(${RUN.source})|${SPACED.source}`, "gv");
 /** What SQLite's tokenizer must leave inside a term. */
 export const TERM_MARKS = "-_.:/@+#=~";
 
@@ -78,7 +79,7 @@ export const pairsOf = (letters: string[]): string[] => letters.slice(1).map((le
 
 const remembered = new Map<string, string[]>();
 
-function spacedTerms(piece: string): string[] {
+export function spacedTerms(piece: string): string[] {
   const known = remembered.get(piece);
   if (known) return known;
   const { whole, words } = takeApart(piece);
@@ -91,19 +92,16 @@ function spacedTerms(piece: string): string[] {
   return terms;
 }
 
-/** Only those of the scripts that set words apart. The text must be `normalized`. */
-export function spacedTermsOf(text: string): Set<string> {
-  const terms = new Set<string>();
-  for (const [piece, run] of text.matchAll(PIECE)) if (!run) for (const term of spacedTerms(piece)) terms.add(term);
-  return terms;
-}
+/** The words and identifiers of the scripts that set them apart. The text must be `normalized`. */
+export const spacedPieces = (text: string): string[] => text.match(SPACED) ?? [];
 
 /** Where words are not set apart, each letter and each pair of them is a term, so that any word can be found. */
 export function termsOf(text: string): Set<string> {
   const terms = new Set<string>();
-  for (const [piece, run] of normalized(text).matchAll(PIECE)) {
-    const letters = run ? lettersOf(run) : undefined;
-    for (const term of letters ? [...letters, ...pairsOf(letters)] : spacedTerms(piece)) terms.add(term);
+  const plain = normalized(text);
+  for (const piece of spacedPieces(plain)) for (const term of spacedTerms(piece)) terms.add(term);
+  for (const letters of (plain.match(RUN) ?? []).map(lettersOf)) {
+    for (const term of [...letters, ...pairsOf(letters)]) terms.add(term);
   }
   return terms;
 }

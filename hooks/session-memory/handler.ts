@@ -15,7 +15,7 @@ function lineOf(message: Message): string[] {
 
 const handler: FolderHookHandler = async ({ sessionKey, timestamp, context }, { claw, call }) => {
   // Memory is the owner's, and what others wrote must not come to steer the agent.
-  if (!call.context.isOwner || /:(group|channel|guest):/.test(sessionKey)) return;
+  if (!call.context.isOwner || /:(group|channel|guest|subagent):/.test(sessionKey)) return;
   const wanted = Math.floor(Number(claw.config.messages));
   const lines = ((context.messages ?? []) as Message[]).flatMap(lineOf).slice(wanted > 0 ? -wanted : -DEFAULT_COUNT);
   if (lines.length === 0) return;
