@@ -14,7 +14,7 @@ import { ModelCallError } from "./model-call.ts";
 import type { ModelChoice } from "./model-choice.ts";
 import type { Models } from "./models.ts";
 import { chooseForQuestion } from "./question-choice.ts";
-import { chooseForTask, type MakingTask } from "./task-choice.ts";
+import { chooseForTask, type MakingTask, voiceOf } from "./task-choice.ts";
 
 export interface Asker {
   principal: string;
@@ -105,7 +105,8 @@ export class ModelTasks {
   ): Promise<object> {
     const { host, models, scrubber } = this.#services;
     const { route, model } = choice;
-    const wanted = scrubber.value(work);
+    const voice = task === "speak" ? voiceOf(host.catalogue().loaded.config, route) : {};
+    const wanted = { ...voice, ...scrubber.value(work) };
     const words = "texts" in work ? (work.texts as string[]) : undefined;
     const estimate = words && { input: words.reduce((sum, text) => sum + estimateTokens(text), 0) };
     const { usage: _usage, ...made } = await models.metered(

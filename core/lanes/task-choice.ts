@@ -1,6 +1,6 @@
 // Which providers and models serve a task other than an agent's turn. Does no I/O.
 import { ClawError } from "../../sdk/protocol/error.ts";
-import type { ModelWish } from "../../sdk/protocol/models.ts";
+import type { ModelWish, Speech } from "../../sdk/protocol/models.ts";
 import type { Catalogue } from "../host/catalogue.ts";
 import {
   buildRoute,
@@ -38,6 +38,24 @@ function split(reference: string): ModelWish {
   return { provider, model };
 }
 
+type Speaker = NonNullable<NonNullable<Config["tts"]>["providers"]>[string];
+
+/** OpenClaw 2026.3 keeps each provider's settings at the top of the section. */
+function speakersIn(config: Config): [string, Speaker][] {
+  const { providers, ...older } = config.tts ?? config.messages.tts ?? {};
+  return Object.entries({ ...older, ...providers }).filter(
+    (entry): entry is [string, Speaker] => typeof entry[1] === "object" && entry[1] !== null,
+  );
+}
+
+/** How the owner wants a provider to sound. */
+export function voiceOf(config: Config, { endpoint, contribution }: ProviderRoute): Omit<Speech, "text"> {
+  const names = [endpoint.provider, ...(endpoint.provider === contribution.id ? (contribution.aliases ?? []) : [])];
+  const [, speaker = {}] = speakersIn(config).find(([id]) => names.includes(id.toLowerCase())) ?? [];
+  const { speakerVoice, speakerVoiceId, voice, voiceId, voiceName, speed, instructions } = speaker;
+  return { voice: speakerVoice || speakerVoiceId || voice || voiceId || voiceName || undefined, speed, instructions };
+}
+
 function preferences(task: MakingTask, config: Config, agentId: string): Preference[] {
   const { defaults, list } = config.agents;
   if (task === "draw") {
@@ -45,9 +63,8 @@ function preferences(task: MakingTask, config: Config, agentId: string): Prefere
     return named.length > 0 ? named : [{}];
   }
   if (task === "speak") {
-    const speech = config.tts ?? config.messages.tts ?? {};
-    const { provider, providers, maxTextLength: _length, ...older } = speech;
-    const listed = Object.entries({ ...older, ...providers }).map(([id, server]) => ({
+    const { provider } = config.tts ?? config.messages.tts ?? {};
+    const listed = speakersIn(config).map(([id, server]) => ({
       provider: id,
       model: server?.model ?? server?.modelId,
       server,

@@ -5,7 +5,15 @@ import type {
   StopReason,
   Usage,
 } from "@anthropic-ai/sdk/resources/messages";
-import { type BlockDraft, type ChatDelta, type ChatReply, endedEarly, finishReply, type ProviderCall } from "claw/sdk";
+import {
+  type BlockDraft,
+  type ChatDelta,
+  type ChatReply,
+  endedEarly,
+  finishReply,
+  type ProviderCall,
+  pulseFor,
+} from "claw/sdk";
 import { REDACTED } from "./thinking.ts";
 
 function startBlock(block: ContentBlock): BlockDraft | undefined {
@@ -44,6 +52,7 @@ function endingOf(reason: StopReason): "stop" | "length" | "refusal" {
 }
 
 export async function readReply(events: AsyncIterable<RawMessageStreamEvent>, call: ProviderCall): Promise<ChatReply> {
+  const pulse = pulseFor(call);
   const drafts = new Map<number, BlockDraft>();
   const usage: Partial<Usage> = {};
   let stopReason: StopReason | undefined;
@@ -55,7 +64,7 @@ export async function readReply(events: AsyncIterable<RawMessageStreamEvent>, ca
       if (draft) drafts.set(event.index, draft);
     } else if (event.type === "content_block_delta") {
       const shown = extendBlock(drafts.get(event.index), event.delta);
-      if (shown?.text) await call.emit(shown);
+      await (shown?.text ? call.emit(shown) : pulse());
     } else if (event.type === "message_delta") {
       stopReason = event.delta.stop_reason ?? stopReason;
       // These counts are totals so far, and null where there is no news.

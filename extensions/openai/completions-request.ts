@@ -2,10 +2,14 @@ import {
   type AssistantMessage,
   type ChatRequest,
   type Content,
+  dataUrl,
   fitToolCalls,
+  imagesOf,
   isBlank,
   isOwnMessage,
   NO_CONTENT,
+  resultText,
+  textOf,
 } from "claw/sdk";
 import type {
   ChatCompletionContentPart,
@@ -13,7 +17,6 @@ import type {
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
 import type { ReasoningTrace } from "./completions-stream.ts";
-import { dataUrl, imagesOf, resultText, textOf } from "./content.ts";
 import { type Dialect, dialectOf, effortOf, functionsOf } from "./dialect.ts";
 
 /** Text goes as a plain string, since some servers take no list of parts. */

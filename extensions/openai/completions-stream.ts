@@ -6,6 +6,7 @@ import {
   type Model,
   ModelError,
   type ProviderCall,
+  pulseFor,
   type ToolCallDraft,
 } from "claw/sdk";
 import type { ChatCompletionChunk } from "openai/resources/chat/completions";
@@ -97,6 +98,7 @@ export async function readCompletion(
   model: Model,
   call: ProviderCall,
 ): Promise<ChatReply> {
+  const pulse = pulseFor(call);
   const calls: Call[] = [];
   const trace: ReasoningTrace = {};
   let text = "";
@@ -131,6 +133,7 @@ export async function readCompletion(
       addToDetails(trace.details, piece);
     }
     for (const piece of delta.tool_calls ?? []) addToCall(calls, piece);
+    if (delta.tool_calls || delta.reasoning_details) await pulse();
   }
 
   if (!finishReason) throw endedEarly();

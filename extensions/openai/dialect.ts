@@ -4,7 +4,7 @@ import { type ChatRequest, fitToolSchema, nearestEffort, supportedEfforts, type 
 import type { ReasoningEffort } from "openai/resources/shared";
 import manifest from "./openclaw.plugin.json" with { type: "json" };
 
-const FAMILIES = manifest.contributes.providers.flatMap(({ models }) => models);
+const FAMILIES = manifest.contributes.providers[0]?.models ?? [];
 const COMMON_EFFORTS = ["low", "medium", "high"];
 
 export interface Dialect {

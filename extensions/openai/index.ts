@@ -14,11 +14,15 @@ import { clientFor, failureOf } from "./client.ts";
 import { buildCompletionRequest } from "./completions-request.ts";
 import { readCompletion } from "./completions-stream.ts";
 import { embed } from "./embeddings.ts";
+import { draw } from "./images.ts";
 import { buildResponseRequest } from "./responses-request.ts";
 import { readResponse } from "./responses-stream.ts";
+import { speak } from "./speech.ts";
 import { transcribe } from "./transcription.ts";
 
 type Ask = (client: OpenAI, request: ChatRequest, call: ProviderCall) => Promise<ChatReply>;
+
+type Listed = { id: string };
 
 const MAX_MODELS = 10_000;
 // The list does not say what a model is for, so only its name can.
@@ -53,7 +57,9 @@ const askResponses: Ask = async (client, request, call) => {
 
 async function listModels(endpoint: Endpoint, signal: AbortSignal): Promise<{ models: string[] }> {
   // This list is always one page.
-  const { data } = await clientFor(endpoint).models.list({ signal });
+  const list = await clientFor(endpoint).get<Listed[] | { data?: Listed[] }>("/models", { signal });
+  // Together sends a bare array.
+  const data = Array.isArray(list) ? list : (list.data ?? []);
   const ids = data.map(({ id }) => id).filter((id) => !NOT_FOR_CHAT.test(id));
   return { models: [...new Set(ids)].slice(0, MAX_MODELS) };
 }
@@ -63,6 +69,8 @@ function provider(ask: Ask): Provider {
     chat: (request, call) => orFailure(call.signal, failureOf, () => ask(clientFor(request.endpoint), request, call)),
     listModels: (endpoint, { signal }) => orFailure(signal, failureOf, () => listModels(endpoint, signal)),
     embed: (request, { signal }) => orFailure(signal, failureOf, () => embed(request, signal)),
+    speak: (request, { signal }) => orFailure(signal, failureOf, () => speak(request, signal)),
+    draw: (request, { signal }) => orFailure(signal, failureOf, () => draw(request, signal)),
     transcribe,
   };
 }

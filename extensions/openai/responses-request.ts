@@ -2,11 +2,15 @@ import {
   type AssistantMessage,
   type ChatRequest,
   type Content,
+  dataUrl,
   fitToolCalls,
+  imagesOf,
   isBlank,
   isOwnMessage,
   type Message,
   NO_CONTENT,
+  resultText,
+  textOf,
 } from "claw/sdk";
 import type {
   FunctionTool,
@@ -15,7 +19,6 @@ import type {
   ResponseInputItem,
   ResponseInputText,
 } from "openai/resources/responses/responses";
-import { dataUrl, imagesOf, resultText, textOf } from "./content.ts";
 import { dialectOf, effortOf, functionsOf } from "./dialect.ts";
 
 type Part = ResponseInputText | ResponseInputImage;

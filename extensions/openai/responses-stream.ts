@@ -1,4 +1,4 @@
-import { type BlockDraft, type ChatReply, endedEarly, finishReply, type ProviderCall } from "claw/sdk";
+import { type BlockDraft, type ChatReply, endedEarly, finishReply, type ProviderCall, pulseFor } from "claw/sdk";
 import { APIError } from "openai";
 import type { Response, ResponseOutputItem, ResponseStreamEvent } from "openai/resources/responses/responses";
 
@@ -34,6 +34,7 @@ function toReply({ incomplete_details, status, usage }: Response, items: Respons
 }
 
 export async function readResponse(events: AsyncIterable<ResponseStreamEvent>, call: ProviderCall): Promise<ChatReply> {
+  const pulse = pulseFor(call);
   const items: ResponseOutputItem[] = [];
   let response: Response | undefined;
   for await (const event of events) {
@@ -51,6 +52,10 @@ export async function readResponse(events: AsyncIterable<ResponseStreamEvent>, c
         break;
       case "response.output_item.done":
         items.push(event.item);
+        await pulse();
+        break;
+      case "response.function_call_arguments.delta":
+        await pulse();
         break;
       case "response.completed":
       case "response.incomplete":

@@ -51,7 +51,9 @@ function retryAfterMs(headers: Headers | undefined): number | undefined {
 
 export function classifyFailure({ status, message, kind = kindOfStatus(status), headers }: ServiceError): ModelFailure {
   const words = message.slice(0, MAX_MESSAGE_CHARS);
-  const isOverflow = (kind === "invalid" || kind === "unavailable") && OVERFLOW.test(words);
+  // Some local servers make it a 500. A gateway's 502 to 529 is about the service, whatever words it passes on.
+  const mayOverflow = kind === "invalid" || (kind === "unavailable" && (status ?? 500) === 500);
+  const isOverflow = mayOverflow && OVERFLOW.test(words);
   const wait = retryAfterMs(headers);
   return {
     kind: isOverflow ? "overflow" : kind,

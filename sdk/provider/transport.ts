@@ -43,3 +43,40 @@ export function reuseClients<Client>(create: (endpoint: Endpoint) => Client): (e
     return client;
   };
 }
+
+/** An error response. `body` is its JSON, if it has any. */
+export interface ErrorResponse<Body> {
+  status: number;
+  headers: Headers;
+  body: Body | undefined;
+  text: string;
+}
+
+/** For an API with no library: a POST of `json`, or without it a GET. An error response is thrown as `explain` says. */
+export async function callService<Body>(
+  url: string,
+  { headers, json, signal }: { headers: Record<string, string>; json?: object | undefined; signal: AbortSignal },
+  explain: (refusal: ErrorResponse<Body>) => ModelFailure,
+): Promise<Response> {
+  const post = json && {
+    method: "POST",
+    headers: { "content-type": "application/json", ...headers },
+    body: JSON.stringify(json),
+  };
+  const response = await modelFetch(url, { headers, signal, ...post });
+  if (response.ok) return response;
+  const text = (await response.text()) || response.statusText;
+  let body: Body | undefined;
+  try {
+    body = JSON.parse(text) ?? undefined;
+  } catch {
+    // A proxy's page, for which the status must speak.
+  }
+  throw new ModelError(explain({ status: response.status, headers: response.headers, body, text }));
+}
+
+/** A response's text, as it arrives. */
+export async function* textPieces({ body }: Response): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  for await (const bytes of body ?? []) yield decoder.decode(bytes, { stream: true });
+}

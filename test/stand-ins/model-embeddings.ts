@@ -28,7 +28,7 @@ const SERVICES = [
 ];
 
 /** Returns the texts. The model's name says whose rules hold. */
-export function checkEmbeddings(body, otherModels) {
+function check(body, otherModels) {
   const { model, input } = body;
   if (!/embed|^voyage-/.test(model) && !otherModels.includes(model)) throw openai.unknownModel(model);
   const rules = SERVICES.find(({ models }) => models.test(model));
@@ -41,7 +41,7 @@ export function checkEmbeddings(body, otherModels) {
   return texts;
 }
 
-export function embeddingsAnswer(body, texts, synonyms) {
+function answer(body, texts, synonyms) {
   const tokens = countTokens(texts.join(""));
   const data = texts.map((text, index) => {
     const vector = vectorOf(text, synonyms, body.dimensions ?? body.output_dimension);
@@ -52,3 +52,5 @@ export function embeddingsAnswer(body, texts, synonyms) {
   const usage = { total_tokens: tokens, ...(!body.model.startsWith("voyage-") && { prompt_tokens: tokens }) };
   return { object: "list", model: body.model, data, usage };
 }
+
+export const openaiEmbeddings = { check, answer };

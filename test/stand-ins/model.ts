@@ -1,12 +1,15 @@
-// One local server that stands in for OpenAI, Anthropic and compatible servers. It imports nothing from vitest.
+// One local server that stands in for every model service. It imports nothing from vitest.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
-import { text as readText } from "node:stream/consumers";
+import { buffer, text as readText } from "node:stream/consumers";
 import anthropicManifest from "../../extensions/anthropic/openclaw.plugin.json" with { type: "json" };
 import openaiManifest from "../../extensions/openai/openclaw.plugin.json" with { type: "json" };
 import { anthropic, messagesApi } from "./anthropic.ts";
-import { checkEmbeddings, embeddingsAnswer, type SeenEmbedding } from "./model-embeddings.ts";
+import { openaiEmbeddings, type SeenEmbedding } from "./model-embeddings.ts";
+import { gemini, geminiApi, geminiEmbeddings, geminiFile } from "./model-gemini.ts";
+import { elevenlabs, elevenlabsSpeech, openaiImage, openaiSpeech } from "./model-media.ts";
+import { ollama, ollamaApi, ollamaEmbeddings } from "./model-ollama.ts";
 import { countTokens, EventStream, Refusal } from "./model-wire.ts";
 import { openai } from "./openai.ts";
 import { completionsApi } from "./openai-completions.ts";
@@ -24,7 +27,7 @@ export interface SeenMessage {
 
 /** A request, the same for every API. */
 export interface Seen {
-  api: "openai-completions" | "openai-responses" | "anthropic-messages";
+  api: "openai-completions" | "openai-responses" | "anthropic-messages" | "google-generative-ai" | "ollama";
   headers: Record<string, string>;
   /** The parsed JSON, untouched. */
   body: Record<string, unknown>;
@@ -73,7 +76,37 @@ export interface ModelOptions {
   dribble?: boolean;
 }
 
-const APIS = { "/v1/chat/completions": completionsApi, "/v1/responses": responsesApi, "/v1/messages": messagesApi };
+const ROUTES = {
+  "POST /v1/chat/completions": { vendor: openai, api: completionsApi },
+  "POST /v1/responses": { vendor: openai, api: responsesApi },
+  "POST /v1/embeddings": { vendor: openai, embeddings: openaiEmbeddings },
+  "POST /v1/audio/transcriptions": { vendor: openai, hears: true },
+  "POST /v1/audio/speech": { vendor: openai, make: openaiSpeech },
+  "POST /v1/images/generations": { vendor: openai, make: openaiImage },
+  "POST /v1/images/edits": { vendor: openai, make: openaiImage },
+  "GET /v1/models": {},
+  "POST /v1/messages": { vendor: anthropic, api: messagesApi },
+  "POST /v1beta/models/*:streamGenerateContent": { vendor: gemini, api: geminiApi },
+  "POST /v1beta/models/*:generateContent": { vendor: gemini, make: geminiFile },
+  "POST /v1beta/models/*:batchEmbedContents": { vendor: gemini, embeddings: geminiEmbeddings },
+  "GET /v1beta/models": { vendor: gemini },
+  "POST /api/chat": { vendor: ollama, api: ollamaApi },
+  "POST /api/embed": { vendor: ollama, embeddings: ollamaEmbeddings },
+  "GET /api/tags": { vendor: ollama },
+  "POST /v1/text-to-speech/*": { vendor: elevenlabs, make: elevenlabsSpeech },
+};
+
+/** Gemini's address holds what the others' bodies do, and `inPath` puts it there. */
+function routeOf({ method, headers }, { pathname, searchParams }) {
+  const name = /(?<=^\/v1beta\/models\/|^\/v1\/text-to-speech\/)[^:]+/;
+  const route = ROUTES[`${method} ${pathname.replace(name, "*")}`] ?? { isUnknown: true };
+  const inPath = route.vendor === gemini && {
+    model: name.exec(pathname)?.[0],
+    stream: searchParams.get("alt") === "sse",
+  };
+  return { vendor: headers["anthropic-version"] ? anthropic : openai, ...route, inPath };
+}
+
 const DEFAULT_MODELS = [anthropicManifest, openaiManifest].map(
   ({ contributes }) => contributes.providers[0].defaultModel,
 );
@@ -121,9 +154,9 @@ function describeRequest(api, body, request, response): Seen {
 export async function startModel(options: ModelOptions = {}) {
   const { key, models = ["test-model", ...DEFAULT_MODELS], validate = true, tls, dribble = false } = options;
 
-  async function answer(api, vendor, request, response) {
+  async function answer({ api, vendor, inPath }, request, response) {
     const text = await readText(request);
-    const body = parseBody(text, vendor);
+    const body = { ...parseBody(text, vendor), ...inPath };
     if (validate) {
       if (!models.includes(body.model)) throw vendor.unknownModel(body.model);
       api.check(body, request.headers);
@@ -138,7 +171,10 @@ export async function startModel(options: ModelOptions = {}) {
       const error = reply.body ?? vendor.refusal(reply.status).body;
       return sendJson(response, reply.status, error, { ...wait, ...reply.headers });
     }
-    response.writeHead(200, { "content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache" });
+    response.writeHead(200, {
+      "content-type": api.contentType ?? "text/event-stream; charset=utf-8",
+      "cache-control": "no-cache",
+    });
     const stream = new EventStream(response, { dribble });
     if (reply.sse === undefined) {
       const stopReason = reply.stopReason ?? (reply.toolCalls?.length ? "toolUse" : "stop");
@@ -159,32 +195,39 @@ export async function startModel(options: ModelOptions = {}) {
     else sendJson(response, heard.status, heard.body ?? openai.refusal(heard.status).body);
   }
 
-  async function embed(request, response) {
-    const body = parseBody(await readText(request), openai);
-    const texts = checkEmbeddings(body, models);
+  async function embed({ embeddings, vendor, inPath }, request, response) {
+    const body = { ...parseBody(await readText(request), vendor), ...inPath };
+    const texts = embeddings.check(body, models);
     model.embeddings.push({ model: body.model, texts, headers: request.headers, body });
     const status = model.embeddingStatus;
-    sendJson(
-      response,
-      status,
-      status === 200 ? embeddingsAnswer(body, texts, model.synonyms) : openai.refusal(status).body,
-    );
+    if (status === 200) sendJson(response, 200, embeddings.answer(body, texts, model.synonyms));
+    else sendJson(response, status, vendor.refusal(status).body);
   }
 
-  const tasks = { "/v1/audio/transcriptions": transcribe, "/v1/embeddings": embed };
+  async function make({ make, vendor, inPath }, url, request, response) {
+    const { headers } = request;
+    const sent = new Response(await buffer(request), { headers });
+    const isForm = url.pathname.endsWith("/edits");
+    const body = isForm ? Object.fromEntries(await sent.formData()) : { ...(await sent.json()), ...inPath };
+    const made = make(body, url);
+    model.media.push({ path: url.pathname, headers, body });
+    if (model.mediaStatus !== 200) sendJson(response, model.mediaStatus, vendor.refusal(model.mediaStatus).body);
+    else if (Buffer.isBuffer(made)) response.writeHead(200, { "content-type": "audio/mpeg" }).end(made);
+    else sendJson(response, 200, made);
+  }
 
   async function handle(request, response) {
     const url = new URL(request.url, "http://127.0.0.1");
-    const api = request.method === "POST" ? APIS[url.pathname] : undefined;
-    const vendor = api === messagesApi || (!api && request.headers["anthropic-version"]) ? anthropic : openai;
+    const route = routeOf(request, url);
+    const { vendor } = route;
     try {
-      const isList = request.method === "GET" && url.pathname === "/v1/models";
-      const task = request.method === "POST" ? tasks[url.pathname] : undefined;
-      if (!api && !isList && !task) throw vendor.refusal(404, `Invalid URL (${request.method} ${url.pathname})`);
+      if (route.isUnknown) throw vendor.refusal(404, `Invalid URL (${request.method} ${url.pathname})`);
       if (key !== undefined) vendor.authenticate(request.headers, key);
-      if (isList) sendJson(response, 200, vendor.listModels(models, url.searchParams));
-      else if (task) await task(request, response);
-      else await answer(api, vendor, request, response);
+      if (route.api) await answer(route, request, response);
+      else if (route.embeddings) await embed(route, request, response);
+      else if (route.make) await make(route, url, request, response);
+      else if (route.hears) await transcribe(request, response);
+      else sendJson(response, 200, vendor.listModels(models, url.searchParams));
     } catch (error) {
       if (response.destroyed) return;
       // A fault in a test's own `respond` shows here too, so that it is not taken for the product's.
@@ -213,6 +256,9 @@ export async function startModel(options: ModelOptions = {}) {
     synonyms: [] as string[][],
     /** Any other status fails each request for embeddings. */
     embeddingStatus: 200,
+    /** Requests for speech and images. */
+    media: [] as { path: string; headers: Record<string, string>; body: Record<string, unknown> }[],
+    mediaStatus: 200,
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();

@@ -1,45 +1,58 @@
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { TranscriptionRequest } from "../../../sdk/protocol/methods.ts";
 import type { Catalogue } from "../../host/catalogue.ts";
-import { type ProviderRoute, withKeysOf } from "../../host/provider-routes.ts";
+import { needsNoKey, type ProviderRoute, withKeysOf } from "../../host/provider-routes.ts";
+import { ModelCallError } from "../../lanes/model-call.ts";
+import { describeModel } from "../../lanes/model-choice.ts";
+import type { Spender } from "../../lanes/models.ts";
 import type { Services } from "../services.ts";
 
 const TIMEOUT_MS = 120_000;
+/** A voice note is about 3,000 bytes and 10 tokens a second. */
+const BYTES_A_TOKEN = 300;
 
-/** Those that the owner listed; else each provider that is set up and whose extension can transcribe. */
+/** Those that the owner listed; else each provider that is set up and has a model for it. */
 function candidates({ routes, loaded }: Catalogue): { route: ProviderRoute; model: string }[] {
-  const able = routes.filter(({ isReady, contribution }) => isReady && contribution.transcriptionModel);
   const listed = loaded.config.tools.media.audio.models.map((entry) => {
-    const [, provider, model] =
+    const [, provider = "", model] =
       typeof entry === "string" ? (/^([^/]*)\/?(.*)$/.exec(entry) ?? []) : ["", entry.provider, entry.model];
-    return { route: able.find(({ endpoint }) => endpoint.provider === provider), model };
+    const route = routes.find(({ endpoint }) => endpoint.provider === provider);
+    return { route: route && (route.isReady || needsNoKey(provider, route.contribution)) ? route : undefined, model };
   });
-  return (listed.length > 0 ? listed : able.map((route) => ({ route, model: "" }))).flatMap(({ route, model }) =>
-    route ? { route, model: model || (route.contribution.transcriptionModel ?? "") } : [],
-  );
+  const ready = routes.filter(({ isReady }) => isReady).map((route) => ({ route, model: "" }));
+  return (listed.length > 0 ? listed : ready).flatMap(({ route, model: named }) => {
+    const model = named || route?.contribution.transcriptionModel;
+    return route && model ? { route, model } : [];
+  });
 }
 
 /** Throws with the last provider's reason when none can. */
 export async function transcribe(
   audio: Omit<TranscriptionRequest, "endpoint" | "model">,
-  agentId: string,
-  { host }: Services,
+  spender: Spender,
+  { host, models }: Services,
   stopped: AbortSignal,
 ): Promise<string> {
-  const catalogue = withKeysOf(host.catalogue(), agentId);
+  const catalogue = withKeysOf(host.catalogue(), spender.agentId);
   if (!catalogue.loaded.config.tools.media.audio.enabled)
     throw new ClawError("REFUSED", "tools.media.audio.enabled is false");
+  const estimate = { input: Math.ceil(audio.bytes.length / BYTES_A_TOKEN) };
   let reason = "no provider that can transcribe is set up";
   for (const { route, model } of candidates(catalogue)) {
     const signal = AbortSignal.any([stopped, AbortSignal.timeout(TIMEOUT_MS)]);
-    const answer = await host.call(
-      route.extension.id,
-      "transcribe",
-      { ...audio, model, endpoint: route.endpoint },
-      { signal },
-    );
-    if ("text" in answer) return answer.text;
-    reason = answer.failure.message.slice(0, 300);
+    const choice = { ref: `${route.endpoint.provider}/${model}`, route, model: describeModel(route, model) };
+    try {
+      const { text } = await models.metered(
+        spender,
+        choice,
+        (endpoint) => host.call(route.extension.id, "transcribe", { ...audio, model, endpoint }, { signal }),
+        { signal, estimate },
+      );
+      return text;
+    } catch (error) {
+      if (!(error instanceof ModelCallError)) throw error;
+      reason = error.failure.message.slice(0, 300);
+    }
   }
   throw new ClawError("REFUSED", reason, "Set an OpenAI key, or name a model in tools.media.audio.models");
 }

@@ -1,11 +1,5 @@
-import {
-  type AssistantMessage,
-  type Content,
-  type ImageBlock,
-  isBlank,
-  NO_CONTENT,
-  type ToolResultMessage,
-} from "claw/sdk";
+import type { AssistantMessage, Content, ImageBlock, ToolResultMessage } from "../protocol/conversation.ts";
+import { isBlank, NO_CONTENT } from "./history.ts";
 
 export function textOf(content: Content | AssistantMessage["content"]): string {
   return content.flatMap((block) => (block.type === "text" && !isBlank(block.text) ? [block.text] : [])).join("\n\n");
@@ -15,7 +9,7 @@ export function imagesOf(content: Content): ImageBlock[] {
   return content.filter((block) => block.type === "image");
 }
 
-/** Neither API has a flag for a tool that failed, so the text says it. */
+/** For an API with no flag for a tool that failed: the text says it. */
 export function resultText({ content, isError }: ToolResultMessage): string {
   const text = textOf(content) || (imagesOf(content).length > 0 ? "(see the image)" : NO_CONTENT);
   return isError && !/^error\b/i.test(text) ? `Error: ${text}` : text;
