@@ -6,6 +6,7 @@ import type { Catalogue, Listing } from "../../core/host/catalogue.ts";
 import { pluginPrincipal } from "../../core/host/extension.ts";
 import { secretSources } from "../../core/host/extension-grant.ts";
 import { Home } from "../../core/host/home.ts";
+import type { Instance } from "../../core/host/instances/listings.ts";
 import { keyNameOf } from "../../core/host/provider-routes.ts";
 import { runsAsAgent, skillHolder } from "../../core/host/skills/holder.ts";
 import type { Grantee } from "../../core/policy/grant-store.ts";
@@ -30,11 +31,12 @@ export function findListing(home: Home, name: string): Listing {
   return listing;
 }
 
-/** Whoever can hold a grant: an extension or hook, on or off, a skill, an agent, or a channel's guests. */
+/** Whoever can hold a grant: an extension, hook or instance, on or off, a skill, an agent, or a channel's guests. */
 export interface GrantHolder extends Grantee {
   held: Permission[];
   listing?: Listing;
   skill?: Skill;
+  instance?: Instance;
   /** What a skill that was never installed has until it is granted a host. */
   whileOffline?: Permission[];
 }
@@ -45,9 +47,14 @@ function asHolder(home: Home, skill: Skill): GrantHolder {
 }
 
 function catalogueHolders(home: Home): GrantHolder[] {
-  const { agents, guests, listings } = home.catalogue();
+  const { agents, guests, listings, instances } = home.catalogue();
   const extensions = listings.map((listing) => ({ ...listing, principal: pluginPrincipal(listing.id), listing }));
-  return [...extensions, ...agents.values(), ...guests.values()];
+  return [
+    ...extensions,
+    ...instances.map((instance) => ({ ...instance, instance })),
+    ...agents.values(),
+    ...guests.values(),
+  ];
 }
 
 export function grantHolders(home: Home): GrantHolder[] {
@@ -86,6 +93,7 @@ const principalOf = (holder: Listing | GrantHolder): string =>
 
 /** A holder's granted slots. A channel's credentials are left out: they belong to its accounts. */
 export function secretSlots(home: Home, holder: Listing | GrantHolder): string[] {
+  if ("instance" in holder && holder.instance) return [...holder.instance.values.keys()];
   const listing = home.catalogue().listings.find(({ id }) => pluginPrincipal(id) === principalOf(holder));
   const settings = (listing?.manifest?.contributes?.channels ?? []).flatMap((channel) => channel.settings ?? []);
   const ofAccounts = settings.flatMap(({ secrets = [] }) => secrets);
@@ -99,6 +107,7 @@ export function unsetSecrets(home: Home, holder: Listing | GrantHolder): string[
   const { own, shared } = secretSources(principal, held, home.secrets, loaded.env);
   const skill = principal.startsWith("skill:") ? home.skills.find(principal) : undefined;
   const isInConfig = (name: string): boolean =>
+    ("instance" in holder && holder.instance?.values.get(name) !== undefined) ||
     (skill !== undefined && skillHolder(home, skill).values.has(name)) ||
     routes.some(
       ({ extension, secrets }) => extension.principal === principal && secrets.some((secret) => secret.name === name),

@@ -73,7 +73,8 @@ function judgeUse(
   if (isNamed(identity, user.denyTools))
     return deny("TOOL_NOT_ALLOWED", `This run was started without the tool "${tool.name}"`, "Do without it");
   const { config, above } = user.subagent ?? {};
-  const asChild = config && decideSubagentTool(identity, extension.grant, config, above ? layersFor(config, above) : []);
+  const asChild =
+    config && decideSubagentTool(identity, extension.grant, config, above ? layersFor(config, above) : []);
   const verdict = asChild?.kind === "deny" ? asChild : decideTool(identity, layers);
   return verdict.kind === "deny" ? verdict : decideAuthority(tool.name, extension.grant, user.caps);
 }

@@ -40,6 +40,13 @@ export interface ContainedUse {
 
 const MAX_NOTES = 10;
 
+const notesOf = ({ notes }: Attendant): string => [...notes].map((note) => `\nclaw: ${note}`).join("");
+
+function attendantOf({ id, variant }: SandboxSpec, call: OpenCall, command: string): Attendant {
+  const answers = { notes: new Set<string>(), hostAnswers: new Map(), isKept: false };
+  return { ...answers, place: `${id} ${variant}`, origin: { call, command }, hold: (waiting) => waiting };
+}
+
 export class ContainerRuntime {
   readonly #supervisor: Supervisor;
   readonly #services: ContainerServices;
@@ -60,7 +67,9 @@ export class ContainerRuntime {
 
   /** In the process that has this call's view of the workspace. */
   async useFor<T>(use: ContainedUse, call: OpenCall | undefined, work: (guest: GuestPeer) => Promise<T>): Promise<T> {
-    return this.#supervisor.use(await this.#specFor(use, call), work);
+    const spec = await this.#specFor(use, call);
+    if (!call || !use.extension.instance) return this.#supervisor.use(spec, work);
+    return this.#attend(spec, attendantOf(spec, call, "its work"), work);
   }
 
   /** Adds to the outcome what the process was refused meanwhile, which a library's own error would hide. */
@@ -70,24 +79,25 @@ export class ContainerRuntime {
     work: (guest: GuestPeer) => Promise<ToolResult>,
   ): Promise<ToolResult> {
     const spec = await this.#specFor(use, call);
-    const attendant: Attendant = {
-      ...{ place: `${spec.id} ${spec.variant}`, notes: new Set(), hostAnswers: new Map(), isKept: false },
-      origin: { call, command: `the tool ${name}` },
-      hold: (waiting) => waiting,
-    };
-    const notes = (): string => [...attendant.notes].map((note) => `\nclaw: ${note}`).join("");
+    const attendant = attendantOf(spec, call, `the tool ${name}`);
+    const result = await this.#attend(spec, attendant, work);
+    const text = notesOf(attendant);
+    return text ? { ...result, content: [...result.content, { type: "text", text }] } : result;
+  }
+
+  /** Has the owner asked, on behalf of a call, for what the process lacks. */
+  async #attend<T>(spec: SandboxSpec, attendant: Attendant, work: (guest: GuestPeer) => Promise<T>): Promise<T> {
     try {
-      const result = await this.#supervisor.use(spec, (guest) => {
+      return await this.#supervisor.use(spec, (guest) => {
         // Only now, since the deadline for starting cannot wait for the owner.
         this.#attendants.add(attendant);
         return work(guest);
       });
-      return notes() ? { ...result, content: [...result.content, { type: "text", text: notes() }] } : result;
     } catch (error) {
-      if (!notes()) throw error;
+      if (!notesOf(attendant)) throw error;
       // Under this code it is not tried again, which would put the same question to the owner.
       const code = [...attendant.hostAnswers.values()].includes(false) ? "EGRESS_NOT_GRANTED" : errorCode(error);
-      throw new ClawError(code ?? "FAILED", describeError(error) + notes());
+      throw new ClawError(code ?? "FAILED", describeError(error) + notesOf(attendant));
     } finally {
       this.#attendants.delete(attendant);
     }

@@ -1,8 +1,11 @@
+import { existsSync } from "node:fs";
 import { holderIn, type Listing } from "../../../core/host/catalogue.ts";
+import { whyOutOfReach, workspacesOf } from "../../../core/host/container/folders.ts";
 import { ownerConfigOf, pluginPrincipal } from "../../../core/host/extension.ts";
 import { resolveGrant, secretSources } from "../../../core/host/extension-grant.ts";
 import type { Home } from "../../../core/host/home.ts";
 import { skillHolder } from "../../../core/host/skills/holder.ts";
+import { realPathOf } from "../../../core/host/workspace/rules.ts";
 import { shellWord } from "../../../core/policy/egress.ts";
 import type { Ability, Access, NetRule } from "../../../core/policy/grant.ts";
 import { covers, parseNetPattern } from "../../../core/policy/net-pattern.ts";
@@ -15,6 +18,7 @@ import {
   type PermissionOf,
   requestedPermissions,
 } from "../../../core/policy/permission.ts";
+import { resolveUserPath } from "../../../core/state/paths.ts";
 import { otherSources, recordDecision } from "../../../registry/install/records.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { SECRET_PLACE } from "../../../sdk/protocol/manifest.ts";
@@ -36,6 +40,8 @@ interface Selection extends Partial<Record<Ability, boolean>> {
   workspace?: Access | true;
   protectedFiles?: Access | true;
   secret?: string[];
+  folder?: string[];
+  reveal?: string[];
   from?: string;
   in?: string;
 }
@@ -57,11 +63,20 @@ function namedBy(selection: Selection): Named[] {
     const mode = selection[kind];
     if (mode) named.push({ flag, permission: { kind, name: mode === true ? "rw" : mode } });
   }
+  for (const written of selection.folder ?? []) {
+    const name = resolveUserPath(written.replace(/:r[ow]$/, ""), process.cwd());
+    named.push({
+      flag: `--folder ${name}`,
+      permission: { kind: "mount", name, access: written.endsWith(":rw") ? "rw" : "ro" },
+    });
+  }
+  for (const name of selection.reveal ?? [])
+    named.push({ flag: `--reveal ${name}`, permission: { kind: "reveal", name } });
   for (const name of ABILITIES) {
     if (selection[name]) named.push({ flag: `--${name}`, permission: { kind: "ability", name } });
   }
   if (named.length > 0 || selection.secret) return named;
-  const remedy = `Give --net, --workspace, --protected-files, --secret or one of --${ABILITIES.join(", --")}`;
+  const remedy = `Give --net, --workspace, --protected-files, --secret, --folder, --reveal or one of --${ABILITIES.join(", --")}`;
   throw new ClawError("USAGE", "No permission is named", remedy);
 }
 
@@ -146,7 +161,7 @@ function secretPermissions(
   hosts: string[],
   selection: Selection,
 ): Permission[] {
-  const { principal, held, listing, skill } = holder;
+  const { principal, held, listing, skill, instance } = holder;
   const { from } = selection;
   const slot = listing ? extensionSlot(home, listing, name) : namedSlot(held, name, hosts, selection.in);
   const permissions: Permission[] = slot ? [{ ...slot, hosts: [...new Set([...slot.hosts, ...hosts])] }] : [];
@@ -161,13 +176,36 @@ function secretPermissions(
     return [...permissions, ...loan];
   }
   const { shared } = secretSources(principal, held, home.secrets, home.config.current().env);
-  const hasValue = shared(name) || (skill && skillHolder(home, skill).values.has(name));
+  const hasValue = shared(name) || instance?.values.get(name) || (skill && skillHolder(home, skill).values.has(name));
   const loan = !from && hasValue ? undefined : findLoan(home, principal, name, from);
   return loan ? [...permissions, loan] : permissions;
 }
 
+function checkFolders(home: Home, { principal, instance }: GrantHolder, named: Permission[]): void {
+  const folders = ofKind(named, "mount");
+  if (!instance?.entry?.command && folders.length + ofKind(named, "reveal").length > 0)
+    throw new ClawError(
+      "USAGE",
+      `--folder and --reveal are for an entry that runs a command, which ${principal} is not`,
+    );
+  for (const { name: path, access } of folders) {
+    const hidden = [realPathOf(home.paths.root)];
+    const why = existsSync(path) ? whyOutOfReach({ path, access }, workspacesOf(home), hidden) : "it does not exist";
+    if (why) throw new ClawError("OUT_OF_REACH", `Cannot grant ${path}: ${why}`);
+  }
+  const unknown = ofKind(named, "reveal").find(({ name }) => !instance?.values.has(name));
+  if (unknown)
+    throw new ClawError(
+      "SECRET_UNKNOWN",
+      `${principal} uses no secret ${unknown.name}`,
+      `See \`claw secrets list --for ${principal}\``,
+    );
+}
+
 function checkFits(home: Home, holder: GrantHolder, named: Permission[], selection: Selection): void {
-  const { principal, listing, skill } = holder;
+  const { principal, listing, skill, instance } = holder;
+  checkFolders(home, holder, named);
+  if (instance && !instance.entry) throw new ClawError("INVALID_ENTRY", instance.reason ?? "");
   const abilities = ofKind(named, "ability").map(({ name }) => name);
   if (skill && abilities.some((name) => name !== "packages" && name !== "host")) {
     const remedy = "Give --net, --secret, --workspace, --protected-files, --packages or --host";
@@ -185,7 +223,13 @@ function checkFits(home: Home, holder: GrantHolder, named: Permission[], selecti
     const remedy = `Review it first with \`claw ${principal.replace(":", "s enable ")}\``;
     throw new ClawError("NOT_REVIEWED", `${principal} has taken the name of another extension`, remedy);
   }
-  if (!listing && !skill && !isGuests && named.some(({ kind, name }) => kind !== "net" && name !== "packages")) {
+  if (
+    !listing &&
+    !skill &&
+    !instance &&
+    !isGuests &&
+    named.some(({ kind, name }) => kind !== "net" && name !== "packages")
+  ) {
     const remedy = "Its commands' access to files is agents.defaults.sandbox.workspaceAccess in the config";
     throw new ClawError("USAGE", "An agent is granted only --net, --secret and --packages", remedy);
   }
@@ -262,6 +306,7 @@ export async function revoke(principal: string, selection: Selection): Promise<v
   const who = holder.principal;
   save(home, holder, "revoke", revoked);
   if (revoked.length > 0 && holder.listing) await restartExtension(holder.listing.id);
+  if (revoked.length > 0 && holder.instance) await restartExtension(who);
   printPermissions(`${who} may no longer:`, revoked);
   for (const { permission } of named) if (permission.kind === "net") warnIfReachable(home, who, permission.name);
   const unmatched = matches.filter(({ found }) => found.length === 0).map(({ flag }) => flag);

@@ -31,7 +31,9 @@ function withPermissions(command: Command, mode: string): Command {
       "--secret <name>",
       "a secret that its manifest declares, or any for an agent or skill (repeatable)",
       repeated,
-    );
+    )
+    .option("--folder <path[:rw]>", "for a server's container: a folder to read, or also change (repeatable)", repeated)
+    .option("--reveal <name>", "for a server: seeing a secret's value, not a placeholder (repeatable)", repeated);
   for (const name of ABILITIES) command.option(`--${name}`, ABILITY_HELP[name]);
   return command;
 }
@@ -53,6 +55,7 @@ export function registerGrants(program: Command): void {
     "grants add plugin:tides --secret TIDES_KEY --from env",
     "grants add agent:main --net api.github.com --secret GITHUB_TOKEN",
     "grants add skill:tides --workspace ro",
+    "grants add mcp:files --folder ~/Documents:rw",
     "grants add guest:telegram --workspace ro",
   ];
   withPermissions(
@@ -75,6 +78,14 @@ export function registerGrants(program: Command): void {
   withPermissions(revoke, "[mode]")
     .addOption(new Option("-y, --yes").hideHelp())
     .action(async (principal, options) => (await load()).revoke(principal, options));
+  verb(
+    grants,
+    "tools <principal>",
+    "Review the tools that are new or have changed, and accept them",
+    "grants tools mcp:docs",
+  )
+    .option("-y, --yes", "accept the tools that are printed")
+    .action(async (principal, options) => (await import("../commands/found-tools.ts")).review(principal, options));
 }
 
 export function registerSecrets(program: Command): void {

@@ -10,11 +10,13 @@ export interface Login {
   source: string;
   accessToken: string;
   refreshToken?: string | undefined;
-  expiresAt?: number | undefined;
+  renewAt?: number | undefined;
   scope?: string | undefined;
   resource?: string | undefined;
   tokenEndpoint: string;
+  /** With the method `private_key_jwt`, its secret is a key, which signs for `issuer`. */
   client: { id: string; secret?: string | undefined; method: string };
+  issuer?: string | undefined;
   /** The client logs in as itself, and so needs nobody to get a new token. */
   isOwnAccount?: boolean | undefined;
 }

@@ -1,4 +1,5 @@
 // Keeps logins fresh. An authorization server's addresses are a stranger's word, so each request passes the gate.
+import { createPrivateKey, randomUUID, sign } from "node:crypto";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { Refusal } from "../../../sdk/protocol/found-tools.ts";
 import { isGranted } from "../../policy/egress.ts";
@@ -19,7 +20,7 @@ const ANSWER_MS = 30_000;
 /** A token is renewed this long before its end. */
 const MARGIN_MS = 30_000;
 /** After this many renewals in a minute, a server's refusals are not about the token's age. */
-const MAX_RENEWALS_A_MINUTE = 10;
+const MAX_RENEWALS_A_MINUTE = 30;
 
 /** Reaches what the grant names, and any public host over TLS. It follows no redirect, and scrubs nothing. */
 export async function fetchForLogin(gate: EgressGate, grant: Grant, request: Request): Promise<Response> {
@@ -32,7 +33,7 @@ export async function fetchForLogin(gate: EgressGate, grant: Grant, request: Req
   const message = { path: url.pathname + url.search, headers: parseHeaders([...request.headers]), body };
   try {
     const response = await gate.parts.pool.send(route, request.method, message, signal);
-    const chunks: Buffer[] = [];
+    const chunks: Uint8Array[] = [];
     let size = 0;
     for await (const chunk of decodedBody(response, request.method)) {
       size += chunk.length;
@@ -46,7 +47,18 @@ export async function fetchForLogin(gate: EgressGate, grant: Grant, request: Req
   }
 }
 
-function renewalRequest({ tokenEndpoint, client, refreshToken, resource, scope }: Login): Request {
+/** RFC 7523's proof that the client holds its key, which is RSA or P-256. */
+function assertionOf({ client, issuer }: Login): string {
+  const key = createPrivateKey(client.secret ?? "");
+  const iat = Math.floor(Date.now() / 1000);
+  const header = { alg: key.asymmetricKeyType === "rsa" ? "RS256" : "ES256", typ: "JWT" };
+  const claims = { iss: client.id, sub: client.id, aud: issuer, iat, exp: iat + 300, jti: randomUUID() };
+  const text = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+  return `${text}.${sign("sha256", Buffer.from(text), { key, dsaEncoding: "ieee-p1363" }).toString("base64url")}`;
+}
+
+function renewalRequest(login: Login): Request {
+  const { tokenEndpoint, client, refreshToken, resource, scope } = login;
   const body = new URLSearchParams(
     refreshToken
       ? { grant_type: "refresh_token", refresh_token: refreshToken }
@@ -58,7 +70,31 @@ function renewalRequest({ tokenEndpoint, client, refreshToken, resource, scope }
     headers.set("authorization", `Basic ${Buffer.from(`${client.id}:${client.secret}`).toString("base64")}`);
   else body.set("client_id", client.id);
   if (client.method === "client_secret_post") body.set("client_secret", client.secret ?? "");
+  if (client.method === "private_key_jwt") {
+    body.set("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer");
+    body.set("client_assertion", assertionOf(login));
+  }
   return new Request(tokenEndpoint, { method: "POST", headers, body });
+}
+
+/** Takes a token endpoint's answer. */
+export function withTokens(login: Login, { access_token, refresh_token, expires_in }: Record<string, unknown>): Login {
+  const lifetimeMs = Number(expires_in ?? Number.NaN) * 1000;
+  return {
+    ...login,
+    accessToken: String(access_token),
+    refreshToken: typeof refresh_token === "string" ? refresh_token : login.refreshToken,
+    renewAt: lifetimeMs > 0 ? Date.now() + Math.max(lifetimeMs - MARGIN_MS, lifetimeMs / 2) : undefined,
+  };
+}
+
+/** Undefined when the login server says no. */
+export async function renewLogin(gate: EgressGate, grant: Grant, login: Login): Promise<Login | undefined> {
+  const response = await fetchForLogin(gate, grant, renewalRequest(login));
+  if (response.status >= 500 || response.status === 429)
+    throw new ClawError("LOGIN_FAILED", `Its login server answered ${response.status}`, "Try again later");
+  const answer = Object(await response.json().catch(() => undefined));
+  return response.ok && typeof answer.access_token === "string" ? withTokens(login, answer) : undefined;
 }
 
 export class Logins {
@@ -79,7 +115,7 @@ export class Logins {
     if (refusal) saveChallenge(this.#home.db, grantee, refusal.challenge);
     const login = readLogin(grantee, this.#home.secrets);
     if (!login || (refusal && refusal.status !== 401)) return null;
-    if (refusal || (login.expiresAt ?? Number.POSITIVE_INFINITY) - MARGIN_MS < Date.now()) {
+    if (refusal || (login.renewAt ?? Number.POSITIVE_INFINITY) < Date.now()) {
       // One at a time, since a refresh token may serve only once.
       const renewing =
         this.#renewing.get(principal) ?? this.#renew(login, grant).finally(() => this.#renewing.delete(principal));
@@ -95,21 +131,12 @@ export class Logins {
     const recent = (this.#renewedAt.get(principal) ?? []).filter((time) => Date.now() - time < 60_000);
     if (recent.length >= MAX_RENEWALS_A_MINUTE || !(login.refreshToken || login.isOwnAccount)) return false;
     this.#renewedAt.set(principal, [...recent, Date.now()]);
-    const response = await fetchForLogin(this.#gate, grant, renewalRequest(login));
-    if (response.status >= 500 || response.status === 429)
-      throw new ClawError("LOGIN_FAILED", `Its login server answered ${response.status}`, "Try again later");
-    const answer = Object(await response.json().catch(() => undefined));
+    const renewed = await renewLogin(this.#gate, grant, login);
     const { secrets } = this.#home;
     // The owner may have logged out, or in again, meanwhile.
     const current = readLogin({ principal, source: login.source }, secrets);
     if (current?.accessToken !== login.accessToken) return current !== undefined;
-    if (!response.ok || typeof answer.access_token !== "string") return false;
-    const renewed: Login = {
-      ...login,
-      accessToken: answer.access_token,
-      refreshToken: typeof answer.refresh_token === "string" ? answer.refresh_token : login.refreshToken,
-      expiresAt: Number(answer.expires_in) > 0 ? Date.now() + answer.expires_in * 1000 : undefined,
-    };
+    if (!renewed) return false;
     for (const value of secretsOfLogin(renewed)) this.#gate.parts.scrubber.add(value);
     saveLogin(principal, renewed, secrets);
     return true;

@@ -31,7 +31,7 @@ const Server = object(
           scope: optional(text("The scopes to ask for, in place of those that the server names")),
           redirectUrl: optional(text("Where the browser is sent after a login")),
           clientMetadataUrl: optional(text("The address of a client ID metadata document")),
-          clientId: optional(text("A client that was registered by hand; its secret is OAUTH_CLIENT_SECRET")),
+          clientId: optional(text("A client that was registered by hand")),
         },
         { description: "How `claw mcp login` logs in" },
       ),
