@@ -4,6 +4,7 @@ import type {
   ChatReply,
   ChatRequest,
   Endpoint,
+  Message,
   ModelFailure,
   Usage,
 } from "../../sdk/protocol/conversation.ts";
@@ -50,6 +51,7 @@ const MAX_STREAMED_CHARS = 4_000_000;
 /** A cap can be passed by the calls that are under way, so an extension may not have many. */
 const MAX_BACKGROUND_CALLS = 8;
 const MAX_REPORTED_TOKENS = 100_000_000;
+const MIN_QUOTED_CHARS = 20;
 const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 /** What a call counts as when its service counts nothing, as for most speech and pictures. */
 const UNCOUNTED = { output: 2000 };
@@ -57,6 +59,17 @@ const UNCOUNTED = { output: 2000 };
 function estimateInput({ system, tools, messages }: Question): number {
   const fixed = estimateTokens(system) + estimateTokens(JSON.stringify(tools));
   return messages.reduce((sum, message) => sum + messageTokens(message), fixed);
+}
+
+/** Some servers mark an overflow by words alone. A refusal that quotes the newest message may owe them to its sender. */
+function withoutEcho(failure: ModelFailure, { messages }: Question): ModelFailure {
+  const isQuoted = (block: Message["content"][number]): boolean =>
+    block.type === "text" &&
+    block.text.length >= MIN_QUOTED_CHARS &&
+    failure.message.includes(block.text.slice(0, 200));
+  return failure.kind === "overflow" && messages.at(-1)?.content.some(isQuoted)
+    ? { ...failure, kind: "invalid" }
+    : failure;
 }
 
 export class Models {
@@ -178,7 +191,7 @@ export class Models {
     let usage: Usage | undefined;
     try {
       const answer = await this.#services.host.call(choice.route.extension.id, "chat", request, { signal, onItem });
-      if ("failure" in answer) throw new ModelCallError(answer.failure, choice);
+      if ("failure" in answer) throw new ModelCallError(withoutEcho(answer.failure, request), choice);
       usage = countedUsage(answer, estimateInput(request));
       return { ...answer, usage };
     } finally {

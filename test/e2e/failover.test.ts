@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { createHome } from "../support/gateway.ts";
 import { shared } from "../support/lifetime.ts";
@@ -34,7 +33,7 @@ const started = shared(async () => {
     priced: provider("priced", {}, { cost: { input: 2, output: 10, cacheRead: 1 } }),
     eyes: provider("eyes"),
     blind: provider("blind", {}, { input: ["text"] }),
-    slow: provider("slow", { timeoutSeconds: 2 }),
+    slow: provider("slow", { timeoutSeconds: 1 }),
     claude: provider("claude", { baseUrl: model.url, api: "anthropic-messages" }),
     responses: provider("responses", { api: "openai-responses" }),
     keyed: provider("keyed", { apiKey: "first-key-value" }),
@@ -134,15 +133,6 @@ describe("fallbacks", () => {
     expect(answers.map(({ text }) => text)).toEqual(["echo before", "echo after"]);
   });
 
-  test("a model that keeps writing is never cut off, however long it takes", async () => {
-    async function* steady() {
-      for (let word = 0; word < 25; word++) yield await sleep(100, "word ");
-    }
-    const { client, asked } = await rig(() => ({ text: steady() }));
-    expect((await client.say("/model slow/slow go")).status).toBe("ok");
-    expect(asked()).toEqual(["slow"]);
-  });
-
   test("calls, thinking and images stay valid while each API takes over from each other", async () => {
     const { client, model } = await rig((seen) => {
       const reply = obedient(seen);
@@ -221,10 +211,12 @@ describe("keys", () => {
   });
 
   test("a 400 rests no key and asks nobody else, whatever its words, and other sessions go on", async () => {
-    const words = "429 rate limit exceeded, invalid api key, overloaded";
+    const words = "429 rate limit exceeded, invalid api key, the prompt is too long";
     const bad = { status: 400, body: { error: { type: "invalid_request_error", message: `Cannot parse "${words}"` } } };
-    const { client, asked, resting } = await rig((seen) => (said(seen) === "bad" ? bad : obedient(seen)));
-    expect((await client.say("/model keyed/keyed bad")).status).toBe("error");
+    const { client, asked, resting } = await rig((seen) => (seen.messages.length > 1 ? bad : obedient(seen)));
+    await client.say("hi");
+    asked();
+    expect((await client.say(`/model keyed/keyed ${words}`)).status).toBe("error");
     expect((await client.say(`/model keyed/keyed ${words}`, "other")).text).toBe(`echo ${words}`);
     expect(asked()).toEqual(["keyed", "keyed"]);
     expect(await resting()).toEqual([]);

@@ -2,7 +2,7 @@ import { Sessions } from "../../../core/context/sessions.ts";
 import { isHookFolder } from "../../../core/host/discovery.ts";
 import { Home } from "../../../core/host/home.ts";
 import type { SandboxStatus } from "../../../core/host/supervisor.ts";
-import { chooseModel } from "../../../core/lanes/model-choice.ts";
+import { modelChain } from "../../../core/lanes/model-chain.ts";
 import { capStates, describeCap } from "../../../core/lanes/spending/report.ts";
 import { defaultAgentId, resolveAgent } from "../../../core/state/agents.ts";
 import { formatIssue } from "../../../core/state/config/issue.ts";
@@ -33,7 +33,7 @@ export function statusFromFiles(home: Home): Status {
   try {
     return {
       ...status,
-      model: chooseModel(catalogue, resolveAgent(config, home.paths, defaultAgentId(config)).model).ref,
+      model: modelChain(catalogue, resolveAgent(config, home.paths, defaultAgentId(config)))[0].ref,
     };
   } catch (error) {
     return { ...status, modelProblem: describeError(error) };

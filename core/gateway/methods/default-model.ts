@@ -1,5 +1,6 @@
 import { describeError } from "../../../sdk/protocol/error.ts";
-import { chooseModel, type ModelChoice } from "../../lanes/model-choice.ts";
+import { modelChain } from "../../lanes/model-chain.ts";
+import type { ModelChoice } from "../../lanes/model-choice.ts";
 import { defaultAgentId, resolveAgent } from "../../state/agents.ts";
 import type { Services } from "../services.ts";
 
@@ -8,7 +9,7 @@ export function defaultModel({ host, paths }: Services): { choice?: ModelChoice;
   const catalogue = host.catalogue();
   const { config } = catalogue.loaded;
   try {
-    return { choice: chooseModel(catalogue, resolveAgent(config, paths, defaultAgentId(config)).model) };
+    return { choice: modelChain(catalogue, resolveAgent(config, paths, defaultAgentId(config)))[0] };
   } catch (error) {
     return { problem: describeError(error) };
   }

@@ -161,6 +161,22 @@ test("a run is background work unless a person's message led to it, in a few ste
   ]);
 });
 
+test("a model that shows signs of work is never cut off, however long it takes", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  const working =
+    (gapMs) =>
+    async (_id, _method, _request, { onItem, signal }) => {
+      for (let step = 0; step < 20; step++) {
+        onItem({ type: "thinking", text: "" });
+        vi.advanceTimersByTime(gapMs);
+        signal.throwIfAborted();
+      }
+      return { content: [], stopReason: "stop", usage: NO_USAGE };
+    };
+  await expect(rig({}, working(119_000)).chat("free", owner)).resolves.toBeDefined();
+  await expect(rig({}, working(121_000)).chat("free", owner)).rejects.toThrow("sent nothing for 120 s");
+});
+
 test("local and thinking models may be silent for longer, and longer still with no fallback", () => {
   const { choose } = rig();
   const minutes = (ref, isLast) => silenceLimits(choose(ref), isLast).firstMs / 60_000;
