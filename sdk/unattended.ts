@@ -65,7 +65,15 @@ export async function wake({ runs }: Claw, { text, mode = "now", ...rest }: Waki
   }
   const message = `${text}\n\n${WAKE_GUIDANCE}`;
   // Not the cron lane, where a reminder would wait behind a long job.
-  return runs.start({ ...rest, sessionKey: "main", message, lane: "nested", promptMode: "full", asAgent: true, isEvent: true });
+  return runs.start({
+    ...rest,
+    sessionKey: "main",
+    message,
+    lane: "nested",
+    promptMode: "full",
+    asAgent: true,
+    isEvent: true,
+  });
 }
 
 export interface Passing {
@@ -86,5 +94,13 @@ const MAX_SUMMARY_CHARS = 2000;
 export async function passOn({ runs }: Claw, { text, to, key, run, from, agentId }: Passing): Promise<boolean> {
   const agent = run?.sessionKey.split(":")[1] ?? agentId;
   const cut = text.length > MAX_SUMMARY_CHARS ? `${text.slice(0, MAX_SUMMARY_CHARS).toWellFormed()}…` : text;
-  return runs.announce({ sessionKey: "main", agentId: agent, text, to, key, replyOf: run?.runId, summary: `${from} sent this:\n${cut}` });
+  return runs.announce({
+    sessionKey: "main",
+    agentId: agent,
+    text,
+    to,
+    key,
+    replyOf: run?.runId,
+    summary: `${from} sent this:\n${cut}`,
+  });
 }

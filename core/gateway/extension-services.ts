@@ -23,7 +23,8 @@ export class ExtensionServices {
     );
     for (const [key, running] of this.#running) {
       const extension = wanted.get(key)?.extension;
-      if (extension && (!running.revision || running.revision === this.#services.host.revisionOf(extension.id))) continue;
+      if (extension && (!running.revision || running.revision === this.#services.host.revisionOf(extension.id)))
+        continue;
       running.stop.abort();
       this.#running.delete(key);
     }
@@ -36,7 +37,9 @@ export class ExtensionServices {
         return this.#run(extension.id, id, stop.signal);
       };
       // It fails only for an extension that has just been switched off.
-      sleep(delaySeconds * 1000, undefined, { signal: stop.signal, ref: false }).then(begin).catch(() => {});
+      sleep(delaySeconds * 1000, undefined, { signal: stop.signal, ref: false })
+        .then(begin)
+        .catch(() => {});
     }
   }
 

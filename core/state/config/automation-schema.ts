@@ -36,7 +36,9 @@ export const Heartbeat = object(
     session: optional(text("The session that it runs in, with that session's history")),
     lightContext: optional(flag("Whether the prompt holds only HEARTBEAT.md (true)")),
     isolatedSession: optional(flag("false runs it in the main session, with its history")),
-    ackMaxChars: optional(count("Characters beside HEARTBEAT_OK that are still not sent (300)", undefined, { minimum: 0 })),
+    ackMaxChars: optional(
+      count("Characters beside HEARTBEAT_OK that are still not sent (300)", undefined, { minimum: 0 }),
+    ),
     timeoutSeconds: optional(count("A beat's deadline")),
     directPolicy: optional(choice(["allow", "block"], "block sends nothing to the owner's direct chat")),
   },
@@ -100,7 +102,10 @@ const Mapping = object(
     thinking: optional(text("How hard the model thinks")),
     timeoutSeconds: optional(count("The run's deadline")),
     transform: optional(
-      object({ module: optional(text("The file")), export: optional(text("Its export")) }, { description: "Not run by claw" }),
+      object(
+        { module: optional(text("The file")), export: optional(text("Its export")) },
+        { description: "Not run by claw" },
+      ),
     ),
   },
   {},

@@ -1,0 +1,37 @@
+import { defineExtension, passOn, withoutAck } from "claw/sdk";
+import { cronVerbs } from "./cli.ts";
+import { Jobs, OWNER } from "./jobs.ts";
+import { Scheduler } from "./scheduler.ts";
+import { cronTool, WAKE_NOTE } from "./tool.ts";
+
+const PAGE = 200;
+
+export default defineExtension((claw) => {
+  const scheduler = new Scheduler(claw);
+  const jobs = new Jobs(claw, scheduler, OWNER);
+  return {
+    tools: { cron: (args, call) => cronTool(args, call, claw, scheduler) },
+    cli: cronVerbs(jobs, scheduler),
+    methods: {
+      "cron.status": () => jobs.status(),
+      "cron.list": (params) => jobs.list({ limit: PAGE, ...params }),
+      "cron.add": (params) => jobs.add(params),
+      "cron.update": ({ id, jobId, patch }) => jobs.update(jobId ?? id, patch),
+      "cron.remove": ({ id, jobId }) => jobs.remove(jobId ?? id),
+      "cron.run": ({ id, jobId, mode }) => jobs.run(jobId ?? id, mode),
+      "cron.runs": ({ id, jobId, scope, status = "all", statuses, ...paging }) =>
+        jobs.runs({
+          ...paging,
+          id: scope === "all" ? undefined : (jobId ?? id),
+          statuses: statuses ?? (status === "all" ? undefined : [status]),
+        }),
+    },
+    services: { zone: () => scheduler.followZone() },
+    onAlarm: (name) => scheduler.ring(name),
+    async onRunEnd(run, note) {
+      if (note !== WAKE_NOTE) return scheduler.onRunEnd(run, note);
+      const text = run.ok && withoutAck(run.text);
+      if (text) await passOn(claw, { text, to: "owner", key: run.runId, run, from: "A wake" });
+    },
+  };
+});

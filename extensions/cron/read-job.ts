@@ -1,0 +1,241 @@
+// Turns what a client or a model wrote into a job, or says what is wrong with it.
+import { parseDuration, THINKING_LEVELS } from "claw/sdk";
+import type { Delivery, FailureAlert, JobSpec, Payload } from "./job.ts";
+import { checkedZone, invalid, nextTime, parseMoment, type Schedule } from "./schedule.ts";
+
+export type Written = Record<string, unknown>;
+
+export interface Circumstances {
+  now: number;
+  zone: string;
+}
+
+const MIN_EVERY_MS = 1000;
+const MAX_MS = 100 * 365 * 86_400_000;
+const MAX_TEXT_CHARS = 100_000;
+/** That of a system event. */
+const MAX_EVENT_CHARS = 4000;
+const MAX_NAME_CHARS = 200;
+/** A time this recent is taken for "now", as the model or the network may have been slow. */
+const LATE_MS = 60_000;
+
+export const isRecord = (value: unknown): value is Written =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Null and empty text count as left out, which is how a patch clears a field. */
+function field<T>(from: Written, key: string, what: string, fits: (value: unknown) => boolean): T | undefined {
+  const value = from[key];
+  if (value === undefined || value === null || value === "") return undefined;
+  if (fits(value)) return value as T;
+  throw invalid(`The job's "${key}" must be ${what}`);
+}
+
+const text = (from: Written, key: string, max = MAX_NAME_CHARS): string | undefined =>
+  field<string | number>(
+    from,
+    key,
+    `text of at most ${max} characters`,
+    (value) => typeof value === "number" || (typeof value === "string" && value.length <= max),
+  )
+    ?.toString()
+    .trim() || undefined;
+const flag = (from: Written, key: string): boolean | undefined =>
+  field(from, key, "true or false", (value) => typeof value === "boolean");
+const whole = (from: Written, key: string, min: number, max = MAX_MS): number | undefined =>
+  field(
+    from,
+    key,
+    `a whole number from ${min} to ${max}`,
+    (value) => Number.isInteger(value) && Number(value) >= min && Number(value) <= max,
+  );
+const record = (from: Written, key: string): Written | undefined => field(from, key, "an object", isRecord);
+const texts = (from: Written, key: string): string[] | undefined =>
+  field(
+    from,
+    key,
+    "a list of texts",
+    (value) => Array.isArray(value) && value.length <= 100 && value.every((each) => typeof each === "string" && each),
+  );
+
+function oneOf<const Word extends string>(from: Written, key: string, words: readonly Word[]): Word | undefined {
+  const given = text(from, key);
+  const word = words.find((known) => known.toLowerCase() === given?.toLowerCase());
+  if (given && !word) throw invalid(`The job's "${key}" cannot be "${given}"`, `Choose from: ${words.join(", ")}`);
+  return word;
+}
+
+function needed<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw invalid(`The job needs ${what}`);
+  return value;
+}
+
+const scheduleKindOf = (from: Written): Schedule["kind"] | undefined =>
+  oneOf(from, "kind", ["at", "every", "cron"]) ??
+  ((from.at ?? from.atMs)
+    ? "at"
+    : (from.everyMs ?? from.every)
+      ? "every"
+      : (from.expr ?? from.cron)
+        ? "cron"
+        : undefined);
+
+export function readSchedule(from: Written, { now, zone }: Circumstances): Schedule {
+  const kind = needed(
+    scheduleKindOf(from),
+    'a schedule: {"kind": "at", "at"}, {"kind": "every", "everyMs"} or {"kind": "cron", "expr"}',
+  );
+  const named = text(from, "tz");
+  const tz = named && checkedZone(named);
+  if (kind === "at") {
+    const at = parseMoment(needed(text(from, "at") ?? text(from, "atMs"), 'a time in "at"'), tz ?? zone, now);
+    return { kind, at: new Date(at).toISOString() };
+  }
+  if (kind === "every") {
+    const every = text(from, "every");
+    const span = every ? { everyMs: needed(parseDuration(every), "an interval such as 10m, 1h30m or 1d") } : from;
+    const everyMs = needed(whole(span, "everyMs", MIN_EVERY_MS), 'an interval in "everyMs"');
+    return { kind, everyMs, anchorMs: whole(from, "anchorMs", 0, now + MAX_MS) ?? now };
+  }
+  const expr = needed(text(from, "expr") ?? text(from, "cron"), 'a cron expression in "expr"');
+  return { kind, expr, tz, staggerMs: whole(from, "staggerMs", 0, 86_400_000) };
+}
+
+/** For a schedule that is new, so that a job which would never run is refused. */
+export function checkFuture(schedule: Schedule, { now, zone }: Circumstances): void {
+  if (nextTime(schedule, now - LATE_MS, zone) !== undefined) return;
+  if (schedule.kind !== "at") throw invalid("That schedule never comes", "Check its day and month");
+  throw invalid(
+    `${schedule.at} is in the past`,
+    `It is now ${new Date(now).toISOString()}, and a time with no offset is in ${zone}`,
+  );
+}
+
+const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+const payloadKindOf = (from: Written): Payload["kind"] | undefined =>
+  oneOf(from, "kind", ["systemEvent", "agentTurn", "command"]) ??
+  (from.message ? "agentTurn" : from.text ? "systemEvent" : (from.command ?? from.argv) ? "command" : undefined);
+
+function readPayload(from: Written): Payload {
+  const kind = needed(
+    payloadKindOf(from),
+    'a payload: {"kind": "agentTurn", "message"} or {"kind": "systemEvent", "text"}',
+  );
+  const words = (max: number, ...keys: string[]): string | undefined =>
+    keys.map((key) => text(from, key, max)).find(Boolean);
+  if (kind === "systemEvent") return { kind, text: needed(words(MAX_EVENT_CHARS, "text", "message"), 'a "text"') };
+  const timeoutSeconds = whole(from, "timeoutSeconds", 0, 2_000_000) || undefined;
+  if (kind === "command") {
+    const command = needed(
+      texts(from, "argv")?.map(quoted).join(" ") || words(MAX_TEXT_CHARS, "command"),
+      'a "command"',
+    );
+    const isVariable = ([name, value]: [string, unknown]): boolean =>
+      /^[A-Z_]\w*$/i.test(name) && typeof value === "string";
+    const env = field<Record<string, string>>(
+      from,
+      "env",
+      "variables with text",
+      (value) => isRecord(value) && Object.entries(value).every(isVariable),
+    );
+    const input = field<string>(
+      from,
+      "input",
+      "text",
+      (value) => typeof value === "string" && value.length <= MAX_TEXT_CHARS,
+    );
+    return { kind, command, cwd: text(from, "cwd", 4096), env, input, timeoutSeconds };
+  }
+  return {
+    kind,
+    message: needed(words(MAX_TEXT_CHARS, "message", "text"), 'a "message"'),
+    model: text(from, "model"),
+    fallbacks: texts(from, "fallbacks"),
+    thinking: oneOf(from, "thinking", THINKING_LEVELS),
+    lightContext: flag(from, "lightContext"),
+    timeoutSeconds,
+  };
+}
+
+const readChat = (from: Written): Omit<Delivery, "mode"> => ({
+  channel: text(from, "channel"),
+  to: text(from, "to", 2000),
+  accountId: text(from, "accountId"),
+  threadId: text(from, "threadId"),
+});
+
+function readDelivery(job: Written, written: Written, { kind }: Payload): Delivery | undefined {
+  // Older clients put it in the payload.
+  const { deliver, channel, to } = written;
+  const from = record(job, "delivery") ?? { mode: deliver === false ? "none" : undefined, channel, to };
+  const mode = oneOf(from, "mode", ["none", "announce", "webhook"]) ?? "announce";
+  const delivery = { mode, ...readChat(from), bestEffort: flag(from, "bestEffort") };
+  if (mode === "webhook" && !/^https?:$/.test(URL.parse(delivery.to ?? "")?.protocol ?? ""))
+    throw invalid('A delivery by webhook needs an http or https address in "to"');
+  // What the main session says is private, so it goes to the owner or nowhere.
+  if (kind === "systemEvent" && mode === "announce") {
+    if (delivery.to)
+      throw invalid(
+        "A job in the main session answers only the owner",
+        'To deliver elsewhere, use a payload of the kind "agentTurn"',
+      );
+    if (!delivery.channel) return undefined;
+  }
+  return delivery;
+}
+
+function readFailureAlert(job: Written): FailureAlert | false | undefined {
+  const from = job.failureAlert !== false && record(job, "failureAlert");
+  return from && { ...readChat(from), after: whole(from, "after", 1), cooldownMs: whole(from, "cooldownMs", 0) };
+}
+
+function readTarget(job: Written, { kind }: Payload): string {
+  const given = text(job, "sessionTarget", 520) ?? (kind === "systemEvent" ? "main" : "isolated");
+  const target = given.toLowerCase().replace(/^current$/, "isolated");
+  if (!/^(main|isolated|session:\P{Cc}+)$/u.test(target))
+    throw invalid(`The job's "sessionTarget" cannot be "${given}"`, "Choose main, isolated, current or session:<name>");
+  if ((target === "main") !== (kind === "systemEvent"))
+    throw invalid(
+      'A "systemEvent" goes to the session "main", and nothing else does',
+      "Leave the session out, or change the payload",
+    );
+  return target;
+}
+
+export function readJob(job: Written, circumstances: Circumstances): JobSpec {
+  const written = record(job, "payload") ?? { ...job, kind: undefined };
+  const payload = readPayload(written);
+  const schedule = readSchedule(record(job, "schedule") ?? {}, circumstances);
+  const gist =
+    payload.kind === "command" ? payload.command : payload.kind === "agentTurn" ? payload.message : payload.text;
+  return {
+    name: text(job, "name") ?? gist.replace(/\s+/g, " ").slice(0, 40).toWellFormed(),
+    description: text(job, "description", 2000),
+    agentId: text(job, "agentId")?.toLowerCase(),
+    enabled: flag(job, "enabled") ?? true,
+    deleteAfterRun: schedule.kind === "at" ? (flag(job, "deleteAfterRun") ?? true) : undefined,
+    schedule,
+    sessionTarget: readTarget(job, payload),
+    wakeMode: oneOf(job, "wakeMode", ["now", "next-heartbeat"]) ?? "now",
+    payload,
+    delivery: readDelivery(job, written, payload),
+    failureAlert: readFailureAlert(job),
+  };
+}
+
+/** A job with a patch laid over it, for `readJob`. A part of another kind replaces the old one whole. */
+export function patched(job: JobSpec, patch: Written): Written {
+  const [schedule = {}, payload = {}, delivery] = ["schedule", "payload", "delivery"].map((key) => record(patch, key));
+  const isSameSchedule = (scheduleKindOf(schedule) ?? job.schedule.kind) === job.schedule.kind;
+  const isSamePayload = (payloadKindOf(payload) ?? job.payload.kind) === job.payload.kind;
+  const isNewSpan = (schedule.everyMs ?? schedule.every) !== undefined;
+  const isSameMode = (delivery?.mode === "webhook") === (job.delivery?.mode === "webhook") || !delivery?.mode;
+  return {
+    ...job,
+    ...(!isSamePayload && { sessionTarget: undefined }),
+    ...patch,
+    schedule: isSameSchedule && !isNewSpan ? { ...job.schedule, ...schedule } : schedule,
+    payload: isSamePayload ? { ...job.payload, ...payload } : payload,
+    delivery: isSameMode ? { ...job.delivery, ...delivery } : delivery,
+  };
+}

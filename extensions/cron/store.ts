@@ -1,0 +1,78 @@
+// Where jobs and their history are kept.
+import type { KeyValueStore } from "claw/sdk";
+import type { Job, RunEntry } from "./job.ts";
+
+/** Over all jobs, so that history can never use up the room that jobs need. */
+const MAX_RUNS = 5000;
+const MAX_DROPPED_AT_ONCE = 100;
+
+const padded = (count: number): string => String(count).padStart(12, "0");
+const jobKey = (id: string): string => `job:${id}`;
+const runKey = (id: string, count: number): string => `run:${id}:${padded(count)}`;
+
+export class JobStore {
+  readonly #storage: KeyValueStore;
+  #writes: Promise<unknown> = Promise.resolve();
+
+  constructor(storage: KeyValueStore) {
+    this.#storage = storage;
+  }
+
+  find(id: string): Promise<Job | undefined> {
+    return this.#storage.get(jobKey(id));
+  }
+
+  all(): Promise<Job[]> {
+    return this.#values("job:");
+  }
+
+  /** Of one job, also one that is gone, or of all. */
+  runs(id?: string): Promise<RunEntry[]> {
+    return this.#values(id === undefined ? "run:" : `run:${id}:`);
+  }
+
+  save(job: Job): Promise<void> {
+    return this.#storage.set(jobKey(job.id), job);
+  }
+
+  /** Its history stays, until newer runs push that out. */
+  remove(id: string): Promise<void> {
+    return this.#storage.delete(jobKey(id));
+  }
+
+  /** Saves a job, or removes it, together with a new entry in its history. */
+  record(job: Job, entry: RunEntry, { keep, isLast }: { keep: number; isLast: boolean }): Promise<void> {
+    const write = async (): Promise<void> => {
+      const { state, id } = job;
+      const { runCount = 0, droppedRuns = 0 } = state;
+      const dropping = Math.max(0, Math.min(runCount + 1 - keep - droppedRuns, MAX_DROPPED_AT_ONCE));
+      Object.assign(state, { runCount: runCount + 1, droppedRuns: droppedRuns + dropping });
+      const ever = (await this.#storage.get<number>("runs")) ?? 0;
+      const slot = `slot:${ever % MAX_RUNS}`;
+      const oldest = await this.#storage.get<string>(slot);
+      const dropped = [
+        ...Array.from({ length: dropping }, (_, index) => runKey(id, droppedRuns + index)),
+        ...(oldest ? [oldest] : []),
+      ];
+      await this.#storage.update({
+        ...Object.fromEntries(dropped.map((key) => [key, undefined])),
+        ...{ runs: ever + 1, [slot]: runKey(id, runCount), [runKey(id, runCount)]: entry },
+        [jobKey(id)]: isLast ? undefined : job,
+      });
+    };
+    const written = this.#writes.then(write);
+    this.#writes = written.catch(() => {});
+    return written;
+  }
+
+  async #values<Value>(prefix: string): Promise<Value[]> {
+    const values: Value[] = [];
+    let after: string | undefined;
+    do {
+      const page = await this.#storage.list<Value>({ prefix, after });
+      values.push(...page.entries.map(({ value }) => value));
+      after = page.next;
+    } while (after);
+    return values;
+  }
+}
