@@ -3,7 +3,14 @@ import { randomUUID } from "node:crypto";
 import * as Type from "typebox";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { textBlock } from "../../context/content.ts";
-import { buildRoute, keyNameOf, type ProviderRoute, type Speaker, speakersAmong } from "../../host/provider-routes.ts";
+import {
+  buildRoute,
+  keyNameOf,
+  needsNoKey,
+  type ProviderRoute,
+  type Speaker,
+  speakersAmong,
+} from "../../host/provider-routes.ts";
 import { describeModel } from "../../lanes/model-choice.ts";
 import { defaultAgentId } from "../../state/agents.ts";
 import type { ConfigChange } from "../../state/config/edit.ts";
@@ -55,7 +62,8 @@ function trialFor(params: SetupParams, { host }: Services): Trial {
   const speakers = speakersAmong(enabled.values());
   const [apiKey, typedUrl] = [params.apiKey?.trim() || undefined, params.baseUrl?.trim() || undefined];
   if (apiKey && !/^[!-~]+$/.test(apiKey)) throw invalid("That key holds a space or an odd character", "Copy it again");
-  if (!apiKey && !typedUrl) throw invalid("Give a key or a server's address");
+  const isKeyless = speakers.some(({ contribution }) => needsNoKey(params.provider ?? "", contribution));
+  if (!apiKey && !typedUrl && !isKeyless) throw invalid("Give a key or a server's address");
   const provider = params.provider || (typedUrl ? OWN_SERVER : issuerOf(apiKey ?? "", speakers));
   if (!/^[\w-]{1,64}$/.test(provider)) throw invalid(`"${provider}" cannot name a provider`);
   const own = speakers.find(({ contribution }) => contribution.id === provider)?.contribution;
