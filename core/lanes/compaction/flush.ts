@@ -17,11 +17,13 @@ import type { Plan } from "../loop.ts";
 import { ModelCallError } from "../model-call.ts";
 import type { ModelChoice } from "../model-choice.ts";
 import { cacheKeyOf, modelEntry } from "../model-entry.ts";
-import type { Question } from "../models.ts";
+import type { Models, Question } from "../models.ts";
 import { dayOf } from "../spending/ledger.ts";
 import { namedModel } from "./choices.ts";
 
 const MAX_STEPS = 8;
+/** A request that a provider finds too large is halved, down to this. */
+const MIN_TOKENS = 1000;
 const LEAD = "[Notice from claw: memory flush. Nobody reads your answer to this.]";
 const PROMPT = `Compaction will soon replace the messages above with a summary. Save what is worth keeping, and is not written down yet, in memory/YYYY-MM-DD.md. If that file exists, add to it and keep all that it holds. Do nothing else, then reply with only ${SILENT_REPLY}.`;
 const OUTWARD = ["send", "exec", "runs", "nodes"];
@@ -75,13 +77,15 @@ export async function flushMemory(scene: Scene, steps: Step[], budget: number, s
     return recorded;
   };
   let prefix: Prefix = plan.prefix;
+  let [ceiling, sentTokens] = [budget, 0];
   const question = async (choice: ModelChoice): Promise<Question> => {
     prefix = choice === plan.choice ? plan.prefix : await plan.prefixOf(choice);
     const own = stepsOf(entries, plan.run.id);
-    const tokens = Math.min(budgetOf(choice.model, prefix.tokens), budget) - estimateTokens(addition);
+    const tokens = Math.min(budgetOf(choice.model, prefix.tokens), ceiling) - estimateTokens(addition);
     const shown = earliest(past, tokens - Math.min(tokensOf(own), tokens / 2));
     const history = fitSteps([...shown, ...own], { tokens, takesImages: choice.model.input.includes("image") });
     if (history.tokens > tokens) throw new ModelCallError({ kind: "overflow", message: "it does not fit" }, choice);
+    sentTokens = history.tokens;
     const stable = { system: prefix.system + addition, tools: prefix.toolset.listed };
     return { ...stable, messages: history.messages, thinking: plan.thinking, cacheKey: cacheKeyOf(plan.sessionId) };
   };
@@ -91,8 +95,15 @@ export async function flushMemory(scene: Scene, steps: Step[], budget: number, s
   const spender = services.models.spenderOf(plan.run, "flush");
   const watcher = { signal, park: control.park, emit: (): void => {}, record, refuse };
   const calls = new Calls(plan, services, watcher);
+  const ask = (): ReturnType<Models["chat"]> =>
+    services.models.chat({ choices, spender, build: question, listener: { signal } }).catch((error) => {
+      const isOverflow = error instanceof ModelCallError && error.kind === "overflow";
+      ceiling = Math.floor(Math.min(ceiling, sentTokens) / 2);
+      if (!isOverflow || ceiling < MIN_TOKENS) throw error;
+      return ask();
+    });
   for (let step = 0; step < MAX_STEPS; step++) {
-    const { reply, choice } = await services.models.chat({ choices, spender, build: question, listener: { signal } });
+    const { reply, choice } = await ask();
     renumber(reply, [...messagesOf(past).map((each) => ({ message: each })), ...entries]);
     const recorded = services.db.commit(() => {
       // Only a flush that the model has answered counts as done.
@@ -101,6 +112,6 @@ export async function flushMemory(scene: Scene, steps: Step[], budget: number, s
     });
     const wanted = toolCallsOf(recorded.message.content);
     if (wanted.length === 0) return;
-    await calls.all(wanted, prefix, budget / 4);
+    await calls.all(wanted, prefix, ceiling / 4);
   }
 }

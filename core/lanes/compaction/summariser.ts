@@ -52,7 +52,8 @@ function wordsOf(message: Message): string {
   });
   const text = blocks.join("\n");
   if (message.role !== "toolResult") return `${message.role === "user" ? "User" : "Assistant"}: ${text}\n`;
-  return `${message.isError ? "Failure" : "Result"} of ${message.toolName}: ${ends(text)}\n`;
+  // Indented, so that no line of it passes for somebody's message.
+  return `${message.isError ? "Failure" : "Result"} of ${message.toolName}: ${ends(text).replaceAll("\n", "\n  ")}\n`;
 }
 
 export class Summariser {

@@ -1,0 +1,27 @@
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { innerGateway } from "../../support/inner-gateway.ts";
+import { LONG_SESSION_DEFAULTS, playLongSession } from "../../support/long-session.ts";
+
+test("5,000 turns with a small window, huge results, stops and faults send no invalid or oversized request", async () => {
+  // In memory where the system offers that, as 10,000 waits for the disk would be most of the test.
+  const folder = mkdtempSync(join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), "claw-test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  const inner = innerGateway(folder, LONG_SESSION_DEFAULTS);
+  onTestFinished(inner.close);
+  // Nothing on disk changes here, and looking for changes would be a sixth of the test.
+  const { home } = inner.services;
+  const catalogue = home.catalogue();
+  [home.catalogue, home.config.current] = [() => catalogue, () => catalogue.loaded];
+  const { costs, unexpected } = await playLongSession(inner, { session: "main", hundreds: 50, seed: 7 });
+
+  expect(inner.faults).toEqual([]);
+  expect(unexpected).toEqual([]);
+  expect(costs.at(-1).tokens).toBeLessThan(1.5 * costs[0].tokens);
+  const entries = inner.entries();
+  expect(entries.filter(({ compaction }) => compaction).length).toBeGreaterThan(200);
+  expect(entries.filter(({ isFlush }) => isFlush).length).toBeGreaterThan(200);
+  expect(entries[0].message.content[0].text).toMatch(/^Turn 1\./);
+}, 600_000);
