@@ -1,4 +1,4 @@
-import { defineExtension, type ToolCall } from "claw/sdk";
+import { defineExtension } from "claw/sdk";
 import { type Addition, appendEntry } from "./append.ts";
 import { verbs } from "./cli.ts";
 import { onAlarm, schedule } from "./distil.ts";
@@ -16,16 +16,10 @@ export default defineExtension((claw) => {
     return memory;
   }
 
-  /** The index is made with this extension's whole grant, so a run with less must show that it may read the notes. */
-  async function memoryFor({ context, workspace }: ToolCall): Promise<Memory> {
-    if (context.caps.length > 0) await workspace.stat("MEMORY.md");
-    return memoryOf(context.agentId);
-  }
-
   return {
     tools: {
-      memory_search: async (request: Search, call) => (await memoryFor(call)).search(call, request),
-      memory_get: async (request: Reading, call) => getNote(claw, call, (await memoryFor(call)).settings, request),
+      memory_search: (request: Search, call) => memoryOf(call.context.agentId).search(call, request),
+      memory_get: (request: Reading, call) => getNote(claw, call, memoryOf(call.context.agentId).settings, request),
       memory_append: (addition: Addition, call) =>
         appendEntry(call, addition, memoryOf(call.context.agentId).settings.timeZone),
     },

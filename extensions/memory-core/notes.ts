@@ -59,6 +59,8 @@ export class Notes {
   readonly #settings: Settings;
   #roots: string[] = [];
   #cursor: string | undefined;
+  /** MEMORY.md as it is spelled on disk, while it is there. */
+  #main: string | undefined;
 
   constructor(store: Store, settings: Settings) {
     this.#store = store;
@@ -73,8 +75,8 @@ export class Notes {
   async sync(call: Call): Promise<void> {
     const { sources, extraPaths } = this.#settings;
     const { workspaceDir } = call.context;
-    const roots = [await spelledName(call.workspace, "MEMORY.md"), "memory", ...extraPaths.map(({ path }) => path)];
-    if (roots[0] !== this.#roots[0]) this.#cursor = undefined;
+    const main = this.#main ?? (await spelledName(call.workspace, "MEMORY.md"));
+    const roots = [main, "memory", ...extraPaths.map(({ path }) => path)];
     this.#roots = sources.includes("memory") ? roots : [];
 
     const { files, removed, refused, isWhole, cursor } = await this.changes(call);
@@ -95,6 +97,11 @@ export class Notes {
     for (const batch of batchesOf(changed.sort(([one], [other]) => (one < other ? -1 : 1))))
       await this.#index(call, batch);
     this.#cursor = cursor;
+    if (present.has(main)) this.#main = main;
+    if (!gone.includes(main)) return;
+    // It may only have been given another spelling.
+    this.#main = undefined;
+    await this.sync(call);
   }
 
   async #index({ workspace }: Call, batch: [string, WalkedFile][]): Promise<void> {

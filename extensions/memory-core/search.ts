@@ -25,8 +25,10 @@ export interface Result {
 export type Near = (also: number[]) => Promise<Map<number, number>>;
 
 /** Enough that what has lapsed or faded leaves plenty. */
-const ROUGH_CANDIDATES = 400;
+const ROUGH_CANDIDATES = 300;
 const FADING_CANDIDATES = 1000;
+/** A word that is in more chunks than this tells little, and listing them all would be most of a search's cost. */
+const MOST_HOLDERS = 1000;
 const LEAST_CANDIDATES = 24;
 const MOST_CANDIDATES = 300;
 
@@ -36,7 +38,7 @@ async function together(store: Store, clues: Weighed[]): Promise<Weighed[]> {
   const common = present.filter(({ isCommon }) => isCommon);
   if (common.length === 0 || present.length < 2) return [];
   const terms = present.flatMap((clue) => clue.terms);
-  const [all] = await store.holders([terms]);
+  const [all] = await store.holders([{ terms, most: ROUGH_CANDIDATES }]);
   const weight = common.reduce((sum, clue) => sum + clue.weight, 0);
   return [{ terms, weight, holders: all?.ids ?? [], isHint: false, isCommon: false }];
 }
@@ -58,7 +60,12 @@ export async function search(store: Store, settings: Settings, request: Search, 
   };
 
   const query = parseQuery(request.query);
-  const clues = weigh(query, await store.holders(query.clues.map(({ terms }) => terms)));
+  const clues = weigh(
+    query,
+    await store.holders(
+      query.clues.map(({ terms, weight }) => ({ terms, most: Math.ceil(Math.min(1, weight) * MOST_HOLDERS) })),
+    ),
+  );
   const read = closeReader(clues, query.isQuestion);
   const rough = roughBest(
     [...clues, ...(await together(store, clues))],

@@ -30,8 +30,6 @@ export interface Holders {
 export type Tables = Record<"facts" | "documents" | "chunks" | "terms" | "sketches", string>;
 
 const CHUNKS_AT_ONCE = 200;
-/** A word that is in more chunks than this tells little, and listing them all would be most of a search's cost. */
-const MOST_HOLDERS = 1500;
 const PAGE = 5000;
 
 export const titleOf = (path: string): string => path.replace(/^.*\/|\.md$/gi, "");
@@ -160,22 +158,22 @@ export class Store {
     }
   }
 
-  /** For each list of terms, the chunks that hold them all: the latest `MOST_HOLDERS`, and an estimate of how many. */
-  async holders(lists: string[][]): Promise<Holders[]> {
+  /** For each, the latest `most` of the chunks that hold all of its terms, and an estimate of how many do. */
+  async holders(wanted: { terms: string[]; most: number }[]): Promise<Holders[]> {
     const { terms, chunks } = this.tables;
-    const sql = `SELECT (SELECT count(*) FROM ${chunks}) AS total, (SELECT min(id) FROM ${chunks}) AS first,
-      (SELECT max(id) FROM ${chunks}) AS last, (
-        SELECT json_group_array((SELECT json_group_array(rowid) FROM
-          (SELECT rowid FROM ${terms}(value) ORDER BY rowid DESC LIMIT ${MOST_HOLDERS})) -> '$')
-        FROM json_each(?)) AS ids`;
-    // No term has a quotation mark in it.
-    const matches = lists.map((list) => list.map((term) => `"${term}"`).join(" "));
-    type Row = { total: number; first: number; last: number; ids: string };
-    const [row] = await this.db.all<Row>(sql, [JSON.stringify(matches)]);
-    const { total, first, last, ids } = row as Row;
-    return (JSON.parse(ids) as number[][]).map((own) => {
-      const shareSeen = (last + 1 - (own[MOST_HOLDERS - 1] ?? first)) / (last + 1 - first);
-      return { ids: own, count: Math.min(total, own.length / shareSeen), total };
+    const extent = `SELECT (SELECT count(*) FROM ${chunks}) AS total, (SELECT min(id) FROM ${chunks}) AS first,
+      (SELECT max(id) FROM ${chunks}) AS last`;
+    const sql = `SELECT json_group_array(rowid) AS ids FROM (SELECT rowid FROM ${terms}(?) ORDER BY rowid DESC LIMIT ?)`;
+    const [all, ...lists] = await this.db.batch([
+      { sql: extent },
+      // No term has a quotation mark in it.
+      ...wanted.map((each) => ({ sql, params: [each.terms.map((term) => `"${term}"`).join(" "), each.most] })),
+    ]);
+    const { total, first, last } = (all?.rows[0] ?? {}) as { total: number; first: number; last: number };
+    return wanted.map(({ most }, index) => {
+      const ids: number[] = JSON.parse(String(lists[index]?.rows[0]?.ids));
+      const shareSeen = (last + 1 - (ids[most - 1] ?? first)) / (last + 1 - first);
+      return { ids, count: Math.min(total, ids.length / shareSeen), total };
     });
   }
 
