@@ -16,6 +16,9 @@ export interface Cleanup {
 /** A repeat of a message is known for at least this long. Chat services give up within days. */
 const RECORDS_KEPT_MS = 30 * 86_400_000;
 const BATCH = 500;
+const SUBAGENT_KEY = /^agent:[^:]+:subagent:/;
+const JOB_KEY = /^agent:[^:]+:cron:/;
+const ONE_OFF_KEY = /^agent:[^:]+:hook:[0-9a-f-]{36}$/;
 
 const IS_WRITTEN = "(sender = 'owner' OR options ->> '$.origin.senderId' IS NOT NULL)";
 /** A run stays while a transcript, an unsent reply, a later run or the way back to a chat depends on it. */
@@ -70,7 +73,11 @@ export function planCleanup(db: Database, config: Config, agentId?: string, now 
   return { pruned: [...pruned], capped, purged };
 }
 
-function purge(db: Database, { id, key }: Session): void {
+function purge(db: Database, session: Session): void {
+  const { id, key } = session;
+  archiveIfUnchanged(db, session);
+  const isInUse = db.get("SELECT 1 FROM runs WHERE ended_at IS NULL AND session_id = ?", id);
+  if (isInUse || new Sessions(db).find(key)?.id === id) return;
   for (const table of ["entries", "prompts", "session_skills"]) db.run(`DELETE FROM ${table} WHERE session_id = ?`, id);
   db.run("DELETE FROM clipped_outputs WHERE instr(session_id, ?) = 1", id);
   const forget = "UPDATE runs SET outcome = json_set(outcome, '$.text', '') WHERE session_key = ? AND session_id = ?";
@@ -100,13 +107,20 @@ export async function applyCleanup(db: Database, { pruned, capped, purged }: Cle
   }
 }
 
-/** Sub-agents' sessions that have been idle for `archiveAfterMinutes`. */
-export function spentSubagents(db: Database, config: Config, now = Date.now()): Session[] {
-  const { archiveAfterMinutes } = config.agents.defaults.subagents;
-  if (archiveAfterMinutes === 0) return [];
-  return new Sessions(db)
-    .list({ limit: -1, search: ":subagent:" })
-    .filter(({ spawnedBy, updatedAt }) => spawnedBy && now - updatedAt > archiveAfterMinutes * 60_000);
+/** What goes in any mode: finished sub-agents become archives, and the transcripts of unattended runs are deleted. */
+export function planRoutine(db: Database, { agents, cron }: Config, now = Date.now()): Cleanup {
+  const idleMs = agents.defaults.subagents.archiveAfterMinutes * 60_000;
+  const { sessionRetention = "24h" } = cron;
+  const keptMs = sessionRetention === false ? 0 : ageInMs(sessionRetention === true ? "24h" : sessionRetention);
+  const all = new Sessions(db).list({ limit: -1, archived: true });
+  const olderThan = (ms: number): Session[] => all.filter(({ updatedAt }) => ms > 0 && now - updatedAt > ms);
+  return {
+    pruned: olderThan(idleMs).filter(({ key, archivedAt }) => archivedAt === null && SUBAGENT_KEY.test(key)),
+    capped: [],
+    purged: olderThan(keptMs).filter(
+      ({ key, archivedAt }) => ONE_OFF_KEY.test(key) || (archivedAt && JOB_KEY.test(key)),
+    ),
+  };
 }
 
 /** Forgets old runs, their dedupe keys, and approvals that nothing rests on. Says how many. */

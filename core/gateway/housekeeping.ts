@@ -11,13 +11,13 @@ export function keepHouse({ db, home, log }: Services): () => void {
   let isStopped = false;
 
   async function tidy(): Promise<void> {
-    const { applyCleanup, forgetSpentRecords, planCleanup, spentSubagents } = await import(
+    const { applyCleanup, forgetSpentRecords, planCleanup, planRoutine } = await import(
       "../context/session-cleanup.ts"
     );
     const { config } = home.config.current();
     const isDaily = Date.now() - sweptAt > DAY_MS;
     const isEnforced = config.session.maintenance.mode === "enforce";
-    await applyCleanup(db, { pruned: spentSubagents(db, config), capped: [], purged: [] });
+    await applyCleanup(db, planRoutine(db, config));
     if (isEnforced) await applyCleanup(db, planCleanup(db, config));
     if (!isDaily) return;
     sweptAt = Date.now();

@@ -30,7 +30,8 @@ export function subagentLimits(
 /** Whether only the owner reads what comes of a run, so that it may hold their private memory. */
 export function isPrivateRun(run: Pick<Run, "sessionKey" | "lane" | "isOwner" | "options">): boolean {
   const { sessionKey, isOwner, options } = run;
-  const isShared = isGroupSession(sessionKey) || options.origin?.isGroup || options.isShared || options.lineage?.isShared;
+  const isShared =
+    isGroupSession(sessionKey) || options.origin?.isGroup || options.isShared || options.lineage?.isShared;
   return isOwner && !isSubagentRun(run) && !isShared;
 }
 

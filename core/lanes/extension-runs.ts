@@ -64,7 +64,8 @@ export class ExtensionRuns {
     const options = {
       ...{ origin, model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note },
       isShared: request.isShared || audience?.isGroup,
-      eventsOf: request.eventsOf && canonicalSessionKey(this.#services.config(), request.eventsOf, agentIdOf(sessionKey)),
+      eventsOf:
+        request.eventsOf && canonicalSessionKey(this.#services.config(), request.eventsOf, agentIdOf(sessionKey)),
       job: request.job ?? above?.options.job,
       denyTools: [...new Set([...(above?.options.denyTools ?? []), ...denyTools])],
       ...(above && lineage?.descend({ principal, request, sessionKey, parent: above }, this.#services.forRuns())),
@@ -140,9 +141,13 @@ export class ExtensionRuns {
     const options = { origin, isShared: !writer || !isPrivateRun(writer), hasFiles: writer !== undefined };
     // The session's clients have seen a reply that was written there.
     const place = isKnownThere ? `${sessionKey}:announced` : sessionKey;
-    runner.tell({ id, sessionKey: place, sender: principal, isOwner, authority, parentId: null, options }, request.text);
+    runner.tell(
+      { id, sessionKey: place, sender: principal, isOwner, authority, parentId: null, options },
+      request.text,
+    );
     const { summary: text } = request;
-    if (text && !isKnownThere) this.#services.systemEvents.add(sessionKey, { source: principal, text, isQuiet: true }, []);
+    if (text && !isKnownThere)
+      this.#services.systemEvents.add(sessionKey, { source: principal, text, isQuiet: true }, []);
     return origin !== undefined;
   }
 

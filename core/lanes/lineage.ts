@@ -35,6 +35,11 @@ function isSpawn({ request, sessionKey, parent }: Descent, { sessions }: RunnerS
   return !earlier || earlier.spawnedBy === parent.sessionKey;
 }
 
+function decideReaching(key: string, parent: Run, { home, sessions }: RunnerServices): Verdict {
+  const from = { sessionKey: parent.sessionKey, isPrivate: isPrivateRun(parent) };
+  return decideReach(home.config.current().config, from, sessions.findLatest(key) ?? { key });
+}
+
 function decideTarget(descent: Descent, services: RunnerServices): Verdict {
   const { request, sessionKey, parent } = descent;
   const { config } = services.home.config.current();
@@ -44,8 +49,7 @@ function decideTarget(descent: Descent, services: RunnerServices): Verdict {
   }
   if (isSpawn(descent, services)) return decideSpawnAs(config, from, to);
   if (request.session !== undefined) return decideAgentToAgent(config, from, to);
-  const target = services.sessions.findLatest(sessionKey) ?? { key: sessionKey };
-  return decideReach(config, { sessionKey: parent.sessionKey, isPrivate: isPrivateRun(parent) }, target);
+  return decideReaching(sessionKey, parent, services);
 }
 
 /** The model that last spoke in a run, as `tools.byProvider` names it. */
@@ -76,6 +80,9 @@ export function descend(descent: Descent, services: RunnerServices): RunOptions 
   const above = standingOf(parent.sessionKey, services);
   const verdicts = [
     decideTarget(descent, services),
+    request.eventsOf
+      ? decideReaching(canonicalSessionKey(config, request.eventsOf, agentIdOf(sessionKey)), parent, services)
+      : ALLOW,
     isSubagent && isOtherAgent ? decideDelegation(config, standingOf(sessionKey, services), above) : ALLOW,
   ];
   const verdict = verdicts.find(({ kind }) => kind === "deny");

@@ -80,7 +80,10 @@ export const chatMethods = {
       .filter(({ isQuiet }) => isQuiet)
       .map(({ source, text, createdAt }) => {
         const message = { role: "user" as const, content: [{ type: "text" as const, text }] };
-        return forClients({ seq: 0, runId: `event-${createdAt}`, source, createdAt, isSystemEvent: true, message }, false);
+        return forClients(
+          { seq: 0, runId: `event-${createdAt}`, source, createdAt, isSystemEvent: true, message },
+          false,
+        );
       });
     return {
       sessionKey,

@@ -2,9 +2,9 @@
 import * as Type from "typebox";
 import { choice, count, flag, list, map, object, optional, section, text, textOr } from "./schema-parts.ts";
 
-const MS_IN: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const MS_IN: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const AMOUNT = "[0-9]+(?:\\.[0-9]+)?";
-const PART = `(${AMOUNT})([mM][sS]|[smhdSMHD])`;
+const PART = `(${AMOUNT})([mM][sS]|[smhdwSMHDW])`;
 const AGE = { minimum: 0, pattern: `^\\s*(?:${AMOUNT}|(?:${PART})+)\\s*$` };
 
 /** Milliseconds, from an age that the schema has passed. A bare number is days. */
