@@ -146,7 +146,12 @@ export function chooseForTask(whole: Catalogue, task: MakingTask, given: ModelWi
   for (const preference of asked) {
     for (const route of routesFor(preference)) {
       const { provider } = route.endpoint;
-      const id = wish.model || preference.model || route.contribution[field];
+      const usual = route.contribution[field];
+      const written = wish.model || preference.model || usual;
+      // People put the provider before an id here too. Elsewhere, as at a router, that may be part of the id.
+      const hasPrefix =
+        usual && written && provider === route.contribution.id && idOf(split(written).provider) === provider;
+      const id = hasPrefix ? split(written).model : written;
       const key = preference.provider && task === "draw" ? `${provider}/${id}` : provider;
       if (id && !choices.has(key))
         choices.set(key, { ref: `${provider}/${id}`, route, model: describeModel(route, id) });

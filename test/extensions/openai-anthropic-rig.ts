@@ -17,6 +17,8 @@ export const READ = {
   parameters: { type: "object", properties: { path: { type: "string" } }, required: ["path"] },
 };
 
+const UNKNOWN_MODEL = { reasoning: false, input: ["text"], contextWindow: 128_000, maxTokens: 8192, compat: {} };
+
 export const text = (words) => ({ type: "text", text: words });
 export const user = (...content) => ({ role: "user", content: content.map((it) => (it.type ? it : text(it))) });
 export const toolCall = (id, name = "read") => ({ type: "toolCall", id, name, arguments: { path: id } });
@@ -68,8 +70,8 @@ export function providerRig(api, models = []) {
     /** A model as the manifest describes it. */
     family(modelId) {
       const matches = families.filter(({ prefix }) => modelId.startsWith(prefix));
-      const { prefix: _, ...facts } = matches.sort((a, b) => b.prefix.length - a.prefix.length)[0];
-      return { id: modelId, compat: {}, ...facts };
+      const { prefix: _, ...facts } = matches.sort((a, b) => b.prefix.length - a.prefix.length)[0] ?? {};
+      return { id: modelId, ...UNKNOWN_MODEL, ...facts };
     },
     own: ({ content }, model = "test-model") => ({ role: "assistant", api, provider: id, model, content }),
     chat({ endpoint, model, ...changes } = {}, options = {}) {
