@@ -202,6 +202,7 @@ test("a delivery by webhook reaches a loopback address only once that is granted
 
 test("a job that answers a group has none of the owner's private context, and a group sees only its own jobs", async () => {
   const rig = await parts((seen) => (isJob(seen) ? `Bees: ${seen.system.includes("bees")}` : obedient(seen)));
+  await rig.ask({ from: OWNER, group: true, text: "/whoami" });
   const own = await add(rig, { name: "A private matter", schedule: daily, payload: { message: "Go" } });
   await runNow(rig, own);
   await runNow(

@@ -172,7 +172,7 @@ describe("webhooks", () => {
     );
     expect(guesses.map(({ status }) => status)).toContain(429);
     expect((await post(rig, "/wake", { text: "hi", mode: "next-heartbeat" })).status).toBe(200);
-    expect((await rig.current().connect()).hello.ok).toBe(true);
+    expect((await rig.connect()).hello.ok).toBe(true);
     await rig.home.arrange(["config", "set", "hooks.enabled", "false"]);
     await expect.poll(async () => (await post(rig, "/wake", {})).status).toBe(404);
   });

@@ -25,10 +25,14 @@ export function sharedCalendarRig({ now, ...options }) {
       mayReject: true,
       ...options,
     });
+    // A bot may not write first.
+    await rig.ask({ from: OWNER, text: "/whoami" });
     const first = rig.model.respond;
     const gateways = [rig.gateway];
     return Object.assign(rig, {
       first,
+      // With no device, whose signature would be dated by the real clock.
+      connect: () => rig.current().connect({ device: null, client: { id: "gateway-client", mode: "backend" } }),
       current: () => gateways.at(-1),
       async travel(time) {
         setDate(time);
@@ -40,7 +44,7 @@ export function sharedCalendarRig({ now, ...options }) {
         await rig.current().stop("SIGKILL");
         setDate(time);
         gateways.push(await successors[gateways.length - 1]());
-        rig.client = await rig.current().connect();
+        rig.client = await rig.connect();
       },
       /** Waits until nothing is left to run or to send. */
       idle: () =>
@@ -60,7 +64,7 @@ export function sharedCalendarRig({ now, ...options }) {
     const rig = await started();
     rig.model.respond = respond ?? rig.first;
     rig.model.requests.length = 0;
-    rig.client = await rig.current().connect();
+    rig.client = await rig.connect();
     return rig;
   };
 }

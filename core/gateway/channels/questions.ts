@@ -1,5 +1,6 @@
 // Puts approvals to the owner in a chat.
 import { type Account, accountsIn, findAccount } from "../../host/channel-accounts.ts";
+import { OWNER } from "../../lanes/run.ts";
 import { mayAnswerThrough } from "../../policy/approval-reach.ts";
 import { APPROVAL_DECISIONS, type Approval } from "../../policy/approvals.ts";
 import { Senders } from "../../policy/senders.ts";
@@ -31,14 +32,14 @@ export function ownerChats({ host, db, runs }: Services): OwnerChat[] {
     .sort((a, b) => rank(b) - rank(a));
 }
 
-/** Where the owner asked for it, if only they read that; else a direct chat, unless a client is there to be asked. */
+/** Where the owner asked for it, if only they read that; else a direct chat, unless they asked from a client that is there. */
 function chatFor({ runId }: Approval, services: Services): OwnerChat | undefined {
   const run = services.runner.find(runId ?? "");
   const origin = run?.options.origin;
   const account = origin && findAccount(services.host.catalogue(), origin.channel, origin.account);
   if (account && run.isOwner && origin.senderId && !origin.isGroup)
     return { account, chat: origin.chat, thread: origin.thread };
-  if (!origin && services.clients.hasApprover) return undefined;
+  if (!origin && run?.sender === OWNER.sender && services.clients.hasApprover) return undefined;
   const chats = ownerChats(services);
   return chats.find((each) => each.account === account) ?? chats[0];
 }
