@@ -71,6 +71,7 @@ export function openFiles(
 
   /** Leaves out third parties' skills, whose text a session may take in only one noted read at a time. */
   const survey: CallFiles["survey"] = async (request, visit) => {
+    if (request.paths.length === 0) return [];
     const cause = "it is among the skills";
     const closed = [{ paths: skillFoldersIn(home, root), code: "PROTECTED_FILE", cause, remedy: "List it instead" }];
     const { inside = [], outside = [] } = Object.groupBy(request.paths, (path) =>

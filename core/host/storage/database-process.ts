@@ -39,7 +39,7 @@ export class DatabaseProcess {
     const frame = encodeFrame({ ...request, channel: 0 });
     const { deadlineMs } = this.#settings;
     const expire = (): void =>
-      this.kill(new ClawError("SQL_TIMEOUT", `A call took over ${deadlineMs / 1000} s`, "Do less at once"));
+      void this.kill(new ClawError("SQL_TIMEOUT", `A call took over ${deadlineMs / 1000} s`, "Do less at once"));
     const deadline = setTimeout(expire, deadlineMs);
     this.#waiting = Promise.withResolvers();
     void this.#ready.promise.then((pipe) => pipe.write(frame));
