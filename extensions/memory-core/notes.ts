@@ -2,8 +2,10 @@
 import {
   type Call,
   type Changes,
+  errorCode,
   MAX_FILE_TRANSFER_BYTES,
   memoryEntries,
+  pause,
   type WalkedFile,
   type Workspace,
 } from "claw/sdk";
@@ -12,6 +14,7 @@ import { chunksOf, linesOf } from "./chunks.ts";
 import type { Settings } from "./settings.ts";
 import type { Document, Store } from "./store.ts";
 
+const UNMADE_WAIT_MS = 30_000;
 const FILES_AT_ONCE = 200;
 const BYTES_AT_ONCE = 1024 * 1024;
 
@@ -31,11 +34,15 @@ export function tidied(path: string, workspaceDir: string): string {
   return root ? whole.slice(root.length + 1) : whole;
 }
 
+/** An agent has no workspace before its first turn, and so no notes. */
+function unlessUnmade(error: unknown): undefined {
+  if (errorCode(error) !== "WORKSPACE_NOT_FOUND") throw error;
+}
+
 /** The prompt takes MEMORY.md and USER.md in any letter case, so these must too. */
 export async function spelledName(workspace: Workspace, name: string): Promise<string> {
-  if (await workspace.stat(name)) return name;
-  // A new agent has no workspace yet.
-  const entries = await workspace.list(".").catch(() => []);
+  if (await workspace.stat(name).catch(unlessUnmade)) return name;
+  const entries = (await workspace.list(".").catch(unlessUnmade)) ?? [];
   return entries.find((entry) => entry.name.toLowerCase() === name.toLowerCase())?.name ?? name;
 }
 
@@ -68,8 +75,13 @@ export class Notes {
   }
 
   /** What has changed since the last `sync`. */
-  changes({ workspace }: Call, waitMs = 0): Promise<Changes> {
-    return workspace.watch(this.#roots, { suffix: ".md", cursor: this.#cursor, waitMs });
+  async changes({ workspace, signal }: Call, waitMs = 0): Promise<Omit<Changes, "cursor"> & { cursor?: string }> {
+    const changes = await workspace
+      .watch(this.#roots, { suffix: ".md", cursor: this.#cursor, waitMs })
+      .catch(unlessUnmade);
+    if (changes) return changes;
+    await pause(Math.min(waitMs, UNMADE_WAIT_MS), signal);
+    return { isWhole: true, files: [], removed: [], refused: [] };
   }
 
   async sync(call: Call): Promise<void> {

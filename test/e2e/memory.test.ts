@@ -229,7 +229,7 @@ describe("with a gateway", () => {
 
 test("without a gateway, each agent's notes are searched apart, and a damaged index makes itself again", async () => {
   const home = createHome({
-    config: { agents: { list: [{ id: "main" }, { id: "work" }] } },
+    config: { agents: { list: [{ id: "main" }, { id: "work" }, { id: "new" }] } },
     files: { "workspace/Memory.md": "Dentist on Monday", "workspace-work/memory/a.md": "Dentist invoice" },
   });
   const run = async (...args) => {
@@ -246,5 +246,6 @@ test("without a gateway, each agent's notes are searched apart, and a damaged in
   expect(JSON.parse(await run("status", "--json"))).toMatchObject([
     { agentId: "main", status: { files: 1, mode: "keyword", warning: "no embedding provider is set up" } },
     { agentId: "work", status: { files: 1 } },
+    { agentId: "new", status: { files: 0 } },
   ]);
 });
