@@ -15,6 +15,8 @@ const PASSING = ["CONNECTION_CLOSED", "GATEWAY_UNREACHABLE", "GATEWAY_NOT_RUNNIN
 
 export class LastingLink {
   onEvent: ((event: string, payload: unknown) => void) | undefined;
+  /** Lasts from turn to turn. */
+  onAnyEvent: LastingLink["onEvent"];
   readonly #options: AddressOptions;
   readonly #paths = homePaths(process.env);
   /** Holds the process id of the last command that brought its own gateway. */
@@ -27,6 +29,10 @@ export class LastingLink {
 
   constructor(options: AddressOptions) {
     this.#options = options;
+  }
+
+  get hasOwnGateway(): boolean {
+    return this.#own !== undefined;
   }
 
   async open(): Promise<void> {
@@ -80,7 +86,10 @@ export class LastingLink {
     if (isLocal && !this.#own && !this.#expectsRestart && !findRunningGateway(this.#paths)) await this.#startOwn();
     const pid = isLocal ? findRunningGateway(this.#paths)?.pid : undefined;
     const connection = await connect(this.#options, {
-      onEvent: (event, payload) => this.onEvent?.(event, payload),
+      onEvent: (event, payload) => {
+        this.onEvent?.(event, payload);
+        this.onAnyEvent?.(event, payload);
+      },
       onClose: () => {
         this.#connection = undefined;
       },

@@ -1,7 +1,8 @@
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { LastingLink } from "../lasting-link.ts";
+import { LaterReplies } from "../later-replies.ts";
 import type { AddressOptions } from "../link.ts";
-import { type JsonOption, printJson, warn } from "../output.ts";
+import { type JsonOption, print, printJson, warn } from "../output.ts";
 import { askLine, hasTerminal } from "../prompt.ts";
 import { runTurn, type TurnParams } from "../turn.ts";
 import { TurnView } from "../turn-view.ts";
@@ -27,6 +28,7 @@ export async function agent(options: AgentOptions & DeliveryOptions): Promise<vo
   const { message, sessionKey, agent: agentId, sessionId, thinking, timeout, json } = options;
   const link = new LastingLink(options);
   const view = new TurnView({ streams: process.stdout.isTTY && !json, showsTools: process.stderr.isTTY });
+  const later = new LaterReplies(link);
   const stop = new AbortController();
   const ask = async (question: string, signal: AbortSignal): Promise<string | undefined> => {
     const answer = await askLine(question, { signal });
@@ -39,11 +41,14 @@ export async function agent(options: AgentOptions & DeliveryOptions): Promise<vo
     const params = { message, sessionKey, agentId, sessionId, thinking, timeout, ...deliveryOf(options) };
     const outcome = await runTurn(link, params, { view, signal: stop.signal, ask: hasTerminal() ? ask : undefined });
     const { status, text } = outcome;
+    const payloads = status === "ok" && text ? [{ text }] : [];
+    if (status === "ok" && !json) view.answer(text);
+    later.release(outcome.sessionKey, (reply) => (json ? payloads.push({ text: reply }) : print(reply)));
+    if (status === "ok") await later.awaitIfLast(stop.signal);
     // `result` is where scripts written for OpenClaw look.
-    if (json) printJson({ ...outcome, result: { payloads: status === "ok" && text ? [{ text }] : [] } });
+    if (json) printJson({ ...outcome, result: { payloads } });
     if (status === "aborted") process.exitCode = INTERRUPTED;
     if (status !== "ok") throw new ClawError("RUN_FAILED", text || "The run was stopped");
-    if (!json) view.answer(text);
     if (options.deliver && !options.url)
       await (await import("./message-delivery.ts")).awaitDelivery(outcome.runId, stop.signal);
   } finally {

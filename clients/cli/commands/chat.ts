@@ -1,10 +1,11 @@
 import { createInterface, type Interface } from "node:readline/promises";
 import { describeError } from "../../../sdk/protocol/error.ts";
 import { LastingLink } from "../lasting-link.ts";
+import { LaterReplies } from "../later-replies.ts";
 import type { AddressOptions } from "../link.ts";
 import { print, say } from "../output.ts";
 import { hasTerminal } from "../prompt.ts";
-import { runTurn, type TurnOptions, type TurnParams } from "../turn.ts";
+import { runTurn, type TurnOptions, type TurnOutcome, type TurnParams } from "../turn.ts";
 import { TurnView } from "../turn-view.ts";
 
 interface ChatOptions extends AddressOptions, Pick<TurnParams, "sessionKey" | "thinking"> {
@@ -70,11 +71,15 @@ class Input {
   }
 }
 
-/** Says whether the turn ended well. */
-async function converse(link: LastingLink, params: TurnParams, options: Omit<TurnOptions, "view">): Promise<boolean> {
+async function converse(
+  link: LastingLink,
+  params: TurnParams,
+  options: Omit<TurnOptions, "view">,
+): Promise<Partial<TurnOutcome>> {
   const view = new TurnView({ streams: process.stdout.isTTY, showsTools: true });
-  const { status, text } = await runTurn(link, params, { ...options, view }).catch((error) => ({
-    status: "error",
+  const { status, text, sessionKey } = await runTurn(link, params, { ...options, view }).catch((error) => ({
+    status: "error" as const,
+    sessionKey: undefined,
     text: describeError(error),
   }));
   if (status === "ok") view.answer(text);
@@ -82,13 +87,15 @@ async function converse(link: LastingLink, params: TurnParams, options: Omit<Tur
     view.endLine();
     say(text || "Stopped");
   }
-  return status === "ok";
+  return { status, sessionKey };
 }
 
 export async function chat(options: ChatOptions): Promise<void> {
   const { sessionKey, agent: agentId, thinking } = options;
   const isTerminal = hasTerminal();
   const link = new LastingLink(options);
+  const later = new LaterReplies(link);
+  const leaving = new AbortController();
   let input: Input | undefined;
   let running: AbortController | undefined;
   const stop = (): boolean => {
@@ -98,6 +105,7 @@ export async function chat(options: ChatOptions): Promise<void> {
   };
   const leave = (): void => {
     stop();
+    leaving.abort();
     input?.lines.close();
   };
   try {
@@ -118,11 +126,17 @@ export async function chat(options: ChatOptions): Promise<void> {
     for (let message = await input.next(); message && !/^\/(exit|quit)$/i.test(message); message = await input.next()) {
       running = new AbortController();
       const params = { message, sessionKey, agentId, thinking };
-      const endedWell = await converse(link, params, { signal: running.signal, ask: isTerminal ? ask : undefined });
+      later.hold();
+      const outcome = await converse(link, params, { signal: running.signal, ask: isTerminal ? ask : undefined });
       running = undefined;
       if (isTerminal) print();
-      else if (!endedWell) process.exitCode = 1;
+      else if (outcome.status !== "ok") process.exitCode = 1;
+      later.release(outcome.sessionKey, (reply) => {
+        print(isTerminal ? `\n${reply}\n` : reply);
+        if (isTerminal && !input?.isClosed) lines.prompt(true);
+      });
     }
+    if (!isTerminal) await later.awaitIfLast(leaving.signal);
     if (isTerminal && input.isClosed) say("");
   } finally {
     input?.lines.close();
