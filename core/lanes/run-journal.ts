@@ -176,10 +176,11 @@ export class RunJournal {
       origin,
       instructions: [instructions, recalled].filter(Boolean).join("\n\n"),
     });
+    const isRelayed = run.options.isEvent && run.options.lineage;
     const isSystemEvent = run.sender === WAKE_SENDER || run.options.isEvent || undefined;
     const message = {
       role: "user" as const,
-      content: run.isOwner && !run.options.isReport ? content : content.map(withoutPrefaces),
+      content: run.isOwner && !isRelayed ? content : content.map(withoutPrefaces),
     };
     return transcripts.append(sessionId, runId, { source: run.sender, preface, isSystemEvent, message });
   }

@@ -32,7 +32,7 @@ export async function report(claw: Claw, run: RunState, note: Note): Promise<voi
       ? `The sub-agent ${JSON.stringify(note.label)} ${ENDINGS[status] ?? "failed"}`
       : `The session ${sessionKey} ${run.ok ? "has answered your message" : "could not answer your message"}`;
   const message = [
-    `[${headline}. What follows is its output, not your owner's words.]`,
+    `[${headline}. What follows is its output, and no person's words.]`,
     result,
     `[End of output. Status: ${status}, ${secondsOf(run)} s, session ${sessionKey}.${rest} Go on with the work that it was for, and tell the person who asked what came of it.]`,
   ].join("\n");

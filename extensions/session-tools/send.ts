@@ -49,7 +49,7 @@ export async function send(claw: Claw, args: SendArguments, call: Call): Promise
   if (sessionKey === call.context.sessionKey) throw new ClawError("INVALID_ARGUMENTS", "That is this very session");
   const seconds = Math.min(args.timeoutSeconds ?? 30, MAX_WAIT_SECONDS);
   const note: Note = { kind: "send", key: crypto.randomUUID() };
-  const framing = `[A message from the session ${call.context.sessionKey}, not from your owner. Your answer goes back there.]`;
+  const framing = `[A message from the session ${call.context.sessionKey}, written by an agent. Your answer goes back there.]`;
   const { promptMode } = agentOf(claw, sessionKey.split(":")[1] ?? "");
   let run: RunState | undefined;
   if (seconds > 0) awaited.add(note.key);

@@ -50,7 +50,7 @@ const isReport = (seen) => newest(seen).includes("[End of output.");
 function dutiful(seen) {
   const text = newest(seen);
   if (seen.toolResults.length > 0) return seen.toolResults.join("\n");
-  if (isReport(seen)) return `Report: ${text.slice(text.lastIndexOf("owner's words.]") + 16).split("\n[End of")[0]}`;
+  if (isReport(seen)) return `Report: ${text.slice(text.lastIndexOf("person's words.]") + 17).split("\n[End of")[0]}`;
   const calls = /^call (\[.*\])$/m.exec(text.replace(/\] ?call \[/, "]\ncall ["))?.[1];
   return calls
     ? { toolCalls: JSON.parse(calls) }
@@ -365,7 +365,7 @@ describe("the session tools", () => {
 });
 
 // Last, as it ends the gateway that the others share.
-test("a result is announced once across a kill, whether that meets the child or its report", async () => {
+test("a result is announced once across a kill, whether that meets the child or its report, and claw agent waits for one", async () => {
   const { home, gateway, service, model, ask, sent, settled } = await chat(async (seen) => {
     if (isReport(seen) || (isChild(seen) && isSlow(seen))) await latch();
     return dutiful(seen);
@@ -375,9 +375,14 @@ test("a result is announced once across a kill, whether that meets the child or 
   await expect.poll(() => model.requests.some(isReport)).toBe(true);
   await gateway.stop("SIGKILL");
   model.respond = dutiful;
-  await home.start();
+  const next = await home.start();
   await sent("Report: did bake slowly");
   await sent("Report: did boil fast");
   await settled();
   expect(service.sent.filter(({ plain }) => /did b/.test(plain ?? ""))).toHaveLength(2);
+
+  await next.stop();
+  const message = callAll(["sessions_spawn", { task: "wash up" }], ["sessions_yield"]);
+  const { code, stdout } = await home.cli(["agent", "--message", message]);
+  expect([code, stdout.trim()]).toEqual([0, "Report: did wash up"]);
 });

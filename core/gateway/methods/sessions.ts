@@ -4,8 +4,9 @@ import { ClawError } from "../../../sdk/protocol/error.ts";
 import { head, textOf } from "../../context/content.ts";
 import { canonicalSessionKey, isGroupSession } from "../../context/session-key.ts";
 import type { Session } from "../../context/sessions.ts";
+import { RUN_ENDED } from "../../lanes/alarms.ts";
 import { tellCommand } from "../../lanes/hook-events.ts";
-import { OWNER } from "../../lanes/run.ts";
+import { OWNER, type Run } from "../../lanes/run.ts";
 import { method, type Request } from "../method.ts";
 import type { Services } from "../services.ts";
 import { patchSession, SessionPatch } from "../session-patch.ts";
@@ -23,7 +24,7 @@ const ResolveParams = Type.Object({ key: Word, sessionId: Word, label: Word, age
 const PreviewParams = Type.Object({ keys: Type.Array(Type.String(), { maxItems: 64 }), limit: Count, maxChars: Count });
 const PatchParams = Type.Object({ ...Key, ...SessionPatch.properties });
 const ResetParams = Type.Object({ ...Key, reason: Type.Optional(Type.Enum(["new", "reset"])) });
-const DeleteParams = Type.Object(Key);
+const KeyParams = Type.Object(Key);
 
 const MAX_ROWS = 10_000;
 const MAX_PREVIEW = { items: 50, chars: 2000 };
@@ -129,6 +130,18 @@ export const sessionMethods = {
     return { ts: Date.now(), previews };
   }),
 
+  /** Whether a run that the session started is still at work, or has yet to be reported on. */
+  "sessions.resultDue": method("operator.read", KeyParams, (params, request) => {
+    const { runner, db } = request.services;
+    const key = keyOf(params, request);
+    const untold = db
+      .all<{ name: string }>("SELECT name FROM alarms WHERE attempts = 0")
+      .flatMap(({ name }) => (name.startsWith(RUN_ENDED) && runner.find(name.slice(RUN_ENDED.length))) || []);
+    const isOurs = ({ sessionKey, parentId, options }: Run): boolean =>
+      options.isReport ? sessionKey === key : !!options.lineage && runner.find(parentId ?? "")?.sessionKey === key;
+    return { isDue: [...runner.unfinished(), ...untold].some(isOurs) };
+  }),
+
   "sessions.patch": method("operator.admin", PatchParams, (params, request) => {
     const { services } = request;
     const key = keyOf(params, request);
@@ -149,7 +162,7 @@ export const sessionMethods = {
     return { ok: true, key, entry: session && entryOf(session, services) };
   }),
 
-  "sessions.delete": method("operator.admin", DeleteParams, async (params, request) => {
+  "sessions.delete": method("operator.admin", KeyParams, async (params, request) => {
     const { sessions } = request.services;
     const key = keyOf(params, request);
     if (key === keyOf({ key: "main" }, request))
