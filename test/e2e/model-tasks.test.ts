@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { imageMeta } from "image-meta";
 import { describe, expect, test } from "vitest";
 import { pdf, png } from "../extensions/media-files.ts";
+import { startInternet } from "../stand-ins/internet.ts";
 import { PNG } from "../stand-ins/model-media.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
 import { call, obedient, pluginFiles, said, sharedChats, testModel } from "../support/scenario.ts";
@@ -17,11 +18,20 @@ const BODY = `try {
   return { ...rest, likeFirst: likeFirst?.map((value) => Math.round(value * 10) / 10) };
 } catch (error) { return { code: error.code, message: error.message }; }`;
 
-const chats = sharedChats({
-  plugins: [
-    pluginFiles("asker", { asker: BODY }, { permissions: { models: true } }),
-    pluginFiles("thief", { thief: BODY }),
-  ],
+let internet;
+
+const chats = sharedChats(async () => {
+  const chunk = { choices: [{ delta: { content: "From afar" }, finish_reason: "stop" }] };
+  const answer = (_request, response) => response.end(`data: ${JSON.stringify(chunk)}\n\n`);
+  internet = await startInternet({ "api.groq.com": answer, "router.huggingface.co": answer });
+  onEnd(() => internet.close());
+  return {
+    env: { ...internet.env, GROQ_API_KEY: "gsk_0123456789", HF_TOKEN: "hf_0123456789" },
+    plugins: [
+      pluginFiles("asker", { asker: BODY }, { permissions: { models: true } }),
+      pluginFiles("thief", { thief: BODY }),
+    ],
+  };
 });
 const service = shared(() =>
   testModel({ key: KEY, models: ["gemini-3.1-pro-preview", "qwen3:8b", "mistral-large-latest", "eyes"] }),
@@ -66,7 +76,7 @@ describe("the models permission", () => {
 
     for (const [task, given] of Object.entries(work)) expect(await ask(task, given)).toHaveProperty("model");
     const counted = home.query(
-      "SELECT purpose, usd > 0 AS priced FROM usage WHERE extension = 'plugin:asker' ORDER BY 1",
+      "SELECT purpose, input_usd > 0 AS priced FROM usage WHERE extension = 'plugin:asker' ORDER BY 1",
     );
     expect(counted.map(({ purpose, priced }) => `${purpose} ${priced}`)).toEqual([
       "chat 0",
@@ -156,6 +166,25 @@ test.each([
   expect(other.requests.at(-1).messages.filter(({ role }) => role === "tool")).toHaveLength(2);
 });
 
+test("a preset needs only its variable, and each service gets its own key", async () => {
+  const { client } = await scene((config) => {
+    config.models.providers = {};
+    config.agents.defaults = {};
+  });
+  expect((await client.say("hi")).text).toBe("From afar");
+  await scene((config) => Object.assign(config.agents.defaults, { model: "huggingface/org/model" }));
+  await client.say("hi");
+  const sent = internet.requests.map(({ host, url, headers, body }) => [
+    host + url,
+    headers.authorization,
+    JSON.parse(body).model,
+  ]);
+  expect(sent).toEqual([
+    ["api.groq.com/openai/v1/chat/completions", "Bearer gsk_0123456789", "openai/gpt-oss-120b"],
+    ["router.huggingface.co/v1/chat/completions", "Bearer hf_0123456789", "org/model"],
+  ]);
+});
+
 describe("image", () => {
   const sizeOf = ({ data }) => imageMeta(Buffer.from(data, "base64"));
 
@@ -176,7 +205,7 @@ describe("image", () => {
     const { use } = await scene((config, other) => {
       blind(config);
       config.models.providers.vision = keyed(other);
-      config.agents.defaults.imageModel = { primary: "groq/has-no-key", fallbacks: ["vision/eyes"] };
+      config.agents.defaults.imageModel = { primary: "xai/has-no-key", fallbacks: ["vision/eyes"] };
     });
     expect(await use("image", { image })).toBe("Seen by the other");
   });

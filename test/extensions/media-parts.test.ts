@@ -1,6 +1,8 @@
+import { PhotonImage } from "@cf-wasm/photon/node";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { choosePages } from "../../extensions/media/pages.ts";
+import { toJpeg } from "../../extensions/media/pictures.ts";
 import { batchesOf } from "../../sdk/provider/batches.ts";
 
 test.each([
@@ -25,6 +27,15 @@ test("any ranges give each page that they cover once, in order", () => {
     expect(choosePages(ranges.map(([first, more]) => `${first}-${first + more}`).join(), 20)).toEqual(expected);
   });
   fc.assert(covers, { seed: 7 });
+});
+
+test("a photo that was taken sideways is turned upright, and what is transparent becomes white", async () => {
+  // Black on the left, and transparent on the right.
+  const data = new Uint8Array(32 * 16 * 4).map((_, at) => (at % 4 === 3 && (at >> 2) % 32 < 16 ? 255 : 0));
+  const jpeg = await toJpeg({ data, width: 32, height: 16 }, 100, 6);
+  const turned = PhotonImage.new_from_byteslice(Buffer.from(jpeg.data, "base64"));
+  const pixels = turned.get_raw_pixels();
+  expect([turned.get_width(), turned.get_height(), pixels[0] < 9, pixels.at(-2) > 246]).toEqual([16, 32, true, true]);
 });
 
 test("batches keep every text in order, and pass a limit only for one text alone", () => {
