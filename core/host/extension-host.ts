@@ -92,6 +92,10 @@ export class ExtensionHost {
       const isNews = !previous?.listings.some((earlier) => earlier.reason === reason);
       if (status === "error" && isNews) this.#services.log.warn(`The extension "${id}" is not loaded: ${reason}`);
     }
+    for (const { principal, status, reason } of catalogue.instances) {
+      const isNews = !previous?.instances.some((earlier) => earlier.reason === reason);
+      if (status === "error" && isNews) this.#services.log.warn(`${principal} is not used: ${reason}`);
+    }
     return catalogue;
   }
 

@@ -185,7 +185,10 @@ async function addOne(home: Home, { key, entry, secrets }: Addition, options: Op
       ...folders.map((name) => ({ kind: "mount", name, access: "ro" }) as const),
     ]);
     for (const [name, value] of secrets)
-      if (value) print(`${name} is in the secret store. The server gets a placeholder`);
+      if (value)
+        print(
+          `${name} is in the secret store${server.entry.command ? ". You are asked where it may go when it is first sent" : ""}`,
+        );
   }
   if (/^(docker|podman)$/.test(server.entry?.command ?? ""))
     warn("No container engine can be reached from a sandbox. Use the server's npx or uvx form, or its URL");

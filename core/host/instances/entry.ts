@@ -23,6 +23,13 @@ export interface EntrySecret {
 const REFERENCE = /\{\{([A-Z_][A-Z0-9_]{0,127})\}\}/g;
 const SECRET_FLAG = /^--?[\w-]*(key|token|secret|password)$/i;
 const SECRET_PARAMETER = /(key|token|secret|password|auth)$/i;
+const SECRET_ENDING = /(key|token|secret|pass(word)?|pin)$/i;
+
+/** A switch, a small number or a path is a setting even under a name such as AUTH_FILE, and must reach the program. */
+function looksSecret(name: string, value: string): boolean {
+  const isSetting = /^(true|false|\d{1,5})$|^[~.]?\//.test(value) || /_(mode|type|method)$/i.test(name);
+  return (!isSetting || SECRET_ENDING.test(name)) && !isPlainSetting(name, value);
+}
 
 /** A principal's name, and the start of its tools' names, for a key of the config. */
 export function instanceName(key: string): string {
@@ -68,11 +75,9 @@ export function replaceSecrets(entry: Entry, standIn: (secret: EntrySecret) => s
     return scheme + standIn({ name, value: text.slice(scheme.length), place });
   }
   function replaceIn(map: Record<string, string>, placeOf: (key: string) => string | undefined): typeof map {
-    const isSecret = (key: string, text: string): boolean =>
-      !/^(true|false|\d{1,5})$/.test(text) && !/^[~.]?\//.test(text) && !isPlainSetting(key, text);
     const pairs = Object.entries(map).map(([key, text]) => [
       key,
-      replace(key, text, isSecret(key, text), placeOf(key)),
+      replace(key, text, looksSecret(key, text), placeOf(key)),
     ]);
     return Object.fromEntries(pairs);
   }

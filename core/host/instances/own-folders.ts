@@ -10,6 +10,7 @@ import { realPathOf } from "../workspace/rules.ts";
 import type { Entry } from "./entry.ts";
 
 const SCRIPT = /\.([cm]?[jt]s|py|jar|sh|rb|php|dll)$/;
+const INTERPRETER = /^(node|python[\d.]*|(ba)?sh|ruby|perl|php)$/;
 const PROJECT_FLAG = /^--(directory|project|prefix)$/;
 const PROJECT_FILES = ["package.json", "pyproject.toml", "pyvenv.cfg"];
 const PART_OF_PROJECT = /^(dist|build|out|lib|src|bin|esm|cjs)$/;
@@ -46,7 +47,12 @@ export function ownFolders({ command = "", args, cwd }: Entry, home: Home): stri
   const pathOf = (word: string): string[] => (cwd || /^[~/]/.test(word) ? [resolveUserPath(word, cwd ?? "/")] : []);
   const program = command.includes("/") ? pathOf(command) : (programOnPath(command, home.env) ?? []);
   const [operand = ""] = args.filter((word) => !word.startsWith("-"));
-  const script = [operand, ...args.filter((word) => SCRIPT.test(word))].flatMap(pathOf).find(isFile);
+  const script = [
+    ...(INTERPRETER.test(basename(command)) ? [operand] : []),
+    ...args.filter((word) => SCRIPT.test(word)),
+  ]
+    .flatMap(pathOf)
+    .find(isFile);
   const projects = [
     ...args.filter((_, index) => PROJECT_FLAG.test(args[index - 1] ?? "")).flatMap(pathOf),
     ...(basename(command) === "node" && operand ? pathOf(operand).filter(isProject) : []),
