@@ -2,6 +2,8 @@ import * as Type from "typebox";
 import metadata from "../../../package.json" with { type: "json" };
 import { agentIds, defaultAgentId, resolveAgent } from "../../state/agents.ts";
 import { formatIssue } from "../../state/config/issue.ts";
+import { parseDuration } from "../../../sdk/protocol/duration.ts";
+import type { Config } from "../../state/config/schema.ts";
 import { method } from "../method.ts";
 import { hasScope } from "../scopes.ts";
 import type { Services } from "../services.ts";
@@ -12,6 +14,20 @@ import { usageMethods } from "./usage.ts";
 
 const NoParams = Type.Object({});
 
+/** What the config asks for, in the shape that OpenClaw's clients show. */
+function heartbeatsOf(config: Config): Map<string, { enabled: boolean; every: string; everyMs: number | null }> {
+  const { defaults, list } = config.agents;
+  const isByAgent = list.some(({ heartbeat }) => heartbeat);
+  return new Map(
+    agentIds(config).map((agentId) => {
+      const own = list.find(({ id }) => id.toLowerCase() === agentId)?.heartbeat;
+      const every = own?.every ?? defaults.heartbeat?.every ?? "30m";
+      const everyMs = ((isByAgent ? own : agentId === defaultAgentId(config)) && parseDuration(every, "m")) || null;
+      return [agentId, { enabled: everyMs !== null, every: everyMs ? every : "disabled", everyMs }];
+    }),
+  );
+}
+
 export function healthOf(services: Services): object {
   const { home, sessions, paths } = services;
   const { config } = home.config.current();
@@ -19,18 +35,18 @@ export function healthOf(services: Services): object {
     .list({ limit: 5 })
     .map(({ key, updatedAt }) => ({ key, updatedAt, age: Date.now() - updatedAt }));
   const summary = { path: paths.database, count: sessions.count(), recent };
-  const heartbeat = { enabled: false, every: "disabled", everyMs: null };
+  const heartbeats = heartbeatsOf(config);
   return {
     ok: true,
     ts: Date.now(),
     durationMs: 0,
     ...channelsReport(services),
-    heartbeatSeconds: 0,
+    heartbeatSeconds: (heartbeats.get(defaultAgentId(config))?.everyMs ?? 0) / 1000,
     defaultAgentId: defaultAgentId(config),
     agents: agentIds(config).map((agentId) => ({
       agentId,
       isDefault: agentId === defaultAgentId(config),
-      heartbeat,
+      heartbeat: heartbeats.get(agentId),
       sessions: summary,
     })),
     sessions: summary,
@@ -49,7 +65,10 @@ export const statusMethods = {
     return {
       runtimeVersion: metadata.version,
       uptimeMs: Math.round(performance.now()),
-      heartbeat: { defaultAgentId: defaultAgentId(home.config.current().config), agents: [] },
+      heartbeat: {
+        defaultAgentId: defaultAgentId(home.config.current().config),
+        agents: [...heartbeatsOf(home.config.current().config)].map(([agentId, beat]) => ({ agentId, ...beat })),
+      },
       channelSummary: services
         .linksNow()
         .map(
