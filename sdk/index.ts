@@ -24,4 +24,5 @@ export type * from "./protocol/storage.ts";
 export type * from "./protocol/trees.ts";
 export { THINKING_LEVELS } from "./protocol/thinking-levels.ts";
 export * from "./provider/index.ts";
+export { parseDuration } from "./protocol/duration.ts";
 export * from "./unattended.ts";

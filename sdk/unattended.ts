@@ -3,21 +3,10 @@ import type { Claw } from "./extension.ts";
 import { ClawError } from "./protocol/error.ts";
 import type { ChatChoice, RunState } from "./protocol/runs.ts";
 
-const MS_IN: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|s|m|h|d|w) ?/gy;
 const ACK = /^[\s*_`]*HEARTBEAT_OK\b[*_`.!]*|[*_`]*\bHEARTBEAT_OK[\s*_`.!]*$/g;
 const WAKE_GUIDANCE =
   "(This is an event, not a message from your owner. Act on it, and pass on any reminder: " +
   "your reply goes to them. If there is nothing to tell, reply HEARTBEAT_OK.)";
-
-/** Milliseconds in text such as `90s` or `1h30m`. A bare number is in `unit`. Undefined for anything else. */
-export function parseDuration(written: string, unit?: string): number | undefined {
-  const text = written.trim().toLowerCase();
-  const whole = unit && /^[\d.]+$/.test(text) ? text + unit : text;
-  const parts = [...whole.matchAll(DURATION_PART)];
-  if (!whole || parts.map(([part]) => part).join("") !== whole) return undefined;
-  return Math.round(parts.reduce((sum, [, amount, name = ""]) => sum + Number(amount) * (MS_IN[name] ?? 0), 0));
-}
 
 /** What is worth sending of a reply: nothing, if it opens or ends with HEARTBEAT_OK and says little else. */
 export function withoutAck(reply: string, maxAckChars = 300): string {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { beatsOf, hasTask, isActive } from "../../extensions/heartbeat/rules.ts";
-import { chatChoiceOf, parseDuration, withoutAck } from "../../sdk/unattended.ts";
+import { chatChoiceOf, parseDuration, withoutAck } from "../../sdk/index.ts";
 
 test.each([
   ["", false],
