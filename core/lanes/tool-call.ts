@@ -178,7 +178,7 @@ async function perform(request: ToolRequest, services: ToolServices): Promise<So
   let source = "claw";
   try {
     const [name, given] = unwrap(call);
-    const toolset = await services.host.toolsFor(request.prefix.toolset, name, signal);
+    const toolset = await services.host.toolsFor(request.prefix.toolset, name, signal, given.query);
     const answer = answerBuiltIn(name, given, { ...request, prefix: { ...request.prefix, toolset } }, services);
     if (answer) return answer;
     const tool = toolset.byName.get(name.toLowerCase());
