@@ -3,11 +3,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { Interrupted, messageOf, say } from "./launch.js";
-import { cacheFolder } from "./places.js";
+import { BUBBLEWRAP, cacheFolder } from "./places.js";
 import { recall, remember } from "./private-node.js";
 import { findConda, findProgram, isProgram, searchPath } from "./programs.js";
 
-const NAME = `bubblewrap-${process.platform}-${process.arch}`;
 /** So that a machine with no way to conda-forge does not wait for it at every start. */
 const RETRY_AFTER_MS = 24 * 3_600_000;
 
@@ -31,7 +30,7 @@ async function install(conda, prefix) {
 
 /** @returns {Promise<string | undefined>} */
 async function privateBubblewrap() {
-  const prefix = join(cacheFolder(), NAME);
+  const prefix = join(cacheFolder(), BUBBLEWRAP);
   const program = join(prefix, "bin", "bwrap");
   if (isProgram(program)) return program;
   const failed = `${prefix}.failed`;
@@ -56,12 +55,13 @@ async function privateBubblewrap() {
 
 /**
  * Puts the private bubblewrap on `PATH`, installing it first if need be. The gateway starts even if that fails.
+ * @param {boolean} mayInstall
  * @returns {Promise<void>}
  */
-export async function provideBubblewrap() {
-  const remembered = recall(NAME);
-  const program = remembered ?? (await privateBubblewrap());
+export async function provideBubblewrap(mayInstall) {
+  const remembered = recall(BUBBLEWRAP);
+  const program = remembered ?? (mayInstall ? await privateBubblewrap() : undefined);
   if (!program) return;
-  if (!remembered) remember(NAME, program);
+  if (!remembered) remember(BUBBLEWRAP, program);
   process.env.PATH = [searchPath(), dirname(program)].join(delimiter);
 }

@@ -2,9 +2,10 @@
 import { existsSync, realpathSync } from "node:fs";
 import module from "node:module";
 import { constants } from "node:os";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { REQUIREMENT, SUPPORTED_MAJORS } from "./node-versions.js";
-import { CLI, COMPILE_CACHE } from "./places.js";
+import { BUBBLEWRAP, CLI, COMPILE_CACHE, SETUP } from "./places.js";
 
 const FLUSH_COMPILE_CACHE_AFTER_MS = 5000;
 
@@ -42,13 +43,15 @@ async function handOver(node) {
 
 /**
  * Sees to a container backend. Where the system has bubblewrap, that costs one look.
+ * @param {{ mayInstall?: boolean }} [options] If it may not, only one that was installed before is used.
  * @returns {Promise<void>}
  */
-export async function offerBubblewrap() {
+export async function offerBubblewrap({ mayInstall = true } = {}) {
   const folders = (process.env.PATH ?? "").split(":");
   if (process.platform !== "linux" || folders.some((folder) => existsSync(`${folder}/bwrap`))) return;
+  if (!mayInstall && !existsSync(join(SETUP, BUBBLEWRAP))) return;
   const { provideBubblewrap } = await import("./bubblewrap.js");
-  await provideBubblewrap();
+  await provideBubblewrap(mayInstall);
 }
 
 /**
@@ -56,8 +59,9 @@ export async function offerBubblewrap() {
  * @returns {Promise<void>}
  */
 export async function runCli() {
-  if (/^(gateway run|sandbox|plugins (dev|test)) /.test(`${process.argv.slice(2).join(" ")} `))
-    await offerBubblewrap().catch(fail);
+  // Any command may start a sandbox, since extensions add their own. These are worth a download.
+  const mayInstall = /^(gateway run|node run|sandbox|plugins (dev|test)) /.test(`${process.argv.slice(2).join(" ")} `);
+  await offerBubblewrap({ mayInstall }).catch(fail);
   // Not Node's default folder: that is under /tmp, where another user could plant code. A read-only install goes without.
   module.enableCompileCache(COMPILE_CACHE);
   // Node saves the cache at a clean exit, which a gateway may never reach.

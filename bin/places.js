@@ -9,6 +9,8 @@ export const CLI = join(ROOT, "dist", "cli.js");
 /** What this copy of claw knows of its own set-up. Kept beside the code, so that it holds under any `HOME`. */
 export const SETUP = join(ROOT, ".setup");
 export const COMPILE_CACHE = join(SETUP, "compile-cache");
+/** The private bubblewrap's name, in the cache and in `SETUP`. */
+export const BUBBLEWRAP = `bubblewrap-${process.platform}-${process.arch}`;
 /** Exists from the start of a first build until it succeeds, since `CLI` appears before the rest of dist/ does. */
 export const UNFINISHED = join(SETUP, "unfinished");
 

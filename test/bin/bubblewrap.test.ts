@@ -26,6 +26,7 @@ describe.skipIf(process.platform !== "linux")("the launcher's bubblewrap", () =>
     expect(first.stdout).toMatch(/cache\/bubblewrap-linux-\w+\/bin\/bwrap/);
     const again = await rig.run(["sandbox", "explain"], { CLAW_CACHE_DIR: rig.at("other") });
     expect(again).toMatchObject({ stdout: first.stdout, stderr: "" });
+    expect(await rig.run(["memory", "search"])).toMatchObject({ stdout: first.stdout, stderr: "" });
     expect(rig.lines("conda-calls")).toEqual([expect.stringMatching(/--channel conda-forge bubblewrap$/)]);
   });
 
@@ -36,7 +37,7 @@ describe.skipIf(process.platform !== "linux")("the launcher's bubblewrap", () =>
     expect(rig.lines("conda-calls")).toEqual([]);
   });
 
-  test("with no conda, or for a command that runs no container, nothing is said or installed", async () => {
+  test("with no conda, or for a command that may need no container, nothing is said or installed", async () => {
     const quiet = { code: 0, stdout: "none\n", stderr: "" };
     expect(await (await machine({ conda: [] })).run()).toMatchObject(quiet);
     expect(await (await machine()).run(["status"])).toMatchObject(quiet);
