@@ -119,7 +119,13 @@ export async function createRig({ conda = ["micromamba"], files = { "dist/cli.js
 
   const registry = await startRegistry();
   writeFiles(at("home"), { ".npmrc": `registry=${registry.url}\nupdate-notifier=false\nfetch-retries=0\n` });
-  const baseEnv = { PATH: at("path"), HOME: at("home"), CLAW_CACHE_DIR: at("cache"), RIG: base };
+  const baseEnv = {
+    NODE_OPTIONS: quickNode().options,
+    PATH: at("path"),
+    HOME: at("home"),
+    CLAW_CACHE_DIR: at("cache"),
+    RIG: base,
+  };
 
   /** Starts a program as a shell would, in a process group of its own. */
   function startProgram(program, args, { env = {}, input = "" } = {}) {

@@ -7,6 +7,7 @@ import { expect, test } from "vitest";
 import metadata from "../../package.json" with { type: "json" };
 import { createHome, ROOT } from "../support/gateway.ts";
 import { shared } from "../support/lifetime.ts";
+import { quickEnv } from "../support/quick-node.ts";
 import { startTestRegistry } from "../support/registry.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 
@@ -47,7 +48,7 @@ test("the guide's own commands take an author from nothing to a published and in
   const printed = blocks.find(([, , language]) => language === "text")[3];
   const registry = await startTestRegistry();
   const home = createHome({ env: { CLAWHUB_REGISTRY: registry.url } });
-  const env = { ...home.env, PATH: `${join(await installed(), "bin")}:${home.env.PATH}` };
+  const env = quickEnv({ ...home.env, PATH: `${join(await installed(), "bin")}:${home.env.PATH}` });
 
   const { code, output } = await run("sh", ["-ec", steps.join("")], { cwd: home.user, env, input: registry.token });
   expect(code, output).toBe(0);

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect } from "vitest";
 import { onEnd } from "./lifetime.ts";
-import { quickNode } from "./quick-node.ts";
+import { quickEnv, quickNode } from "./quick-node.ts";
 import { connect } from "./socket-client.ts";
 import { tempFolder, writeFiles } from "./temp.ts";
 import { runWarm } from "./warm-cli.ts";
@@ -31,7 +31,7 @@ function mayBeWarm({ NODE_OPTIONS = preloading(), ...others }) {
 }
 
 function launchAnew({ args, env, cwd }) {
-  const child = spawn(process.execPath, [...quickNode().args, CLAW, ...args], { cwd, env });
+  const child = spawn(process.execPath, [...quickNode().args, CLAW, ...args], { cwd, env: quickEnv(env) });
   const exited = once(child, "close");
   onEnd(async () => {
     child.kill("SIGKILL");

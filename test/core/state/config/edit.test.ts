@@ -9,6 +9,7 @@ import { editConfig } from "../../../../core/state/config/edit.ts";
 import { formatKeyPath, parseKeyPath } from "../../../../core/state/config/key-path.ts";
 import { plainValue } from "../../../../core/state/config/tree.ts";
 import { INSTALL_ROOT } from "../../../../core/state/paths.ts";
+import { quickEnv } from "../../../support/quick-node.ts";
 import { tempFolder } from "../../../support/temp.ts";
 import { home } from "./home.ts";
 
@@ -117,7 +118,7 @@ test("four processes that write at once lose nothing", async () => {
   const { paths, read } = home("{}");
   const script = `const { editConfig } = await import(${JSON.stringify(join(INSTALL_ROOT, "core/state/config/edit.ts"))});
     for (let n = 0; n < 8; n++) editConfig(${JSON.stringify(paths)}, {}, [{ path: ["meta", process.pid + "-" + n], value: n }]);`;
-  const run = () => promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], { env: {} });
+  const run = () => promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], { env: quickEnv() });
   await Promise.all([run(), run(), run(), run()]);
   expect(Object.keys(read().loaded.config.meta)).toHaveLength(32);
 });
