@@ -11,6 +11,7 @@ import { readHook } from "../core/host/hooks/folder.ts";
 import { codeCachePath } from "../core/host/isolate/code-cache.ts";
 import { DIST, INSTALL_ROOT } from "../core/state/paths.ts";
 import { declarations } from "./declarations.ts";
+import { makeNodeSnapshot } from "./node-snapshot.ts";
 import { precompiledValidators } from "./validators.ts";
 
 const written = new Set<string>();
@@ -209,6 +210,7 @@ const targets: Record<string, () => Promise<unknown>> = {
       format: "cjs",
       outExtension: { ".js": ".cjs" },
     }),
+  "node-snapshot": async () => makeNodeSnapshot(),
   // The folder that is mounted for a container extension: its first code, and what `claw/sdk` means there.
   "node-guest": () =>
     bundle({

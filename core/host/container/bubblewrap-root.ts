@@ -5,6 +5,7 @@ import { DIST, isInside } from "../../state/paths.ts";
 import type { ContainerSpec } from "./backend.ts";
 
 export const AGENT_PATH = "/run/claw/agent.cjs";
+export const SNAPSHOT_PATH = "/run/claw/node.snapshot";
 export const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 export const USER_ID = "1000";
 

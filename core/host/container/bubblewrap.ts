@@ -11,9 +11,10 @@ import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { Environment, HomePaths } from "../../state/paths.ts";
 import { findBubblewraps } from "../isolate/launch.ts";
 import type { Backend, ContainerSpec, Enforcement, Probe, RunningContainer } from "./backend.ts";
-import { AGENT_PATH, madeFiles, rootArguments, SYSTEM_PATH, USER_ID } from "./bubblewrap-root.ts";
+import { AGENT_PATH, madeFiles, rootArguments, SNAPSHOT_PATH, SYSTEM_PATH, USER_ID } from "./bubblewrap-root.ts";
 import { Cgroup, type Controller, ownCgroupPlaces, readOrEmpty, sweepCgroups } from "./cgroup.ts";
 import { newName } from "./names.ts";
+import { nodeSnapshotPath } from "./node-snapshot.ts";
 import { seccompFilter } from "./seccomp.ts";
 import { findExcess } from "./usage.ts";
 
@@ -41,7 +42,9 @@ function processBackstop({ limits }: ContainerSpec): string[] {
 function launch({ program, canSizeTmp }: Variant, spec: ContainerSpec): RunningContainer & { cgroup: Cgroup } {
   const filter = seccompFilter(process.arch);
   if (!filter) throw new ClawError("NO_SECCOMP_FILTER", `There is no seccomp filter for ${process.arch}`);
-  const root = rootArguments(spec, FIRST_FILE_FD, canSizeTmp);
+  const source = nodeSnapshotPath();
+  const snapshot = existsSync(source) ? [{ source, target: SNAPSHOT_PATH, writable: false }] : [];
+  const root = rootArguments({ ...spec, mounts: [...snapshot, ...spec.mounts] }, FIRST_FILE_FD, canSizeTmp);
   const cgroup = new Cgroup(ownCgroupPlaces(), spec.name, spec.limits);
   const command = [
     ...(process.getuid?.() === 0 ? AS_ROOT : []),
@@ -49,7 +52,8 @@ function launch({ program, canSizeTmp }: Variant, spec: ContainerSpec): RunningC
     ...["--uid", USER_ID, "--gid", USER_ID, "--hostname", "sandbox", "--setenv", "PATH", SYSTEM_PATH],
     ...["--info-fd", `${INFO_FD}`, "--seccomp", `${SECCOMP_FD}`, ...root, "--"],
     ...(cgroup.held.has("pids") ? [] : processBackstop(spec)),
-    ...[process.execPath, "--disable-sigusr1", "--v8-pool-size=1", AGENT_PATH],
+    ...[process.execPath, ...snapshot.map(({ target }) => `--snapshot-blob=${target}`)],
+    ...["--disable-sigusr1", "--v8-pool-size=1", AGENT_PATH],
   ];
   const fed = [filter, ...madeFiles(spec).map(([, text]) => text)];
   const child = spawn("/bin/sh", ["-c", ENTER, "sh", ...cgroup.doors, "--", ...command], {
