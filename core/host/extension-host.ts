@@ -112,7 +112,7 @@ export class ExtensionHost {
   }
 
   /** A run's tools as they are now, for a search or a call of `name`. Only these wait for a list that is on its way. */
-  async toolsFor(toolset: Toolset, name: string, signal: AbortSignal): Promise<Toolset> {
+  async toolsFor(toolset: Toolset, name: string, signal: AbortSignal, query?: unknown): Promise<Toolset> {
     const wanted = name.toLowerCase();
     const isSearch = name === TOOL_SEARCH.name;
     const finders = toolset.finders
@@ -121,7 +121,7 @@ export class ExtensionHost {
     const [named] = finders;
     if (!named) return toolset;
     const isKnown = named.found?.tools?.some(({ id }) => id.toLowerCase() === wanted);
-    if (isSearch) await untilAborted(signal, async () => (await this.#finder()).settle(finders));
+    if (isSearch) await untilAborted(signal, async () => (await this.#finder()).settle(finders, String(query ?? "")));
     else if (!isKnown) await untilAborted(signal, () => this.refreshTools(named.id));
     return toolset.under(this.catalogue());
   }

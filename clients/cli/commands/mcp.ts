@@ -7,7 +7,7 @@ import { instanceName } from "../../../core/host/instances/entry.ts";
 import type { Instance } from "../../../core/host/instances/listings.ts";
 import { LOGIN_SECRET, readLogin } from "../../../core/host/instances/login.ts";
 import { editConfig } from "../../../core/state/config/edit.ts";
-import { forgetPrincipal, recordDecision } from "../../../registry/install/records.ts";
+import { forgetPrincipal, otherSources, recordDecision } from "../../../registry/install/records.ts";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { openHome } from "../extensions.ts";
 import { restartExtension } from "../link.ts";
@@ -24,6 +24,8 @@ interface Summary {
   reason: string | undefined;
   launch: string;
   loggedIn: boolean;
+  /** Its entry once ran something else, whose grant does not apply. */
+  hasLostGrant: boolean;
   tools: string[];
   /** New and changed ones, which the model does not get until the owner accepts them. */
   waiting: string[];
@@ -54,13 +56,16 @@ export function summarize(home: Home, server: Instance): Summary {
   return {
     ...{ name, principal, status: status === "enabled" ? health : status, reason: reason ?? found.problem },
     launch: entry?.url ?? [entry?.command, ...(entry?.args ?? [])].join(" "),
+    hasLostGrant: otherSources(home, server).length > 0 && home.grants.held(server).length === 0,
     loggedIn: readLogin(server, home.secrets) !== undefined,
     tools: (found.tools ?? []).flatMap(({ id, state }) => (state === "accepted" ? id : [])),
     waiting,
   };
 }
 
-function printNotes({ name, status, reason, waiting }: Summary): void {
+function printNotes({ name, status, reason, waiting, hasLostGrant }: Summary): void {
+  if (hasLostGrant)
+    print(`${name}: what it runs has changed, so it lacks its earlier grant. See \`claw grants add --help\``);
   if (reason && status !== "disabled") print(oneLine(`${name}: ${reason}`));
   if (waiting.length > 0)
     print(`${name}: new or changed, and so withheld: ${waiting.join(", ")}. Review with \`claw mcp accept ${name}\``);

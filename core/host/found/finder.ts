@@ -4,6 +4,7 @@ import type { ToolResult } from "../../../sdk/protocol/conversation.ts";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import type { ToolInvocation } from "../../../sdk/protocol/methods.ts";
 import type { CallOptions } from "../../../sdk/protocol/peer.ts";
+import { searchTools } from "../../context/built-in-tools.ts";
 import type { Approval } from "../../policy/approvals.ts";
 import type { Grantee } from "../../policy/grant-store.ts";
 import { digestOf } from "../../state/digest.ts";
@@ -31,6 +32,7 @@ const MAX_LIST_CHARS = 4 * 1024 * 1024;
 /** How long after its start a search waits for a listing, and how long after its failure it has it tried again. */
 const SEARCH_WAIT_MS = 20_000;
 const RETRY_MS = 60_000;
+const BRIEF_WAIT_MS = 2000;
 const CHANGE_PAUSE_MS = 200;
 const REVIEW_MS = 7 * 24 * 3_600_000;
 const MAX_REVIEW_CHARS = 3000;
@@ -65,19 +67,26 @@ export class Finder {
     if (error) throw error;
   }
 
-  /** Waits a little for lists that are on their way. One that hangs holds up searches only at first. */
-  async settle(extensions: Extension[]): Promise<void> {
+  /** Waits for lists that are on their way: only at first, and briefly once a tool that is known fits the query. */
+  async settle(extensions: Extension[], query: string): Promise<void> {
     const waits = extensions.map((extension) => {
       this.listNew(extension);
       const last = this.#attempts.get(extension.id);
       if (!last) return undefined;
       const age = performance.now() - last.startedAt;
       if (last.isOver && !extension.found?.tools && age > RETRY_MS) {
-        return Promise.race([this.#attempt(extension).outcome, sleep(SEARCH_WAIT_MS / 10, 0, { ref: false })]);
+        return Promise.race([this.#attempt(extension).outcome, sleep(BRIEF_WAIT_MS, 0, { ref: false })]);
       }
       return Promise.race([last.outcome, sleep(Math.max(SEARCH_WAIT_MS - age, 0), 0, { ref: false })]);
     });
-    await Promise.all(waits);
+    const all = Promise.all(waits).then(() => true);
+    while (!(await Promise.race([all, sleep(BRIEF_WAIT_MS, false, { ref: false })]))) {
+      const { enabled } = this.#services.home.catalogue();
+      const lists = extensions.flatMap(({ id }) => enabled.get(id)?.found ?? []);
+      const isAwaited = lists.some(({ tools, prefix }) => !tools && query.toLowerCase().includes(prefix.slice(0, -2)));
+      const known = lists.flatMap(({ tools = [] }) => tools.map((tool) => ({ ...tool, name: tool.id })));
+      if (!isAwaited && searchTools(known, query).length > 0) return;
+    }
   }
 
   /** One that says so without end is listed only now and then. */

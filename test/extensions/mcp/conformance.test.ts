@@ -12,7 +12,7 @@ import { tempFolder } from "../../support/temp.ts";
 const CONFORMANCE = join(ROOT, "node_modules", "@modelcontextprotocol", "conformance", "dist", "index.js");
 /** As docs/mcp.md lists them. */
 const EXCEPTIONS = ["auth/cross-app-access-complete-flow"];
-const USUAL = ["tools_call", "elicitation-sep1034-client-defaults", "auth/scope-step-up"];
+const USUAL = ["elicitation-sep1034-client-defaults"];
 const RELAY = `const [, , owner, url] = process.argv;
   const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
   console.log(await (await fetch(owner, { method: "POST", body: JSON.stringify({ url, context }) })).text());`;

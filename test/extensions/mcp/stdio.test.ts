@@ -181,6 +181,7 @@ describe("a server with few manners", () => {
     const { home, use } = await chat();
     await home.arrange(["config", "set", "mcp.servers.rough.args", '["server.mjs", "--other"]']);
     expect((await home.warm(["grants", "list", "mcp:rough"])).stdout).not.toMatch(/connect to|see the value/);
+    expect((await home.warm(["mcp", "list"])).stdout).toContain("lacks its earlier grant");
     expect(await use("rough__env", { name: "API_KEY" })).toMatch(/^c l a w - p/);
     await home.arrange(["mcp", "remove", "rough"]);
     expect(await use("rough__steady")).toContain("There is no tool");
@@ -217,6 +218,7 @@ test("a server that never starts holds up no other turn, and one that cannot say
   await addServer(home, "mute", roughServer({ args: ["server.mjs", "--mute"] }), "--no-probe");
   expect((await client.say("hi")).text).toBe("echo hi");
   expect(await use("everything__echo", { message: "fine" })).toBe("Echo: fine");
+  expect(await use("tool_search", { query: "echo" })).toContain("everything__echo");
   await home.arrange(["mcp", "remove", "mute"]);
   expect((await addServer(home, "absent", { command: "no-such-program" })).stderr).toContain(
     'no program "no-such-program"',
