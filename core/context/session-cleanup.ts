@@ -110,8 +110,8 @@ export async function applyCleanup(db: Database, { pruned, capped, purged }: Cle
 /** What goes in any mode: finished sub-agents become archives, and the transcripts of unattended runs are deleted. */
 export function planRoutine(db: Database, { agents, cron }: Config, now = Date.now()): Cleanup {
   const idleMs = agents.defaults.subagents.archiveAfterMinutes * 60_000;
-  const { sessionRetention = "24h" } = cron;
-  const keptMs = sessionRetention === false ? 0 : ageInMs(sessionRetention === true ? "24h" : sessionRetention);
+  const { sessionRetention: written } = cron;
+  const keptMs = written === false ? 0 : ageInMs(typeof written === "string" ? written : "24h");
   const all = new Sessions(db).list({ limit: -1, archived: true });
   const olderThan = (ms: number): Session[] => all.filter(({ updatedAt }) => ms > 0 && now - updatedAt > ms);
   return {
