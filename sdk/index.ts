@@ -4,6 +4,8 @@ export type * from "./channel.ts";
 export type * from "./context-engine.ts";
 export * from "./extension.ts";
 export type { FolderHookEvent, FolderHookHandler } from "./guest/folder-hook.ts";
+export { markOutsideText } from "./outside-text.ts";
+export { RecentAnswers } from "./recent-answers.ts";
 export { pause } from "./pause.ts";
 export type * from "./protocol/channel.ts";
 export type * from "./protocol/context-engine.ts";

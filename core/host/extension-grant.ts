@@ -1,5 +1,5 @@
 import type { Access, Grant, NetRule } from "../policy/grant.ts";
-import { canonicalHost, patternOfUrl } from "../policy/net-pattern.ts";
+import { canonicalHost, covers, isAddress, patternOfUrl } from "../policy/net-pattern.ts";
 import { ofKind, type Permission } from "../policy/permission.ts";
 import { placeholderFor, type SecretStore } from "../policy/secret-store.ts";
 import { valueAt } from "../state/config/key-path.ts";
@@ -42,6 +42,8 @@ export function secretSources(
 
 /** `ownerConfig` must be what the owner wrote, without a schema's defaults: those are the extension's own words. */
 function resolveHost(host: string, ownerConfig: unknown, loaded: LoadedConfig | undefined): NetRule[] {
+  const domains = host === "public" ? loaded?.config.tools.web?.allowedDomains : undefined;
+  if (domains?.length) return domains.flatMap(withSubdomains);
   if (!host.startsWith("@")) return [{ pattern: host }];
   const written = valueAt(host.startsWith("@/") ? loaded?.config : ownerConfig, host.replace(/^@\/?/, "").split("."));
   const url = typeof written === "string" ? URL.parse(written) : null;
@@ -49,6 +51,13 @@ function resolveHost(host: string, ownerConfig: unknown, loaded: LoadedConfig | 
   // Only the web's schemes imply a port.
   if (!name || url.port === "0" || !(url.port || /^(http|ws)s?:$/.test(url.protocol))) return [];
   return [{ pattern: url.port ? `${name}:${url.port}` : patternOfUrl(url.href), fromConfig: true }];
+}
+
+/** Never more than `public` itself gives. */
+function withSubdomains(domain: string): NetRule[] {
+  const name = canonicalHost(domain.trim().replace(/^(https?:\/\/)?(\*?\.)?|\/$/gi, ""));
+  const patterns = name ? [name, ...(name.includes(".") && !isAddress(name) ? [`*.${name}`] : [])] : [];
+  return patterns.filter((pattern) => covers("public", pattern)).map((pattern) => ({ pattern }));
 }
 
 async function lentByConfig(name: string, held: Permission[], loaded: LoadedConfig): Promise<string | undefined> {

@@ -1,13 +1,25 @@
 // What an extension is shown of the owner's config: the keys that it was granted, and never a secret.
 
+import { hasSecretName } from "../state/config/redact.ts";
 import type { Config } from "../state/config/schema.ts";
 import { childShape, ROOT_SHAPE, type Shape } from "../state/config/shape.ts";
 
 const isTree = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
+/** What the schema does not describe might be anything, so only a single value that the grant spells out is shown. */
+function pickUndescribed(value: unknown, paths: string[][]): unknown {
+  if (!isTree(value)) return paths.some((path) => path.length === 0) ? value : undefined;
+  const entries = Object.entries(value).flatMap(([key, inner]) => {
+    const rest = paths.filter(([step]) => step === key && !hasSecretName(key)).map((path) => path.slice(1));
+    const picked = rest.length > 0 ? pickUndescribed(inner, rest) : undefined;
+    return picked === undefined ? [] : [[key, picked] as const];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
 function pick(value: unknown, shape: Shape | undefined, paths: string[][]): unknown {
-  // What the schema does not describe might be anything, such as another extension's key.
-  if (shape?.writeOnly || !(shape?.type ?? shape?.enum)) return undefined;
+  if (shape?.writeOnly) return undefined;
+  if (!(shape?.type ?? shape?.enum)) return isTree(value) ? pickUndescribed(value, paths) : undefined;
   const isWhole = paths.some((path) => path.length === 0);
   if (!isTree(value)) return isWhole ? value : undefined;
   const entries = Object.entries(value).flatMap(([key, inner]) => {

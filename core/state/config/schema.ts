@@ -41,6 +41,7 @@ import {
 import { AgentSubagents, DefaultSubagents, SESSION_LIFE, SESSION_TOOLS } from "./sessions-schema.ts";
 import { SkillsSection } from "./skills-schema.ts";
 import { AuthSection, BudgetSection, ResponseUsage } from "./spending-schema.ts";
+import { WebSection } from "./web-schema.ts";
 
 const SecretProvider = object(
   {
@@ -241,6 +242,7 @@ export const ConfigSchema = object(
       deny: list("Never these tools", []),
       byProvider: map(ToolRules, "Rules by provider, or by provider/id", { default: {} }),
       exec: ExecSection,
+      web: optional(WebSection),
       ...SESSION_TOOLS,
       media: MediaSection,
       elevated: optional(Elevated),

@@ -85,7 +85,11 @@ const UNUSED: Readonly<Record<string, string>> = {
   ...Object.fromEntries(
     ["defaults", "list.*", "entries.*"].map((agent) => [`agents.${agent}.heartbeat`, "agentId includeReasoning suppressToolErrorWarnings"]),
   ),
-  tools: `${TOOLS} sessions_spawn web links`,
+  tools: `${TOOLS} sessions_spawn links`,
+  "tools.web.fetch": "provider headers firecrawl useTrustedEnvProxy ssrfPolicy",
+  "tools.web.search": "openaiCodex gemini grok kimi firecrawl",
+  "tools.web.search.brave": "mode",
+  "tools.web.search.perplexity": "model",
   "tools.media": "models concurrency image video",
   "tools.media.audio":
     "maxBytes maxChars language prompt timeoutSeconds scope attachments echoTranscript baseUrl headers",
