@@ -73,7 +73,7 @@ export class Devices {
     if (known && scopes.every((scope) => known.scopes.includes(scope))) return known;
     const all = JSON.stringify([...new Set([...(known?.scopes ?? []), ...scopes])]);
     this.#db.run(
-      "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET scopes = excluded.scopes",
+      "INSERT INTO devices (id, role, public_key, scopes, token_seed, paired_at) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET scopes = excluded.scopes",
       ...[device.id, role, device.publicKey, all, randomBytes(32).toString("hex"), Date.now()],
     );
     return this.find(device.id, role, adminSecret) as PairedDevice;
