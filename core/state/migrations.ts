@@ -310,7 +310,32 @@ export const MIGRATIONS: readonly string[] = [
     scopes TEXT NOT NULL,
     token_seed TEXT NOT NULL,
     paired_at INTEGER NOT NULL,
+    about TEXT NOT NULL DEFAULT '{}',
+    name TEXT,
+    seen_at INTEGER,
+    revoked_at INTEGER,
     PRIMARY KEY (id, role)
   ) STRICT;
+
+  CREATE TABLE device_requests (
+    id TEXT NOT NULL,
+    role TEXT NOT NULL,
+    public_key TEXT NOT NULL,
+    scopes TEXT NOT NULL,
+    about TEXT NOT NULL,
+    request_id TEXT NOT NULL,
+    asked_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    is_rejected INTEGER NOT NULL,
+    PRIMARY KEY (id, role)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE device_invites (digest TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+=== core/state/config/schema.ts
+<<<<
+import { RegistrySection }
+====
+import { NodesSection } from "./nodes-schema.ts";
+import { RegistrySection }
   `,
 ];
