@@ -9,6 +9,8 @@ import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
 import type { Models, ProviderTasks } from "./protocol/models.ts";
 import type { Announcing, ChildRun, Reporting, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
+import type { OutsideAgent } from "./outside-agent.ts";
+import type { OutsideSessions } from "./protocol/outside-agents.ts";
 import type { SessionReader } from "./protocol/sessions.ts";
 import type { KeyValueStore, SqlDatabase } from "./protocol/storage.ts";
 import type { Changes, Walked, WalkOptions, WatchOptions } from "./protocol/trees.ts";
@@ -65,6 +67,7 @@ export interface Call<Context = CallInfo> {
   /** The last 100 runs that this extension started during calls in this session, the newest first. */
   childRuns(): Promise<ChildRun[]>;
   readonly sessions: SessionReader;
+  readonly outside: OutsideSessions;
   /** Sends to a chat, or changes a message there. Needs the `send` permission. */
   send(request: SendRequest): Promise<SendReceipt>;
 }
@@ -200,6 +203,8 @@ export interface Extension {
   providers?: Record<string, Provider>;
   /** By the ids in the manifest's `contributes.channels`. */
   channels?: Record<string, Channel>;
+  /** By the ids in the manifest's `contributes.agents`. */
+  agents?: Record<string, OutsideAgent>;
   /** By the events in the manifest's `contributes.hooks`. */
   hooks?: { [Event in HookEvent]?: Hook<Event> };
   /** By the names in `contributes.commands`. Each gets what was typed after it, and gives the reply. */

@@ -73,6 +73,8 @@ export function describePermission(permission: Permission): string {
       return `${permission.access === "rw" ? "read and change" : "read"} ${permission.name}`;
     case "reveal":
       return `see the value of its secret ${permission.name}, and so send it wherever it can connect`;
+    case "agent":
+      return `be the outside agent ${permission.name}, which gets the messages and the project folder that it is handed`;
     case "foundTools":
       return "offer the tools that it first lists, and others once you accept them";
     case "instances": {

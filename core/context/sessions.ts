@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ThinkingLevel, Usage } from "../../sdk/protocol/conversation.ts";
 import type { SessionInfo } from "../../sdk/protocol/sessions.ts";
+import type { Assignment, Handovers } from "../lanes/outside/handover.ts";
 import type { QueueRule } from "../lanes/run.ts";
 import type { Database } from "../state/database.ts";
 import { agentIdOf } from "./session-key.ts";
@@ -18,6 +19,9 @@ export interface SessionSettings {
   queue?: Partial<QueueRule> | undefined;
   verbose?: "off" | "on" | "full" | undefined;
   requireMention?: boolean | undefined;
+  /** An outside agent performs this session's runs, or answers in some of its chats. */
+  outside?: Assignment | undefined;
+  handedTo?: Handovers | undefined;
   /** `provider/id`, perhaps with `@profile`. */
   model?: string | undefined;
   thinking?: ThinkingLevel | undefined;

@@ -117,7 +117,11 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     return chats;
   });
   const databases = lazy(async () => new (await import("../host/storage/databases.ts")).Databases(home, log));
+  const outside: Services["outside"] = lazy(
+    async () => new (await import("../lanes/outside/outside-agents.ts")).OutsideAgents({ ...services, canAsk }),
+  );
   const host = new ExtensionHost(supervisor, {
+    outside,
     modelTasks: lazy(async () => new (await import("../lanes/model-tasks.ts")).ModelTasks(services)),
     databases,
     commands,
@@ -140,6 +144,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   const forRuns: RunnerServices = {
     ...{ home, db, paths, log, scrubber, audit, approvals, alarms, systemEvents, host, hooks },
     readAttachments: async (run, signal) => (await channels()).readAttachments(run, signal),
+    outside,
     assembler: new Assembler(home, scrubber),
     models: new Models({
       ...{ home, log, host },

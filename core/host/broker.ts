@@ -27,6 +27,9 @@ import type { Commands } from "./exec/commands.ts";
 import { execHandlers } from "./exec/handlers.ts";
 import type { Home } from "./home.ts";
 import { modelHandlers } from "./model-handlers.ts";
+import type { OutsideAgents } from "../lanes/outside/outside-agents.ts";
+import { lifetimeFor } from "./exec/clearance.ts";
+import { outsideHandlers, projectFiles } from "./outside-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
 import { sessionHandlers } from "./session-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
@@ -42,6 +45,7 @@ export interface BrokerServices {
   alarms: Alarms;
   runs: ExtensionRuns;
   sessionAccess: Lazy<SessionAccess>;
+  outside: Lazy<OutsideAgents>;
   commands: Lazy<Commands>;
   databases: Lazy<Databases>;
   channels: Lazy<Channels>;
@@ -91,7 +95,8 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
 
   function workspace(handle: string): CallFiles {
     const call = handles.find(principal, handle);
-    const { authority, runId } = call;
+    const { authority, runId, project } = call;
+    if (project) return projectFiles(home, principal, project, (decision) => audit({ ...decision, runId }));
     const grants = [caller.grant(), ...authority.map(caller.grantOf)];
     return openFiles(services, call, grants, (decision) => audit({ ...decision, runId }));
   }
@@ -105,6 +110,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     ...modelHandlers(checked, services.modelTasks),
     ...runHandlers(checked, runs),
     ...sessionHandlers(checked, services.sessionAccess),
+    ...outsideHandlers(checked, services.outside),
 
     ...treeHandlers(principal, workspace),
     "workspace.stat": ({ handle, path }) => workspace(handle).stat(path),
@@ -142,6 +148,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
         principal,
         summary,
         request: question,
+        lifetimeMs: call.project ? lifetimeFor(services) : undefined,
         sessionKey,
         runId,
         callId,
@@ -149,6 +156,8 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
       const answer = approvals.answerTo(approval.id, AbortSignal.any([signal, call.ended]));
       const allowed = isAllowed(await (approval.decision ? answer : call.park(answer)));
       approvals.markUsed(approval.id);
+      // An outside agent's turn is long, and only what the owner refuses or leaves open counts against it.
+      if (allowed && call.project) call.questionsAsked--;
       return { allowed };
     },
 

@@ -19,6 +19,8 @@ export interface CallContext {
   /** Only the owner reads what comes of it. */
   isPrivate: boolean;
   origin: Origin | undefined;
+  /** For an outside agent's turn: the one folder that its files and commands reach. */
+  project?: string | undefined;
   /** Parks the run while `waiting` is pending. */
   park<T>(waiting: Promise<T>): Promise<T>;
 }

@@ -32,10 +32,12 @@ export function ownerConfigOf(id: string, { config }: LoadedConfig): Record<stri
 }
 
 /** The owner's settings for an extension, checked against its `configSchema`. */
-export function checkedConfig({ id, configSchema }: Manifest, loaded: LoadedConfig): Record<string, unknown> {
+export function checkedConfig({ id, configSchema, instances }: Manifest, loaded: LoadedConfig): Record<string, unknown> {
   const config = structuredClone(ownerConfigOf(id, loaded));
   const problem = configSchema && foreignSchema(configSchema, `The configSchema of "${id}"`).problemWith(config);
-  if (!problem) return config;
+  // Each entry's keys are its own principal's.
+  const isEntries = (key: string): boolean => instances?.setting === `plugins.entries.${id}.config.${key}`;
+  if (!problem) return Object.fromEntries(Object.entries(config).filter(([key]) => !isEntries(key)));
   const place = loaded.locate(["plugins", "entries", id, "config"]);
   throw new ClawError(
     "INVALID_EXTENSION_CONFIG",

@@ -10,6 +10,8 @@ import { type Ending, endingFor } from "./ending.ts";
 import { guardedReply, promptAdditions } from "./hook-changes.ts";
 import { recentMessages, shownMessages, tellPrepared } from "./hook-events.ts";
 import { Loop, type LoopServices, type LoopWatcher } from "./loop.ts";
+import type { Lazy } from "../state/lazy.ts";
+import type { OutsideAgents } from "./outside/outside-agents.ts";
 import { type PlanServices, planRun } from "./planner.ts";
 import { describeCompaction } from "./progress.ts";
 import { deliveryTags, SILENT_REPLY } from "./reply-text.ts";
@@ -20,6 +22,7 @@ import { withUsageFooter } from "./spending/footer.ts";
 
 export interface AttemptServices extends LoopServices, PlanServices {
   home: Home;
+  outside: Lazy<OutsideAgents>;
   /** Fetches the attachments of a run's messages into the inbox. Gives what its voice notes say. */
   readAttachments(run: Run, signal: AbortSignal): Promise<string | undefined>;
 }
@@ -63,6 +66,8 @@ export class Attempt {
     if (run.starts > MAX_STARTS) throw gaveUp();
     if (isFirst) void hooks.observe("session_start", run, () => ({ sessionId, sessionKey: run.sessionKey }));
     watcher.emit({ type: "start" });
+    const { outside } = run.options;
+    if (outside) return (await this.#services.outside()).perform(run, outside, { ...watcher, sessionId, control });
 
     const { config } = this.#services.home.config.current();
     const plan = { ...(await planRun(run, this.#services, { run, additions })), run, sessionId, config };

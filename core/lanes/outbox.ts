@@ -77,7 +77,8 @@ export function replyParcel(run: Run, outcome: Outcome): Parcel {
     if (/^https?:\/\//i.test(path)) return `${path}\n`;
     return paths.length < MAX_FILES && paths.push(path) ? "" : line;
   };
-  const isModels = outcome.model !== undefined || run.options.hasFiles;
+  // An outside agent may not name files, which would be read with the run's authority.
+  const isModels = (outcome.model !== undefined && !run.options.outside) || run.options.hasFiles;
   // Odd pieces are code blocks, whose lines are only shown.
   const pieces = words.split(/(^```[\s\S]*?(?:^```|(?![\s\S])))/m);
   const text = pieces

@@ -12,7 +12,10 @@ export const isSamePlace = (a: Run, b: Run): boolean =>
 
 /** Only messages that one sender wrote in one place may become one: they share an authority and an answer. */
 export const isSameParty = (a: Run, b: Run): boolean =>
-  a.sender === b.sender && a.authority.join() === b.authority.join() && isSamePlace(a, b);
+  a.sender === b.sender &&
+  a.authority.join() === b.authority.join() &&
+  a.options.outside === b.options.outside &&
+  isSamePlace(a, b);
 
 export const isPlain = ({ options }: Run): boolean => options.queue !== undefined && !options.skill;
 

@@ -14,6 +14,7 @@ import { isPrivateRun } from "./call-context.ts";
 import type { Ending } from "./ending.ts";
 import type { Outbox } from "./outbox.ts";
 import { type Inbound, isFromPerson, type Run, WAKE_SENDER } from "./run.ts";
+import { handoverFor } from "./outside/handover.ts";
 import type { RunStore } from "./run-store.ts";
 
 export interface JournalServices {
@@ -44,7 +45,7 @@ export class RunJournal {
   accept(inbound: Inbound, startsAfresh: boolean): Run {
     const { home, runs, sessions, scrubber } = this.#services;
     const content = scrubber.value(inbound.content);
-    const options = scrubber.value(inbound.options);
+    const options = scrubber.value({ ...inbound.options, ...handoverFor(inbound, sessions) });
     const { spawn } = options;
     return home.db.commit(() => {
       if (startsAfresh) sessions.reset(inbound.sessionKey);

@@ -1,6 +1,7 @@
 import type { Attachment } from "../../sdk/protocol/channel.ts";
 import type { Content, ThinkingLevel, Usage } from "../../sdk/protocol/conversation.ts";
 import type { Authority } from "../policy/authority.ts";
+import type { Binding } from "./outside/handover.ts";
 import type { PromptMode } from "../state/agents.ts";
 import type { OVERFLOW_RULES, QUEUE_MODES } from "../state/config/channels-schema.ts";
 
@@ -44,6 +45,9 @@ export interface Lineage {
 }
 
 export interface RunOptions {
+  /** The session of the outside agent that performs it, in place of the model. */
+  outside?: string | undefined;
+  binding?: Binding | undefined;
   lineage?: Lineage | undefined;
   /** Others than the owner will read its reply. */
   isShared?: boolean | undefined;

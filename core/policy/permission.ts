@@ -20,7 +20,7 @@ export type Permission =
   /** `instances` is named by its kind and its setting, with a space between. */
   | { kind: "foundTools" | "instances"; name: string }
   | { kind: "ability"; name: Ability }
-  | { kind: "tool" | "listedTool" | "slot" | "hook" | "channel" | "logFile"; name: string }
+  | { kind: "tool" | "listedTool" | "slot" | "hook" | "channel" | "agent" | "logFile"; name: string }
   | { kind: "provider"; name: string; apis: string[] };
 
 export type PermissionOf<Kind extends Permission["kind"]> = Permission & { kind: Kind };
@@ -80,6 +80,7 @@ export function requestedPermissions({
     ...tools.filter(({ listed }) => listed).map(({ name }): Permission => ({ kind: "listedTool", name })),
     ...providers.map(({ id, apis }): Permission => ({ kind: "provider", name: id, apis })),
     ...channels.map(({ id }): Permission => ({ kind: "channel", name: id })),
+    ...(contributes.agents ?? []).map(({ id }): Permission => ({ kind: "agent", name: id })),
     ...hooks.map(({ event }): Permission => ({ kind: "hook", name: event })),
     ...(contributes.foundTools ? [{ kind: "foundTools", name: "" } as const] : []),
     ...(instances ? [{ kind: "instances", name: `${instances.kind} ${instances.setting}` } as const] : []),

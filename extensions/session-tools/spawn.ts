@@ -1,5 +1,6 @@
 import { type Call, type Claw, ClawError, type RunRequest, type ThinkingLevel } from "claw/sdk";
 import { childrenOf, isActive } from "./children.ts";
+import { openOutside } from "./outside.ts";
 import { clip, type Note } from "./reports.ts";
 import { agentOf } from "./settings.ts";
 
@@ -13,13 +14,18 @@ export interface SpawnArguments {
   cwd?: string;
   runTimeoutSeconds?: number;
   thread?: boolean;
+  mode?: "run" | "session";
+  resumeSessionId?: string;
+  streamTo?: "parent";
   cleanup?: "keep" | "delete";
   sandbox?: "inherit" | "require";
   attachments?: { name: string; content: string; encoding?: "utf8" | "base64" }[];
 }
 
 /** Says where and how a task runs. Counting, labels, reporting and stopping are the same for every runtime. */
-type Runtime = (claw: Claw, args: SpawnArguments, call: Call) => RunRequest & { sessionKey: string };
+type Runtime = (claw: Claw, args: SpawnArguments, call: Call) => Planned | Promise<Planned>;
+/** `told` is added to the tool's result. */
+type Planned = RunRequest & { sessionKey: string; told?: object };
 
 const THINKING: ThinkingLevel[] = ["off", "minimal", "low", "medium", "high", "xhigh", "adaptive"];
 const MAX_MESSAGE_CHARS = 200_000;
@@ -49,7 +55,23 @@ function attached({ name, content, encoding }: NonNullable<SpawnArguments["attac
   }
 }
 
-const subagent: Runtime = (claw, args, { context }) => {
+function messageOf(parts: string[], { attachments = [] }: SpawnArguments): string {
+  const message = [...parts, ...attachments.map(attached)].join("\n\n");
+  if (message.length <= MAX_MESSAGE_CHARS) return message;
+  throw invalid(`The task and its attachments are over ${MAX_MESSAGE_CHARS} characters`, "Put them in the workspace");
+}
+
+function timeoutOf(claw: Claw, args: SpawnArguments, { context }: Call): number | undefined {
+  const seconds = args.runTimeoutSeconds ?? agentOf(claw, context.agentId).subagents.runTimeoutSeconds;
+  return Math.min(Math.ceil(seconds * 1000), MAX_TIMEOUT_MS) || undefined;
+}
+
+const acp: Runtime = (claw, args, call) =>
+  openOutside(args, { message: messageOf([args.task], args), timeoutMs: timeoutOf(claw, args, call) }, call);
+
+const subagent: Runtime = (claw, args, call) => {
+  const { context } = call;
+  if (args.resumeSessionId || args.streamTo) throw invalid('resumeSessionId and streamTo need runtime "acp"');
   const own = agentOf(claw, context.agentId).subagents;
   const agentId = args.agentId?.trim().toLowerCase() || context.agentId;
   const target = agentOf(claw, agentId);
@@ -61,20 +83,17 @@ const subagent: Runtime = (claw, args, { context }) => {
     throw new ClawError("FORBIDDEN", `The agent "${agentId}" runs its commands outside the sandbox`);
 
   const place = args.cwd ? [`Work in the folder ${args.cwd}`] : [];
-  const message = [BRIEFING, args.task, ...place, ...(args.attachments ?? []).map(attached)].join("\n\n");
-  if (message.length > MAX_MESSAGE_CHARS)
-    throw invalid(`The task and its attachments are over ${MAX_MESSAGE_CHARS} characters`, "Put them in the workspace");
+  const message = messageOf([BRIEFING, args.task, ...place], args);
   const chosen = args.model?.trim() || target.subagents.model;
   const { primary: model, fallbacks } = typeof chosen === "object" ? chosen : { primary: chosen, fallbacks: undefined };
-  const seconds = args.runTimeoutSeconds ?? own.runTimeoutSeconds;
   return {
     ...{ sessionKey: `agent:${agentId}:subagent:${crypto.randomUUID()}`, message, model, fallbacks },
     thinking: thinkingLevel(args.thinking ?? target.subagents.thinking),
-    timeoutMs: Math.min(Math.ceil(seconds * 1000), MAX_TIMEOUT_MS) || undefined,
+    timeoutMs: timeoutOf(claw, args, call),
   };
 };
 
-const RUNTIMES: Partial<Record<NonNullable<SpawnArguments["runtime"]>, Runtime>> = { subagent };
+const RUNTIMES = { subagent, acp };
 
 export interface Accepted {
   status: "accepted";
@@ -83,15 +102,15 @@ export interface Accepted {
 }
 
 async function start(claw: Claw, args: SpawnArguments, call: Call): Promise<Accepted> {
-  const runtime = RUNTIMES[args.runtime ?? "subagent"];
-  if (!runtime) throw invalid(`The runtime "${args.runtime}" is not available`, "Leave out runtime");
+
   if (!args.task.trim()) throw invalid("The task is empty");
-  const request = runtime(claw, args, call);
+
   const { maxChildrenPerAgent } = agentOf(claw, call.context.agentId).subagents;
   if ((await childrenOf(call)).filter(isActive).length >= maxChildrenPerAgent) {
     const message = `This session already has ${maxChildrenPerAgent} unfinished sub-agents (subagents.maxChildrenPerAgent)`;
     throw new ClawError("FORBIDDEN", message, "Wait for one with sessions_yield");
   }
+  const { told, ...request } = await RUNTIMES[args.runtime ?? "subagent"](claw, args, call);
   const { model, fallbacks, thinking, timeoutMs } = request;
   const label = args.label?.trim() || undefined;
   const name = label ?? clip(args.task.replace(/\s+/g, " ").trim(), 80);
@@ -103,7 +122,7 @@ async function start(claw: Claw, args: SpawnArguments, call: Call): Promise<Acce
     manner: { model, fallbacks, thinking, timeoutMs },
   };
   const runId = await call.startRun({ ...request, label, lane: "subagent", asAgent: true, note: JSON.stringify(note) });
-  return { status: "accepted", runId, childSessionKey: request.sessionKey };
+  return { status: "accepted", runId, childSessionKey: request.sessionKey, ...told };
 }
 
 let lastSpawn: Promise<unknown> = Promise.resolve();

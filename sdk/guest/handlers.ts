@@ -12,6 +12,7 @@ import { logged, pick } from "./dispatch.ts";
 import { entranceHandlers } from "./entrances.ts";
 import { foundToolHandlers } from "./found-tools.ts";
 import { taskHandlers } from "./models.ts";
+import { outsideAgentHandlers } from "./outside-agents.ts";
 
 /** What an extension's script passes to `__clawLoad`. */
 export type Load = (publish: (exported: unknown) => void) => Promise<void>;
@@ -66,6 +67,7 @@ export function createHandlers(loading: Promise<Load>, connect: Claw["connect"])
     ...channelHandlers((id) => pick(extension.channels, id, "channel")),
     ...taskHandlers(provider),
     ...entranceHandlers(() => extension),
+    ...outsideAgentHandlers(() => extension),
     ...foundToolHandlers(() => extension, toToolResult),
     ...contextEngineHandlers(() => extension.contextEngine),
     runEnded: ({ run, note }) =>

@@ -11,6 +11,7 @@ import {
   SettingPath,
 } from "./entrances.ts";
 import { HookContribution } from "./hooks.ts";
+import { AgentContribution } from "./outside-agents.ts";
 
 const closed = { additionalProperties: false } as const;
 const Id = Type.String({ pattern: "^[a-z0-9][a-z0-9_-]{0,63}$" });
@@ -183,6 +184,8 @@ const Instances = Type.Object(
     /** What each holds besides what its entry gives it. */
     permissions: Type.Optional(Permissions),
     foundTools: Type.Optional(FoundTools),
+    /** Each is an outside agent of its own name. */
+    areAgents: Type.Optional(Type.Boolean()),
     /** Entries that are there without being written. The owner's keys go over them. */
     presets: Type.Optional(
       Type.Record(Type.String(), Type.Object({ entry: Schema, permissions: Type.Optional(Permissions) }, closed), {
@@ -219,6 +222,7 @@ export const Manifest = Type.Object({
         foundTools: Type.Optional(FoundTools),
         providers: Type.Optional(Type.Array(ProviderContribution, { maxItems: 20 })),
         channels: Type.Optional(Type.Array(ChannelContribution, { maxItems: 10 })),
+        agents: Type.Optional(Type.Array(AgentContribution, { maxItems: 20 })),
         hooks: Type.Optional(Type.Array(HookContribution, { maxItems: 50 })),
         commands: Type.Optional(Type.Array(CommandContribution, { maxItems: 50 })),
         methods: Type.Optional(Type.Array(MethodContribution, { maxItems: 100 })),

@@ -18,6 +18,7 @@ import { type HookInvocation, HookResult } from "./hooks.ts";
 import { MODEL_BROKER_METHODS, MODEL_GUEST_METHODS } from "./models.ts";
 import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
 import { Announcing, CHILD_METHODS, RunRequest, type RunState, SessionChoice } from "./runs.ts";
+import { OUTSIDE_BROKER_METHODS, OUTSIDE_GUEST_METHODS } from "./outside-agents.ts";
 import { SESSION_METHODS } from "./sessions.ts";
 import { STORAGE_METHODS } from "./storage.ts";
 import { TREE_METHODS } from "./trees.ts";
@@ -112,6 +113,7 @@ export const GUEST_METHODS = {
   service: { params: trusted<{ id: string }>(), result: Nothing },
   hook: { params: trusted<HookInvocation>(), result: HookResult },
   ...CONTEXT_ENGINE_METHODS,
+  ...OUTSIDE_GUEST_METHODS,
   ...FOUND_GUEST_METHODS,
 
   /** Lasts until it is cancelled. */
@@ -138,6 +140,7 @@ export const BROKER_METHODS = {
   ...TREE_METHODS,
   ...FOUND_BROKER_METHODS,
   ...SESSION_METHODS,
+  ...OUTSIDE_BROKER_METHODS,
   ...CHILD_METHODS,
   /** Yields the head, then the decompressed body; ends when the body does. */
   fetch: {

@@ -31,7 +31,7 @@ function isAddressed(incoming: IncomingMessage, route: Route, account: Account, 
   });
 }
 
-function messageOf(incoming: IncomingMessage, account: Account, { from, sessionKey, room }: Route): Message {
+function messageOf(incoming: IncomingMessage, account: Account, { from, sessionKey, room, binding }: Route): Message {
   const { chat, thread, sender, text, attachments, isButton, quote } = incoming;
   const origin: Origin = {
     ...{
@@ -57,6 +57,7 @@ function messageOf(incoming: IncomingMessage, account: Account, { from, sessionK
     ...{ from, sessionKey, text, images: [], attachments, isButton, mayQueue: true },
     options: {
       origin,
+      binding,
       instructions: typeof systemPrompt === "string" ? systemPrompt : undefined,
       skills: Array.isArray(skills) ? skills.map(String) : undefined,
     },

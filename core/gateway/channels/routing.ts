@@ -2,6 +2,7 @@
 import { canonicalSessionKey } from "../../context/session-key.ts";
 import type { Sessions } from "../../context/sessions.ts";
 import type { Account } from "../../host/channel-accounts.ts";
+import { type Binding, standsFor } from "../../lanes/outside/handover.ts";
 import { OWNER, type Provenance } from "../../lanes/run.ts";
 import { type Addressed, decideAccess, foldedId, type Room, roomOf } from "../../policy/chat-access.ts";
 import type { Senders } from "../../policy/senders.ts";
@@ -22,6 +23,8 @@ export interface Route {
   /** The tier of the binding that chose the agent, and its place in `bindings`. */
   matchedBy: { tier: (typeof TIERS)[number] | "default"; index?: number };
   sessionKey: string;
+  /** Where the binding hands the chat to an outside agent. */
+  binding: Binding | undefined;
 }
 
 const TIERS = ["peer", "parent peer", "guild and roles", "guild", "team", "account", "channel"] as const;
@@ -57,15 +60,25 @@ function tierOf(
 }
 
 function chooseAgent(config: Config, account: Account, message: Addressed): Pick<Route, "agentId" | "matchedBy"> {
+  const known = agentIds(config);
   const tiers = config.bindings.map(({ match, type, agentId }) =>
-    type !== "acp" && agentIds(config).includes(agentId.toLowerCase()) ? tierOf(match, account, message) : undefined,
+    type === "acp" || known.includes(agentId.toLowerCase()) ? tierOf(match, account, message) : undefined,
   );
   const tier = TIERS.find((each) => tiers.includes(each));
   const index = tiers.indexOf(tier);
   const agentId = tier && config.bindings[index]?.agentId.toLowerCase();
   return agentId
-    ? { agentId, matchedBy: { tier, index } }
+    ? { agentId: known.includes(agentId) ? agentId : defaultAgentId(config), matchedBy: { tier, index } }
     : { agentId: defaultAgentId(config), matchedBy: { tier: "default" } };
+}
+
+/** Each chat that it matches gets a conversation of its own, and a change to the entry begins another. */
+function bindingOf(config: Config, { agentId, matchedBy }: Pick<Route, "agentId" | "matchedBy">, chat: unknown): Binding | undefined {
+  const entry = config.bindings[matchedBy.index ?? -1];
+  if (entry?.type !== "acp") return undefined;
+  const chosen = { ...standsFor(config, entry.agentId), ...entry.acp };
+  const { agent, cwd, mode, label } = chosen;
+  return { agent, cwd, mode, label, key: `agent:${agentId}:acp:binding:${digestOf(chosen, chat).slice(0, 16)}` };
 }
 
 /** Keys are in lower case and split at colons, so an id that would lose by that, or pass for another, gets a digest. */
@@ -146,6 +159,7 @@ export function routeOf(config: Config, senders: Senders, account: Account, mess
   return {
     ...{ ...chosen, room, verdict: decideAccess(message, room, facts) },
     ...{ from: isOwner ? OWNER : guest, lacksOwnerGrant: isNamed && !isOwner },
+    binding: bindingOf(config, chosen, [channel, account.id, chat.id, thread?.id]),
     sessionKey: thread
       ? `${parent}:${thread.kind}:${keyPart(foldedId(thread.id, contribution)).toLowerCase()}`
       : parent,

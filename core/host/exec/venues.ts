@@ -78,7 +78,8 @@ export class Venues {
     const request = forAudience(planned, call);
     const ownHome = homeTarget(request);
     return {
-      folderFor: (workdir = ".") => resolve(request.workspace?.root ?? ownHome, workdir.replace(/^~(?=$|\/)/, ownHome)),
+      folderFor: (workdir = ".") =>
+        resolve(call.project ?? request.workspace?.root ?? ownHome, workdir.replace(/^~(?=$|\/)/, ownHome)),
       resolve: (names, cwd) => containers.resolve(request, names, cwd),
       start: (spec, onOutput) => containers.start(request, spec, onOutput),
       out: request.workspace?.out,
@@ -112,7 +113,8 @@ export class Venues {
     const extension = catalogue.enabled.get(principal.replace(/^plugin:/, ""));
     if (!extension) throw new ClawError("EXTENSION_DISABLED", `${principal} is off`);
     const caps = authority.map((cap) => grantIn(catalogue, cap));
-    return extensionContainerRequest(extension, caps, agent, sessionKey, network);
+    const request = extensionContainerRequest(extension, caps, agent, sessionKey, network);
+    return call.project ? { ...request, folders: [{ path: call.project, access: "rw" }] } : request;
   }
 
   #network(principal: string, running: () => Job[]): ContainerNetwork {

@@ -1,4 +1,5 @@
 // An entry of the config that names a program or a server: what it runs, and which of its values are secrets.
+import { existsSync } from "node:fs";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { isRecord } from "../../state/config/key-path.ts";
 import { isPlainSetting } from "../skills/settings.ts";
@@ -44,12 +45,20 @@ const textsOf = (map: unknown): Record<string, string> =>
   Object.fromEntries(Object.entries(isRecord(map) ? map : {}).map(([name, value]) => [name, String(value)]));
 const textOf = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined;
 
+/** A whole command line may stand for the program. The path of a file is one word, whatever spaces it has. */
+function wordsOf(command = ""): string[] {
+  if (!/\s/.test(command) || existsSync(command)) return command ? [command] : [];
+  const words = command.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+}
+
 export function readEntry(written: unknown): Entry {
   const { command, args, env, cwd, workingDirectory, url, headers, ...rest } = Object(written);
+  const [program, ...firstArgs] = wordsOf(textOf(command));
   const entry = {
     ...rest,
-    command: textOf(command),
-    args: Array.isArray(args) ? args.map(String) : [],
+    command: program,
+    args: [...firstArgs, ...(Array.isArray(args) ? args.map(String) : [])],
     env: textsOf(env),
     cwd: textOf(cwd ?? workingDirectory),
     url: textOf(command) ? undefined : textOf(url),

@@ -64,14 +64,15 @@ function handedOn(template: Extension, manifest: Manifest): Permission[] {
   if (template.origin === "bundled") return shippedPermissions(manifest);
   const isHeld = (permission: Permission): boolean => missingPermissions([permission], template.held).length === 0;
   return requestedPermissions(manifest).filter(
-    (each) => each.name === "packages" || each.kind === "foundTools" || isHeld(each),
+    (each) => each.name === "packages" || ["foundTools", "agent"].includes(each.kind) || isHeld(each),
   );
 }
 
 function manifestFor(principal: string, template: Manifest, entry: Entry, preset: Permissions = {}): Manifest {
   const { version, main, instances } = template;
   const permissions = { ...instances?.permissions, ...preset };
-  const contributes = instances?.foundTools && { foundTools: instances.foundTools };
+  const agents = instances?.areAgents ? [{ id: principal.replace(/^.*:/, "") }] : undefined;
+  const contributes = { foundTools: instances?.foundTools, agents };
   return { id: principal, version, main, runtime: entry.command ? "container" : "isolate", permissions, contributes };
 }
 
@@ -84,7 +85,9 @@ function judge(
   const { principal, name } = listed;
   const { loaded, grants, paths } = sources;
   const preset = valueAt(template.manifest.instances?.presets, [name]) as { entry: object; permissions?: Permissions };
-  const given = readEntry({ ...preset?.entry, ...Object(written) });
+  // A preset's arguments are for its own command, and the owner's variables are added to its own.
+  const [usual, own] = [Object(preset?.entry), Object(written)];
+  const given = readEntry({ ...usual, ...(own.command && { args: [] }), ...own, env: { ...usual.env, ...own.env } });
   const entry = replaceSecrets(given, (secret) => `{{${secret.name}}}`);
   // In a container, `~` is the principal's own home.
   const expand = (word: string): string => (/^~(\/|$)/.test(word) ? resolveUserPath(word, "/") : word);

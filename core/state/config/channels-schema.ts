@@ -1,6 +1,7 @@
 // Channels, and how their messages are routed, queued and answered.
 import * as Type from "typebox";
-import { anyKeys, choice, count, flag, list, map, object, optional, section, text, textOr } from "./schema-parts.ts";
+import { BindingChoices } from "./acp-schema.ts";
+import { choice, count, flag, list, map, object, optional, section, text, textOr } from "./schema-parts.ts";
 
 export const QUEUE_MODES = ["collect", "steer", "followup", "interrupt", "steer-backlog", "queue"] as const;
 export const OVERFLOW_RULES = ["summarize", "old", "new"] as const;
@@ -119,9 +120,9 @@ export const Bindings = Type.Array(
   object(
     {
       agentId: text("The agent that answers"),
-      type: optional(choice(["route", "acp"], "Only route is used")),
+      type: optional(choice(["route", "acp"], "acp hands the chat to the outside agent that agentId names or stands for")),
       comment: optional(text("A note")),
-      acp: optional(anyKeys("Not used")),
+      acp: optional(BindingChoices),
       match: object(
         {
           channel: text("The channel's id"),

@@ -2,6 +2,7 @@
 import * as Type from "typebox";
 import { THINKING_LEVELS } from "../../../sdk/protocol/conversation.ts";
 import { LOG_LEVELS } from "../log.ts";
+import { AcpSection, AgentRuntime } from "./acp-schema.ts";
 import {
   AGENT_CHAT_KEYS,
   Bindings,
@@ -85,6 +86,7 @@ const agentKeys = {
   ...AGENT_MEMORY_KEYS,
   sandbox: optional(AgentSandbox),
   subagents: optional(AgentSubagents),
+  runtime: optional(AgentRuntime),
   default: optional(flag("Whether this agent answers when none is named")),
   name: optional(text("The name that people see")),
   workspace: optional(text("The agent's folder")),
@@ -266,6 +268,7 @@ export const ConfigSchema = object(
     skills: SkillsSection,
     hooks: HooksSection,
     mcp: McpSection,
+    acp: AcpSection,
     registry: RegistrySection,
     packages: section("Package registries, which containers may read without a grant", {
       npm: optional(text("The npm registry's URL; npm_config_registry or the public one if absent")),

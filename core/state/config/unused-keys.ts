@@ -1,6 +1,6 @@
 import type { KeyPath } from "./key-path.ts";
 
-const AGENT = `params runtime modelPolicy utilityModel
+const AGENT = `params modelPolicy utilityModel
   reasoningDefault fastModeDefault contextLimits contextInjection typingMode`;
 const LISTED_AGENT = `${AGENT} agentDir identity verboseDefault models description tts thinkingDefault
   contextTokens bootstrapMaxChars bootstrapTotalMaxChars`;
@@ -11,8 +11,10 @@ const DOCKER = "workdir containerPrefix tmpfs memorySwap ulimits dns extraHosts"
 
 /** Keys that OpenClaw has and claw does not act on, by the object that holds them. `*` is any one key or index. */
 const UNUSED: Readonly<Record<string, string>> = {
-  "": `broadcast approvals acp browser canvasHost discovery
+  "": `broadcast approvals browser canvasHost discovery
     nodeHost talk audio media web ui cli diagnostics update wizard attachments`,
+  acp: "fallbacks runtime",
+  "acp.stream": "repeatSuppression tagVisibility hiddenBoundarySeparator maxOutputChars maxSessionUpdateChars",
   mcp: "sessionIdleTtlMs apps",
   "mcp.servers.*": "supportsParallelToolCalls sslVerify clientCert clientKey codex",
   "mcp.servers.*.oauth": "identity authProfileId",
@@ -27,7 +29,7 @@ const UNUSED: Readonly<Record<string, string>> = {
   "gateway.http.endpoints": "responses",
   "gateway.http.endpoints.chatCompletions": "maxBodyBytes maxImageParts maxTotalImageBytes images",
   "gateway.reload": "debounceMs deferralTimeoutMs",
-  "agents.defaults": `${AGENT} imageQuality voiceModel repoRoot
+  "agents.defaults": `${AGENT} runtime imageQuality voiceModel repoRoot
     elevatedDefault
     cliBackends timeFormat envelopeTimezone envelopeTimestamp envelopeElapsed embeddedPi
     typingIntervalSeconds bootstrapPromptTruncationWarning`,
