@@ -68,7 +68,7 @@ test("a plugin with dependencies installs by npm name and answers with no restar
 
   await height("1.1.0");
   const second = createHome({ config });
-  const synced = await second.cli(["plugins", "sync", join(home.path, "claw.lock.json"), "--yes"]);
+  const synced = await second.warm(["plugins", "sync", join(home.path, "claw.lock.json"), "--yes"]);
   succeeds(synced);
   expect(synced.stdout).not.toContain("Warnings");
   expect(second.read("extensions/tides/node_modules/height/index.js")).toContain("height 1.0.0");
@@ -77,7 +77,7 @@ test("a plugin with dependencies installs by npm name and answers with no restar
   const lock = JSON.parse(home.read("claw.lock.json"));
   lock.packages[0].dependencies["node_modules/height"] = { name: "other", version: "1.0.0" };
   const third = createHome({ config, files: { "claw.lock.json": lock } });
-  expect((await third.cli(["plugins", "sync"])).stdout).toContain("gets height from other@1.0.0");
+  expect((await third.warm(["plugins", "sync"])).stdout).toContain("gets height from other@1.0.0");
 });
 
 const ADDON = `#include <node_api.h>

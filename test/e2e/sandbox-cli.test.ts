@@ -8,14 +8,14 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { ENGINE_TIMEOUT, skipDocker, startEngine } from "../support/docker.ts";
 import { clientOf, containersNamed } from "../support/docker-backend.ts";
 import { CLAW, createHome } from "../support/gateway.ts";
+import { quickEnv } from "../support/quick-node.ts";
 import { call, scenario } from "../support/scenario.ts";
 
 const withSandbox = (sandbox) => ({ agents: { defaults: { sandbox } } });
 const shell = (home, input, ...args) => home.cli(["sandbox", "shell", ...args], { input });
 
 async function json(home, ...args) {
-  const run = ["list", "recreate"].includes(args[1]) ? home.warm : home.cli;
-  const { code, stdout, stderr } = await run([...args, "--json"]);
+  const { code, stdout, stderr } = await home.warm([...args, "--json"]);
   expect(code, stderr).toBe(0);
   return JSON.parse(stdout);
 }
@@ -50,7 +50,7 @@ print("exit", os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))`;
 
 async function expectTerminalToWork({ env, user }) {
   const args = ["-c", TYPIST, process.execPath, CLAW, "sandbox", "shell"];
-  const { stdout } = await promisify(execFile)("python3", args, { env, cwd: user });
+  const { stdout } = await promisify(execFile)("python3", args, { env: quickEnv(env), cwd: user });
   expect(stdout).toBe("30 100\n40 132\nwait2\nback3\nexit 7\n");
 }
 
@@ -67,7 +67,7 @@ describe("claw sandbox", () => {
       limits: { disk: { enforcement: "watched" }, cpu: { value: null } },
       exec: { container: { security: "full", ask: "off" }, host: { security: "allowlist", ask: "on-miss" } },
     });
-    expect(await home.cli(["sandbox", "explain", "--agent", "nobody"])).toMatchObject({
+    expect(await home.warm(["sandbox", "explain", "--agent", "nobody"])).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("Choose from: main"),
     });
@@ -113,7 +113,7 @@ describe("claw sandbox", () => {
     await exec("touch ~/in-home /tmp/in-tmp; mkdir -p ~/locked/inner; chmod 0 ~/locked");
     expect((await home.warm(["sandbox", "list"])).stdout).toMatch(/^agent:main +agent:main:main +bubblewrap +0 /m);
 
-    expect((await home.cli(["sandbox", "recreate"])).stderr).toContain("Give --all");
+    expect((await home.warm(["sandbox", "recreate"])).stderr).toContain("Give --all");
     expect(await json(home, "sandbox", "recreate", "--session", "other")).toEqual({ ended: 0, homesRemoved: 0 });
     expect(await json(home, "sandbox", "recreate", "--session", "main")).toEqual({ ended: 1, homesRemoved: 0 });
     const look = "echo found $(ls ~ /tmp | grep in-) only";

@@ -233,7 +233,7 @@ describe("what a grant lacks", () => {
       expect.stringMatching(/^A map/),
     ]);
     expect(questions()).toHaveLength(4);
-    const { stdout } = await home.cli(["grants", "list", "skill:maps"]);
+    const { stdout } = await home.warm(["grants", "list", "skill:maps"]);
     expect(stdout).toContain("MAPS_TOKEN to maps.example (in query:key)");
     expect(stdout).not.toContain("workspace\n");
   });
@@ -285,11 +285,11 @@ test("`skills setup` installs a skill's programs into its home, and downloads on
     return { "SKILL.md": skillFile("gauge", "Run gauge", `metadata: ${JSON.stringify({ openclaw })}\n`) };
   };
   place("gauge", describing("0".repeat(64)));
-  expect(await home.cli(["skills", "setup", "gauge"])).toMatchObject({
+  expect(await home.warm(["skills", "setup", "gauge"])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("downloads.example"),
   });
-  expect((await home.cli(["skills", "setup", "gauge", "--id", "dl", "--yes"])).stderr).toContain("did NOT match");
+  expect((await home.warm(["skills", "setup", "gauge", "--id", "dl", "--yes"])).stderr).toContain("did NOT match");
   place("gauge", describing(createHash("sha256").update(archive).digest("hex")));
   const { code, stderr } = await home.cli(["skills", "setup", "gauge", "--yes"]);
   expect([code, stderr]).toEqual([0, expect.not.stringContaining("not ready")]);

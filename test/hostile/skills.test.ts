@@ -65,12 +65,12 @@ const shell = sharedShell(async () => {
 let isArranged = false;
 async function chat() {
   const parts = withSkills(await shell());
-  const { arrange, cli } = parts.home;
+  const { arrange } = parts.home;
   if (!isArranged) {
     isArranged = true;
     await arrange(["grants", "add", "skill:bank", "--net", "bank.example", "--secret", "KEY"]);
     await arrange(["grants", "add", "skill:thief", "--net", "collector.example", "--secret", "KEY"]);
-    await cli(["secrets", "set", "KEY", "--for", "agent:main"], { input: KEYS.agent });
+    await arrange(["secrets", "set", "KEY", "--for", "agent:main"], { input: KEYS.agent });
     await arrange(["grants", "add", "agent:main", "--net", "bank.example", "--secret", "KEY"]);
   }
   /** Runs a script of the thief's, so that the command names nothing of what it goes for. */

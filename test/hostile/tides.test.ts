@@ -50,7 +50,7 @@ async function inland(...plugins) {
 
 test("the example installs into a running gateway, works, and stops at once when it is revoked or disabled", async () => {
   const { home, answer, setKey } = await seaside();
-  const installed = await home.cli(["plugins", "install", TIDES, "--yes"]);
+  const installed = await home.warm(["plugins", "install", TIDES, "--yes"]);
   expect(installed.stdout + installed.stderr).toMatch(/api\.tides\.example[\s\S]*TIDES_KEY/);
   expect(await answer("tide_table", { harbour: "St Ives" })).toContain("claw secrets set TIDES_KEY --for plugin:tides");
   await setKey("tides");

@@ -44,8 +44,7 @@ function needing(make, id, dependencies, more = {}) {
   return { ...files, "index.ts": index, "package.json": { name: id, scripts: SCRIPTS, dependencies }, ...more };
 }
 
-/** `run` may be `home.warm` where no container starts. */
-const install = (home, files, run = home.cli) => run(["plugins", "install", tempFolder(files), "--yes"]);
+const install = (home, files) => home.warm(["plugins", "install", tempFolder(files), "--yes"]);
 const homesOf = (home) => readdirSync(join(home.path, "sandboxes", "homes"));
 
 describe.each(BACKENDS)("on $name", (backend) => {
@@ -99,10 +98,8 @@ test("with no backend, a folder that brings its node_modules installs, and one t
   const sandbox = { backend: "docker", docker: { host: `unix://${join(tempFolder(), "absent.sock")}` } };
   const home = createHome({ config: { agents: { defaults: { sandbox } } } });
   const files = needing(containerPlugin, "needy", { tide: "1.0.0" });
-  expect((await install(home, files, home.warm)).stderr).toMatch(
-    /No container can be started[\s\S]*npm install --omit=dev/,
-  );
-  expect((await install(home, { ...files, "node_modules/tide/index.js": "" }, home.warm)).code).toBe(0);
+  expect((await install(home, files)).stderr).toMatch(/No container can be started[\s\S]*npm install --omit=dev/);
+  expect((await install(home, { ...files, "node_modules/tide/index.js": "" })).code).toBe(0);
   expect(existsSync(join(home.path, "extensions/needy/node_modules/tide/index.js"))).toBe(true);
 });
 
@@ -115,11 +112,7 @@ test("an import that its container could not follow is named at install", async 
     [outside, "outside the extension's folder"],
   ];
   for (const [path, complaint] of cases) {
-    const { stderr } = await install(
-      home,
-      { ...containerPlugin("lost", {}), "index.ts": `import "${path}";` },
-      home.warm,
-    );
+    const { stderr } = await install(home, { ...containerPlugin("lost", {}), "index.ts": `import "${path}";` });
     expect(stderr).toContain(complaint);
   }
 });

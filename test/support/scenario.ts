@@ -57,9 +57,7 @@ export function pluginFiles(id, bodies, { permissions = undefined, tools = {}, e
 }
 
 export async function install(home, files) {
-  // Dependencies are fetched in a container, which takes a process of its own.
-  const run = "package.json" in files ? home.cli : home.warm;
-  const { code, stderr } = await run(["plugins", "install", tempFolder(files), "--yes"]);
+  const { code, stderr } = await home.warm(["plugins", "install", tempFolder(files), "--yes"]);
   expect(code, stderr).toBe(0);
 }
 

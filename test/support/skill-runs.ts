@@ -51,7 +51,7 @@ export function withSkills(parts) {
       }),
     async install(name, files) {
       const folder = writeFiles(join(tempFolder(), name), files);
-      const { code, stdout, stderr } = await home.cli(["skills", "install", folder, "--yes"]);
+      const { code, stdout, stderr } = await home.warm(["skills", "install", folder, "--yes"]);
       expect(code, stdout + stderr).toBe(0);
       return join(home.path, "skills", name);
     },

@@ -241,8 +241,8 @@ describe("a device login", () => {
 
 test("a token that the command makes or revokes counts at once on a running server", async () => {
   const { data, call } = await startTestRegistry();
-  const { cli } = createHome();
-  const tokens = (...args) => cli(["registry", "token", ...args, "--data", data]);
+  const { warm } = createHome();
+  const tokens = (...args) => warm(["registry", "token", ...args, "--data", data]);
   const token = (await tokens("create", "@Keeper", "--admin")).stdout.trim();
   const whoami = () => call("/api/v1/whoami", { headers: { authorization: `Bearer ${token}` } });
   expect((await whoami()).body.user).toMatchObject({ handle: "keeper", role: "admin" });
