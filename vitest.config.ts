@@ -12,10 +12,12 @@ export default defineConfig({
     globalSetup: ["test/support/docker-setup.ts"],
     // A process for each file would cost a second each.
     isolate: false,
+    // Left to Node, the core is loaded once in a worker, and not again for each file. It imports nothing else of ours.
+    server: { deps: { external: [new RegExp(`^${RegExp.escape(import.meta.dirname)}/(core|sdk/protocol)/`)] } },
     execArgv: ROOMY_HEAP,
     setupFiles: ["test/support/each-file.ts"],
-    // One more than there are cores, because tests spend much of their time waiting for the processes they start.
-    maxWorkers: availableParallelism() + 1,
+    // More than there are cores, because tests spend much of their time waiting for the processes they start.
+    maxWorkers: availableParallelism() + 2,
     sequence: { sequencer: LongestFirst },
     // Generous, because most tests start real processes. Speed is judged by the benchmark, never here.
     testTimeout: 90_000,

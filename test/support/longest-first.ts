@@ -6,7 +6,7 @@ const LONGEST_FIRST = [
   /soak|first-plugin|container-extensions|skill-runs|hostile\/(tides|skills|channels)|web-chat|e2e\/(runs|cli-packages)/,
   /programs|dependencies|hostile\/(cont|exec)|e2e\/(cli|exec|sandbox|conversation|protocol|channel|web)|bin\/checkout/,
   /e2e\/|bin\/|host\/(container|docker|supervisor)|extensions\/(slack|telegram|discord)|registry\/(install|client)/,
-  /hostile\/|extensions\/|registry\/|host\//,
+  /hostile\/|extensions\/|registry\/|host\/|sdk\/(guest|testing)|against-bash|config\/edit|transcripts/,
   /./,
 ];
 
