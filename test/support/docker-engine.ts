@@ -1,11 +1,12 @@
 // Runs a private Docker engine from what .ci/prepare-docker has cached. Needs nothing of vitest.
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, createReadStream, existsSync, mkdtempSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { homedir, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 
 const CACHE = process.env.CLAW_TEST_DOCKER || join(homedir(), ".cache", "claw-test", "docker");
 const ROOTFS = join(CACHE, "rootfs.tar");
@@ -88,8 +89,11 @@ export async function launchEngine() {
       });
     }
     const [base, image] = ["claw-test-rootfs:latest", "claw-sandbox:latest"];
-    const importing = await docker.importImage(createReadStream(ROOTFS), { repo: base });
-    await once(importing.resume(), "end");
+    // Through Node, these hundreds of megabytes would cost seconds of garbage collection.
+    const upload = ["-qsSf", "--unix-socket", at("docker.sock"), "-X", "POST", "-T", ROOTFS];
+    await promisify(execFile)("curl", [...upload, `http://localhost/images/create?fromSrc=-&repo=${base}`], {
+      env: { PATH: TOOLS_PATH },
+    });
     await buildImage(docker, { kind: "base", tag: image, base, env: {}, onLine() {} });
     return { host, image, base, gid: SOCKET_GROUP, tls, stop };
   } catch (error) {
