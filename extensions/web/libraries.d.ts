@@ -1,0 +1,16 @@
+declare module "html-encoding-sniffer" {
+  export default function sniff(
+    bytes: Uint8Array,
+    options: { xml: boolean; transportLayerEncodingLabel: string | undefined; defaultEncoding: string },
+  ): string;
+}
+
+declare module "whatwg-mimetype" {
+  export const MIMEType: { parse(text: string): { essence: string; parameters: Map<string, string> } | null };
+}
+
+// This build brings no DOM of its own.
+declare module "turndown/lib/turndown.browser.es.js" {
+  import TurndownService from "turndown";
+  export default TurndownService;
+}
