@@ -62,9 +62,16 @@ export function serversIn(pasted: string, name?: string): [string, Written][] {
 function wordsOf(line: string): string[] {
   const { commands } = parse(line);
   const command = commands[0]?.command;
-  if (commands.length !== 1 || command?.type !== "Command" || !command.name || command.prefix.length > 0)
+  if (
+    commands.length !== 1 ||
+    command?.type !== "Command" ||
+    !command.name ||
+    command.prefix.length + command.suffix.length > command.args.length
+  )
     throw invalid("Its command is a shell script", 'Write it as "command": "sh", "args": ["-c", "…"]');
-  return [command.name, ...command.suffix].flatMap((word) => ("value" in word ? word.value : []));
+  return [command.name, ...command.suffix].flatMap((word) =>
+    "value" in word && typeof word.value === "string" ? word.value : [],
+  );
 }
 
 function commandOf({ command, args = [] }: Written, exists: (path: string) => boolean): string[] {
