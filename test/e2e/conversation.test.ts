@@ -277,7 +277,17 @@ test("an edit to the config applies at the next message, and a bad one leaves th
   const { client, home, model, gateway } = await scenario();
   expect((await home.warm(["config", "set", "tools.deny", '["WRITE", "apply-patch"]'])).code).toBe(0);
   expect((await client.say(call("write", { path: "a", content: "b" }))).text).toMatch(/switched off: tools\.deny/);
-  expect(model.requests[0].tools).toEqual(["exec", "process", "read", "edit", "memory_search", "tool_search", "tool_call"]);
+  expect(model.requests[0].tools).toEqual([
+    "exec",
+    "process",
+    "read",
+    "edit",
+    "memory_search",
+    "web_fetch",
+    "web_search",
+    "tool_search",
+    "tool_call",
+  ]);
 
   writeFileSync(join(home.path, "openclaw.json"), '{\n  gateway: { port: "soon" },\n}');
   expect((await client.say("hi")).text).toBe("echo hi");

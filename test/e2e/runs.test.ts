@@ -114,6 +114,9 @@ describe("the run loop", () => {
       "write",
       "edit",
       "apply_patch",
+      "memory_search",
+      "web_fetch",
+      "web_search",
       "tool_search",
       "tool_call",
     ]);

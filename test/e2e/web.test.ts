@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { pdf } from "../extensions/media-files.ts";
 import { startInternet } from "../stand-ins/internet.ts";
 import { SEARCH_KEYS, searchSites } from "../stand-ins/search-services.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
-import { pdfOf } from "../support/pdf.ts";
 import { call, sharedChats } from "../support/scenario.ts";
 
 const LONG = Array.from({ length: 60 }, (_, index) => `line ${index} 😀`).join("\n");
@@ -18,7 +18,7 @@ function pages(request, response) {
     "/": () => send("text/html", ARTICLE),
     "/chinese": () => send("text/html; charset=gbk", Buffer.from("babcd6dd", "hex")),
     "/long": () => send("text/plain", LONG),
-    "/paper": () => send("application/pdf", pdfOf(["The first page", "The second page"])),
+    "/paper": () => send("application/pdf", pdf(["The first page", "The second page"])),
     "/bomb": () => send("text/plain", gzipSync(Buffer.alloc(50_000_000, "a")), { "content-encoding": "gzip" }),
     "/stall": () => response.writeHead(200).write("<p>"),
     "/to": () => response.writeHead(302, { location: searchParams.get("url") ?? "/to" }).end(),
