@@ -10,6 +10,7 @@ import { bundleExtension } from "../core/host/bundle.ts";
 import { readHook } from "../core/host/hooks/folder.ts";
 import { codeCachePath } from "../core/host/isolate/code-cache.ts";
 import { DIST, INSTALL_ROOT } from "../core/state/paths.ts";
+import { buildContainerExtension } from "./container-extension.ts";
 import { declarations } from "./declarations.ts";
 import { makeNodeSnapshot } from "./node-snapshot.ts";
 import { precompiledValidators } from "./validators.ts";
@@ -119,10 +120,15 @@ const forClaw: BuildOptions = {
 async function buildExtension(id: string): Promise<void> {
   const root = join(INSTALL_ROOT, "extensions", id);
   const manifest = await readFile(join(root, "openclaw.plugin.json"), "utf8");
-  const libraries = [join(INSTALL_ROOT, "node_modules")];
-  const script = await bundleExtension({ root, main: JSON.parse(manifest).main, libraries, minify: true });
-  await emit(join(DIST, "extensions", id, "bundle.js"), script);
-  await emitCodeCache(script, "extension.js");
+  const { main, runtime } = JSON.parse(manifest);
+  if (runtime === "container") {
+    for (const [name, bytes] of await buildContainerExtension(root, main))
+      await emit(join(DIST, "extensions", id, name), bytes);
+  } else {
+    const script = await bundleExtension({ root, main, libraries: [join(INSTALL_ROOT, "node_modules")], minify: true });
+    await emit(join(DIST, "extensions", id, "bundle.js"), script);
+    await emitCodeCache(script, "extension.js");
+  }
   await emit(join(DIST, "extensions", id, "openclaw.plugin.json"), manifest);
 }
 

@@ -1,5 +1,6 @@
 import type { Channel } from "./channel.ts";
 import type { ContextEngine } from "./context-engine.ts";
+import type { Attaching } from "./protocol/attach.ts";
 import type { SendReceipt, SendRequest } from "./protocol/channel.ts";
 import type { ChatDelta, ChatReply, ChatRequest, Endpoint, ModelFailure, ToolResult } from "./protocol/conversation.ts";
 import type { CallInfo, CliInput, CliOutput, RouteRequest, RouteResponse } from "./protocol/entrances.ts";
@@ -61,6 +62,7 @@ export interface Call<Context = CallInfo> {
   readonly context: Context;
   readonly workspace: Workspace;
   readonly commands: Commands;
+  readonly attach: Attaching;
   readonly models: Models;
   /** Starts a run as a child of the calling one. Needs the `runs` permission. */
   startRun(request: RunRequest): Promise<string>;

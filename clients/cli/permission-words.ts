@@ -69,6 +69,8 @@ export function describePermission(permission: Permission): string {
       return `${verb} the files in your workspace`;
     case "protectedFiles":
       return `${verb} the protected files that steer your agent: its instructions, memory, skills and hooks`;
+    case "attach":
+      return `drive your own program at ${permission.name}, with all that it can reach`;
     case "mount":
       return `${permission.access === "rw" ? "read and change" : "read"} ${permission.name}`;
     case "reveal":

@@ -20,6 +20,7 @@ import { ALLOW, type Audit, deny, enforce } from "../policy/verdict.ts";
 import { defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { Lazy } from "../state/lazy.ts";
 import { appendToLog, type Logger, printable } from "../state/log.ts";
+import { attachHandlers } from "./attach-handlers.ts";
 import { type CallHandles, callInfoFor } from "./call-handles.ts";
 import { holderIn } from "./catalogue.ts";
 import type { EgressGate } from "./egress/gate.ts";
@@ -105,6 +106,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
   return {
     ...caller.own,
     ...gate.handlersFor(caller.grant),
+    ...attachHandlers(caller, gate),
     ...storageHandlers(checked, home, services.databases),
     ...execHandlers(checked, commands, scrubber),
     ...modelHandlers(checked, services.modelTasks),

@@ -4,6 +4,7 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import type { Origin } from "../lanes/run.ts";
 import type { Authority } from "../policy/authority.ts";
 import type { Grant } from "../policy/grant.ts";
+import { digestOf } from "../state/digest.ts";
 
 /** What the broker knows of a tool call. It comes from the run, never from the sandbox. */
 export interface CallContext {
@@ -34,7 +35,8 @@ export interface OpenCall extends CallContext {
 /** What the holder of a grant is told of a call. */
 export function callInfoFor(call: CallContext, { abilities }: Grant): CallInfo {
   const { agentId, workspace, isOwner, isPrivate, authority, origin, sessionKey, sessionId, runId } = call;
-  const info = { agentId, workspaceDir: workspace, isOwner, isPrivate, caps: [...authority] };
+  const sessionTag = sessionId ? digestOf(sessionId).slice(0, 32) : undefined;
+  const info = { agentId, workspaceDir: workspace, isOwner, isPrivate, caps: [...authority], sessionTag };
   if (!runId || !abilities.some((name) => ["conversation", "sessions", "send"].includes(name))) return info;
   const chat = origin && {
     channel: origin.channel,

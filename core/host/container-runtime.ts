@@ -9,6 +9,7 @@ import { type Agent, defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { grantIn } from "./catalogue.ts";
 import type { ContainerRequest } from "./container/containers.ts";
+import { BROWSER_IMAGE, DEFAULT_IMAGE } from "./container/names.ts";
 import { ContainerProcess } from "./container-process.ts";
 import { extensionContainerRequest, workspaceAccess } from "./exec/agent-container.ts";
 import type { CommandServices } from "./exec/commands.ts";
@@ -119,7 +120,8 @@ export class ContainerRuntime {
     // No third party mounts a workspace's root, so naming it as a folder means the view that a grant gives.
     const named = isWorkspace(project) ? "rw" : isWorkspace(instance?.entry?.cwd) ? "ro" : undefined;
     const own = (): Pick<Grant, "workspace"> => ({ workspace: named === "rw" ? named : (grant().workspace ?? named) });
-    const access = workspaceAccess([own(), ...caps]);
+    const { image, mountsWorkspace = true, proxyOnly } = extension.manifest.container ?? {};
+    const access = mountsWorkspace ? workspaceAccess([own(), ...caps]) : undefined;
     const variant = `${access ? `${access} ${workspace}` : ""}${project ? `\0${project}` : ""}`;
     const attendants = (): Attendant[] =>
       [...this.#attendants].filter(({ place }) => place === `${spec.id} ${variant}`);
@@ -132,6 +134,7 @@ export class ContainerRuntime {
       };
       const network = this.#proxy.networkFor({
         grant,
+        proxyOnly,
         onRefusal: note,
         placeSecrets: instance?.values.size ? this.#secretPlacer(use, attendants, note) : undefined,
         ask: async (pattern, signal) => {
@@ -160,6 +163,8 @@ export class ContainerRuntime {
           throw new ClawError("EXTENSION_INTERRUPTED", `its access to ${what} was taken away`, "Try again");
         }
         const planned = extensionContainerRequest(extension, [], agent(), sessionKey, network);
+        const { docker } = planned.settings;
+        if (image && (docker.image || DEFAULT_IMAGE) === DEFAULT_IMAGE) docker.image = BROWSER_IMAGE;
         const view = { workspace: access && { root: workspace, access }, folders: [...needed, ...folders] };
         // An instance's code is sent to it, and its folder is another principal's.
         return { ...planned, ...view, ...(instance && { readOnly: [] }) };

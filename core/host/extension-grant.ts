@@ -92,6 +92,7 @@ export function resolveGrant(
     })),
     workspace: widest(ofKind(held, "workspace")),
     protectedFiles: widest(ofKind(held, "protectedFiles")),
+    attach: ofKind(held, "attach").map(({ name }) => name),
     folders: ofKind(held, "mount").map(({ name, access }) => ({ path: name, access })),
     abilities,
     packages: abilities.includes("packages"),

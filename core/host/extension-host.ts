@@ -44,6 +44,8 @@ function untilAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>
 
 /** An instance runs its extension's script, in whichever runtime it needs. */
 async function loadScript({ origin, root, manifest, instance }: Extension): Promise<string> {
+  if (origin === "bundled" && !instance && manifest.runtime === "container")
+    return JSON.stringify({ main: join(root, "bundle.cjs"), files: {} });
   const bundled = origin === "bundled" ? await readFile(join(root, "bundle.js"), "utf8") : undefined;
   if (!instance) return bundled ?? buildCode(manifest, root);
   const script = bundled ?? (await bundleExtension({ root, main: manifest.main ?? "" }));

@@ -64,6 +64,14 @@ export function decideAddresses(grant: Grant, target: Target, addresses: string[
     return deny("EGRESS_GATEWAY_PORT", `${grant.principal} may not reach ${wanted}: that is the gateway's own port`);
   }
 
+  const isAttached = (host: string): boolean =>
+    (grant.attach ?? []).some((pattern) => {
+      const named = pattern.slice(0, pattern.lastIndexOf(":"));
+      return pattern.endsWith(`:${port}`) && (isSameHost(named, host) || (isLoopback(named) && host === "0.0.0.0"));
+    });
+  if ([target.host, ...addresses].some(isAttached))
+    return deny("EGRESS_ATTACHED_PORT", `${grant.principal} may only attach to ${wanted}, whatever else it is granted`);
+
   const isNamed = (host: string): boolean =>
     grant.net.some(({ pattern }) => pattern !== "public" && covers(pattern, `${host}:${port}`));
   const isFromConfig = grant.net.some((rule) => rule.fromConfig && covers(rule.pattern, wanted));

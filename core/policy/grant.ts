@@ -56,5 +56,7 @@ export interface Grant {
   workspace?: Access;
   protectedFiles?: Access;
   folders?: Folder[];
+  /** The `host:port` of programs of the owner's that its own code may drive. `net` never leads to one. */
+  attach?: string[];
   abilities: Ability[];
 }

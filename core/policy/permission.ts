@@ -17,6 +17,8 @@ export type Permission =
   /** By its path. No manifest can ask for this, or to see a secret's value. */
   | { kind: "mount"; name: string; access: Access }
   | { kind: "reveal"; name: string }
+  /** By its `host:port`. No manifest can ask for it. */
+  | { kind: "attach"; name: string }
   /** `instances` is named by its kind and its setting, with a space between. */
   | { kind: "foundTools" | "instances"; name: string }
   | { kind: "ability"; name: Ability }

@@ -2,6 +2,7 @@
 import type { Call, Claw, Commands, ToolCall, Workspace } from "../extension.ts";
 import type { Activation, BrokerMethods, ToolInvocation } from "../protocol/methods.ts";
 import type { Answering } from "../protocol/peer.ts";
+import { createAttaching } from "./attach.ts";
 import { broker } from "./connection.ts";
 import { createModels } from "./models.ts";
 import { createOutsideSessions } from "./outside-sessions.ts";
@@ -99,6 +100,7 @@ export function createCall<Context>(handle: string, context: Context, signal: Ab
     signal,
     context,
     commands: createCommands(handle, signal),
+    attach: createAttaching(handle, signal),
     models: createModels(handle, signal),
     workspace: createWorkspace(handle, signal),
     startRun: async (request) => (await broker.call("runs.start", { ...request, handle }, { signal })).runId,

@@ -68,6 +68,8 @@ export const RouteContribution = Type.Object(
       Type.Object({ secret: Line, header: Type.Optional(Type.String({ pattern: "^x-[a-z-]{1,60}$" })) }, closed),
     ]),
     when: When,
+    /** Its answers are for a frame of the web chat. They may run scripts, and load only what this route serves. */
+    framed: Type.Optional(Type.Boolean()),
   },
   closed,
 );
@@ -130,6 +132,8 @@ export interface CallInfo {
   isPrivate: boolean;
   /** The principals that cap its run. Pass them to a run that you start for it later. */
   caps: string[];
+  /** The same for all calls in one session until its reset, and says nothing of who is in it. */
+  sessionTag?: string | undefined;
   /** These need `conversation`, `sessions` or `send`, as they may name people. */
   sessionKey?: string | undefined;
   sessionId?: string | undefined;

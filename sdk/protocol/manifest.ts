@@ -197,6 +197,19 @@ const Instances = Type.Object(
   closed,
 );
 
+/** None of these gives a container more than its grant. */
+const ContainerOptions = Type.Object(
+  {
+    /** Under Docker: claw's image with Chromium, unless the owner named one. */
+    image: Type.Optional(Type.Literal("browser")),
+    /** False leaves only `call.workspace`, so that one process serves every agent and outlasts new folders. */
+    mountsWorkspace: Type.Optional(Type.Boolean()),
+    /** Strangers choose where it connects, so an ungranted host raises no question, and only the proxy leads out. */
+    proxyOnly: Type.Optional(Type.Boolean()),
+  },
+  closed,
+);
+
 const Slot = Type.Enum(["memory", "context-engine"]);
 
 /** Unknown keys are allowed at the top, where OpenClaw's manifests have many. */
@@ -215,6 +228,7 @@ export const Manifest = Type.Object({
   enabledByDefault: Type.Optional(Type.Boolean()),
   configSchema: Type.Optional(Schema),
   instances: Type.Optional(Instances),
+  container: Type.Optional(ContainerOptions),
   contributes: Type.Optional(
     Type.Object(
       {

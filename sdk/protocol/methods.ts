@@ -1,6 +1,7 @@
 // The boundary between the core and a sandbox, in both directions. What a sandbox sends has a schema, because the core
 // checks it; what the core sends has only a type. A top-level `bytes` field travels beside the JSON, not in it.
 import * as Type from "typebox";
+import { ATTACH_METHODS } from "./attach.ts";
 import * as channel from "./channel.ts";
 import { CONTEXT_ENGINE_METHODS } from "./context-engine.ts";
 import { ChatDelta, ChatReply, type ChatRequest, type Endpoint, ModelFailure, ToolResult } from "./conversation.ts";
@@ -136,6 +137,7 @@ export const GUEST_METHODS = {
 
 /** What an extension asks of the core. Each is checked against the extension's grant. */
 export const BROKER_METHODS = {
+  ...ATTACH_METHODS,
   ...STORAGE_METHODS,
   ...TREE_METHODS,
   ...FOUND_BROKER_METHODS,

@@ -42,6 +42,7 @@ interface Selection extends Partial<Record<Ability, boolean>> {
   secret?: string[];
   folder?: string[];
   reveal?: string[];
+  attach?: string[];
   from?: string;
   in?: string;
 }
@@ -69,6 +70,11 @@ function namedBy(selection: Selection): Named[] {
       flag: `--folder ${name}`,
       permission: { kind: "mount", name, access: written.endsWith(":rw") ? "rw" : "ro" },
     });
+  }
+  for (const name of (selection.attach ?? []).map((host) => parseNetPattern(host))) {
+    if (!/^[^*]+:\d+$/.test(name))
+      throw new ClawError("USAGE", "--attach takes one host and its port", "Write it as in 127.0.0.1:9222");
+    named.push({ flag: `--attach ${name}`, permission: { kind: "attach", name } });
   }
   for (const name of selection.reveal ?? [])
     named.push({ flag: `--reveal ${name}`, permission: { kind: "reveal", name } });
@@ -205,6 +211,7 @@ function checkFolders(home: Home, { principal, instance }: GrantHolder, named: P
 function checkFits(home: Home, holder: GrantHolder, named: Permission[], selection: Selection): void {
   const { principal, listing, skill, instance } = holder;
   checkFolders(home, holder, named);
+  if (!listing && selection.attach) throw new ClawError("USAGE", "Only a plugin's own code can attach to a program");
   if (instance && !instance.entry) throw new ClawError("INVALID_ENTRY", instance.reason ?? "");
   const abilities = ofKind(named, "ability").map(({ name }) => name);
   if (skill && abilities.some((name) => name !== "packages" && name !== "host")) {

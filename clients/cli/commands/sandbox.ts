@@ -1,6 +1,6 @@
 import type { Recreated } from "../../../core/gateway/recreate-sandboxes.ts";
 import type { ContainerInfo } from "../../../core/host/container/containers.ts";
-import { DEFAULT_IMAGE } from "../../../core/host/container/docker.ts";
+import { BROWSER_IMAGE, DEFAULT_IMAGE } from "../../../core/host/container/names.ts";
 import { connectEngine } from "../../../core/host/container/docker-engine.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { openHome } from "../extensions.ts";
@@ -9,7 +9,6 @@ import { formatTime, type JsonOption, oneLine, print, printJson, printTable, say
 import { type AgentOption, chooseAgent } from "../sandbox-agent.ts";
 import { buildImage } from "../sandbox-image.ts";
 
-const BROWSER_IMAGE = "claw-sandbox-browser:latest";
 const counted = (count: number, thing: string): string => `${count} ${thing}${count === 1 ? "" : "s"}`;
 
 export async function list(options: AddressOptions & JsonOption): Promise<void> {

@@ -13,6 +13,7 @@ import { attach, converse, removeContainer, withinAMinute } from "./docker-attac
 import { connectEngine, engineAddress } from "./docker-engine.ts";
 import { isAbandoned, newName } from "./names.ts";
 import { seccompFilter } from "./seccomp.ts";
+import { BROWSER_IMAGE, DEFAULT_IMAGE } from "./names.ts";
 
 export interface DockerBackendOptions {
   settings: SandboxSettings;
@@ -32,7 +33,8 @@ interface EngineInfo {
   CpuCfsQuota: boolean;
 }
 
-export const DEFAULT_IMAGE = "claw-sandbox:latest";
+export { DEFAULT_IMAGE };
+
 const HOME_LABEL = "claw.home";
 const NAME_LABEL = "claw.name";
 
@@ -138,6 +140,8 @@ export function createDockerBackend(options: DockerBackendOptions): Backend {
     const container = await docker.createContainer({ ...describe(spec, info), ...withinAMinute() }).catch((error) => {
       if (error.statusCode !== 404) throw error;
       const message = `The Docker engine at ${address} has no image "${image}"`;
+      if (image === BROWSER_IMAGE)
+        throw new ClawError("DOCKER_NO_IMAGE", message, "Build it with `claw sandbox build --browser`");
       const unset =
         image === DEFAULT_IMAGE ? "Build it" : "Pull it, or unset sandbox.docker.image and build claw's own";
       throw new ClawError("DOCKER_NO_IMAGE", message, `${unset} with \`claw sandbox build\``);

@@ -5,6 +5,9 @@ import { errorCode } from "../../../sdk/protocol/error.ts";
 /** A restarted gateway often has its predecessor's pid. */
 const THIS_PROCESS = `${process.pid}-${Math.round(performance.timeOrigin).toString(36)}`;
 
+export const DEFAULT_IMAGE = "claw-sandbox:latest";
+export const BROWSER_IMAGE = "claw-sandbox-browser:latest";
+
 export const newName = (): string => `${THIS_PROCESS}-${randomBytes(4).toString("hex")}`;
 
 export function isAbandoned(name: string): boolean {

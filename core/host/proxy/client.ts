@@ -16,6 +16,8 @@ export interface Caller {
   grant(): Grant;
   /** Raises an approval for an ungranted host and resolves with the owner's answer; absent when nobody can be asked. */
   ask?: Ask | undefined;
+  /** Nobody is asked about a host, and no granted port appears on the container's loopback. */
+  proxyOnly?: boolean | undefined;
   /** Gives further places for the secrets in a request, if the owner allows them. With this, all HTTPS is read. */
   placeSecrets?: ((target: Target, message: HttpMessage, signal: AbortSignal) => Promise<SecretBinding[]>) | undefined;
   /** A refusal or failure in words with its remedy, for the command's result, since curl hides a proxy's message. */
@@ -97,7 +99,7 @@ export class Client {
     if (isGranted(this.grant(), target)) return;
     const gatewayPort = gate.options.gatewayPort();
     const pattern = patternToAsk(target, gatewayPort);
-    if (pattern && caller.ask) {
+    if (pattern && caller.ask && !caller.proxyOnly) {
       this.#waitsForOwner = true;
       const isAllowed = await questions.wait(caller.ask.bind(caller), pattern, this.#ended.signal).finally(() => {
         this.#waitsForOwner = false;

@@ -89,7 +89,7 @@ export class ContainerProxy {
     });
     const endsTls = grant.packages || grant.secrets.length > 0 || caller.placeSecrets !== undefined;
     return {
-      forwards: forwards.filter(({ port }) => port !== this.#options.gate.options.gatewayPort()),
+      forwards: forwards.filter(({ port }) => !caller.proxyOnly && port !== this.#options.gate.options.gatewayPort()),
       certificates: (endsTls ? this.#ownAuthority().certificate : "") + this.#ownersCertificates(),
       env: registries?.env ?? {},
     };

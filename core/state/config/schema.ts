@@ -13,6 +13,7 @@ import {
   REPLY_DEFAULTS,
   SESSION_ROUTING,
 } from "./channels-schema.ts";
+import { BrowserSection } from "./browser-schema.ts";
 import { CONTEXT_DEFAULTS } from "./context-schema.ts";
 import { AgentExec, Elevated, ExecSection } from "./exec-schema.ts";
 import { CronSection, Heartbeat } from "./automation-schema.ts";
@@ -20,6 +21,7 @@ import { HooksSection } from "./hooks-schema.ts";
 import { McpSection } from "./mcp-schema.ts";
 import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
 import { MEDIA_DEFAULTS, SpeechSection } from "./media-schema.ts";
+import { NodesSection } from "./nodes-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
 import { AgentSandbox, DefaultSandbox } from "./sandbox-schema.ts";
 import {
@@ -141,6 +143,7 @@ const gateway = section("The server that clients connect to", {
   port: count("The port for WebSocket and HTTP; 0 picks a free one", 18789, { minimum: 0, maximum: 65535 }),
   bind: choice(["loopback", "lan", "custom", "auto", "tailnet"], "Which addresses to listen on", "loopback"),
   customBindHost: optional(text("The address to listen on when bind is custom")),
+  nodes: NodesSection,
   trustedProxies: list("Addresses or ranges of reverse proxies", []),
   controlUi: section("The web chat", {
     enabled: flag("Whether to serve it", true),
@@ -237,6 +240,7 @@ export const ConfigSchema = object(
     auth: AuthSection,
     budget: BudgetSection,
     cron: CronSection,
+    browser: optional(BrowserSection),
     tools: section("Which tools the model is offered", {
       profile: choice(PROFILES, "The base set of tools", "full"),
       allow: list("If not empty, only these tools", []),

@@ -11,10 +11,13 @@ const DOCKER = "workdir containerPrefix tmpfs memorySwap ulimits dns extraHosts"
 
 /** Keys that OpenClaw has and claw does not act on, by the object that holds them. `*` is any one key or index. */
 const UNUSED: Readonly<Record<string, string>> = {
-  "": `broadcast approvals browser canvasHost discovery
+  "": `broadcast approvals canvasHost discovery
     nodeHost talk audio media web ui cli diagnostics update wizard attachments`,
   acp: "fallbacks runtime",
   "acp.stream": "repeatSuppression tagVisibility hiddenBoundarySeparator maxOutputChars maxSessionUpdateChars",
+  browser: `headless noSandbox color ssrfPolicy remoteCdpTimeoutMs remoteCdpHandshakeTimeoutMs cdpPortRangeStart
+    relayBindHost allowSystemProfileImport tabCleanup extensionRelay`,
+  "browser.profiles.*": "cdpPort color headless userDataDir mcpCommand mcpArgs",
   mcp: "sessionIdleTtlMs apps",
   "mcp.servers.*": "supportsParallelToolCalls sslVerify clientCert clientKey codex",
   "mcp.servers.*.oauth": "identity authProfileId",
