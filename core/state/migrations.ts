@@ -331,11 +331,5 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT, WITHOUT ROWID;
 
   CREATE TABLE device_invites (digest TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
-=== core/state/config/schema.ts
-<<<<
-import { RegistrySection }
-====
-import { NodesSection } from "./nodes-schema.ts";
-import { RegistrySection }
   `,
 ];
