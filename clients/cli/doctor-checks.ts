@@ -137,7 +137,7 @@ export function checkModel({ model, modelProblem = "" }: Status): Finding[] {
 export function checkExtensions(home: Home, { sandboxes }: Status): Finding[] {
   const { listings, enabled } = home.catalogue();
   const findings = listings.flatMap((listing): Finding[] => {
-    const { id, status, reason, providers, origin } = summarize(listing, sandboxes);
+    const { id, status, reason, origin } = summarize(listing, sandboxes);
     if (status === "disabled") return [];
     const off = listing.install ? `\`claw plugins uninstall ${id}\`` : `removing ${listing.root}`;
     if (status === "error") return [failure("extensions", `${id}: ${reason}`, `Mend it, or be rid of it with ${off}`)];
@@ -145,8 +145,8 @@ export function checkExtensions(home: Home, { sandboxes }: Status): Finding[] {
     if (status === "quarantined") return [failure("extensions", `${id} is quarantined: ${reason}`, enable)];
     if (listing.held.length === 0 && listing.ungranted.length > 0)
       return [warning("extensions", `${id} has no grant`, enable)];
-    // A bundled provider that the owner does not use needs no key, and the model's check covers the one in use.
-    const unset = origin === "bundled" && providers.length > 0 ? [] : unsetSecrets(home, listing);
+    // What comes with claw needs no key until the owner uses it, and the model's check covers the provider in use.
+    const unset = origin === "bundled" ? [] : unsetSecrets(home, listing);
     return unset.map((name) => warning("secrets", `${id} has no value for ${name}`, setSecretCommand(name, listing)));
   });
   return findings.length > 0 ? findings : [ok("extensions", `${enabled.size} are on, and have the secrets they need`)];
