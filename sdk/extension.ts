@@ -12,6 +12,7 @@ import type { Models, ProviderTasks } from "./protocol/models.ts";
 import type { Announcing, ChildRun, Reporting, RunRequest, RunState, SessionChoice } from "./protocol/runs.ts";
 import type { OutsideAgent } from "./outside-agent.ts";
 import type { OutsideSessions } from "./protocol/outside-agents.ts";
+import type { PairedNodes } from "./protocol/nodes.ts";
 import type { SessionReader } from "./protocol/sessions.ts";
 import type { KeyValueStore, SqlDatabase } from "./protocol/storage.ts";
 import type { Changes, Walked, WalkOptions, WatchOptions } from "./protocol/trees.ts";
@@ -69,6 +70,7 @@ export interface Call<Context = CallInfo> {
   /** The last 100 runs that this extension started during calls in this session, the newest first. */
   childRuns(): Promise<ChildRun[]>;
   readonly sessions: SessionReader;
+  readonly nodes: PairedNodes;
   readonly outside: OutsideSessions;
   /** Sends to a chat, or changes a message there. Needs the `send` permission. */
   send(request: SendRequest): Promise<SendReceipt>;

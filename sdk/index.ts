@@ -22,6 +22,7 @@ export * from "./protocol/memory-entries.ts";
 export type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
 export type * from "./protocol/models.ts";
 export type * from "./protocol/outside-agents.ts";
+export type * from "./protocol/nodes.ts";
 export type * from "./protocol/runs.ts";
 export type * from "./protocol/sessions.ts";
 export type * from "./protocol/storage.ts";

@@ -57,6 +57,7 @@ export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | 
   /** Counts guesses at routes' own tokens apart, so that they cannot lock the owner out. */
   routeAuth: Authenticator;
   devices: Devices;
+  nodes: BrokerServices["nodes"];
   clients: Clients;
   streams: RunStreams;
   /** Empty while no channel is in use. */
@@ -99,6 +100,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   const canAsk = (): boolean => clients.hasApprover || chats?.reachesOwner === true;
   const reports = new JobReports(db, systemEvents, () => runner, scrubber, log);
   const containers = lazy(async () => new (await import("../host/container/containers.ts")).Containers({ home, log }));
+  const nodes: Services["nodes"] = lazy(async () => new (await import("./nodes/nodes.ts")).Nodes(services));
   const commands = lazy(async () => {
     const { Commands } = await import("../host/exec/commands.ts");
     return new Commands({
@@ -108,6 +110,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
       scrubber,
       audit,
       reports,
+      nodes,
       containers,
       canAsk,
     });
@@ -133,6 +136,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     approvals,
     alarms,
     runs: extensionRuns,
+    nodes,
     sessionAccess: lazy(async () => new (await import("./session-access.ts")).SessionAccess(services)),
     scrubber,
     audit,
@@ -175,6 +179,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     auth: new Authenticator(home, scrubber),
     routeAuth: new Authenticator(home, scrubber),
     devices: new Devices(db),
+    nodes,
     linksNow: () => chats?.links.all() ?? [],
     streams: new RunStreams(runner, clients),
   };

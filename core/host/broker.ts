@@ -7,6 +7,7 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../sdk/protocol/peer.ts";
 import type { Channels } from "../gateway/channels/channels.ts";
+import type { Nodes } from "../gateway/nodes/nodes.ts";
 import type { SessionAccess } from "../gateway/session-access.ts";
 import type { Alarms } from "../lanes/alarms.ts";
 import { callContextFor } from "../lanes/call-context.ts";
@@ -31,6 +32,7 @@ import { modelHandlers } from "./model-handlers.ts";
 import type { OutsideAgents } from "../lanes/outside/outside-agents.ts";
 import { lifetimeFor } from "./exec/clearance.ts";
 import { outsideHandlers, projectFiles } from "./outside-handlers.ts";
+import { nodeHandlers } from "./node-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
 import { sessionHandlers } from "./session-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
@@ -46,6 +48,7 @@ export interface BrokerServices {
   alarms: Alarms;
   runs: ExtensionRuns;
   sessionAccess: Lazy<SessionAccess>;
+  nodes: Lazy<Nodes>;
   outside: Lazy<OutsideAgents>;
   commands: Lazy<Commands>;
   databases: Lazy<Databases>;
@@ -112,6 +115,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     ...modelHandlers(checked, services.modelTasks),
     ...runHandlers(checked, runs),
     ...sessionHandlers(checked, services.sessionAccess),
+    ...nodeHandlers(checked, services.nodes),
     ...outsideHandlers(checked, services.outside),
 
     ...treeHandlers(principal, workspace),

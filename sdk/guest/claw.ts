@@ -6,6 +6,7 @@ import { createAttaching } from "./attach.ts";
 import { broker } from "./connection.ts";
 import { createModels } from "./models.ts";
 import { createOutsideSessions } from "./outside-sessions.ts";
+import { createPairedNodes } from "./nodes.ts";
 import { createSessionReader } from "./sessions.ts";
 import { database, storage } from "./storage.ts";
 import { createTrees } from "./trees.ts";
@@ -106,6 +107,7 @@ export function createCall<Context>(handle: string, context: Context, signal: Ab
     startRun: async (request) => (await broker.call("runs.start", { ...request, handle }, { signal })).runId,
     childRuns: () => broker.call("runs.children", { handle }, { signal }),
     sessions: createSessionReader(handle, signal),
+    nodes: createPairedNodes(handle, signal),
     outside: createOutsideSessions(handle, signal),
     send: (request) => broker.call("send", { handle, request }, { signal }),
   };

@@ -20,6 +20,7 @@ import { MODEL_BROKER_METHODS, MODEL_GUEST_METHODS } from "./models.ts";
 import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
 import { Announcing, CHILD_METHODS, RunRequest, type RunState, SessionChoice } from "./runs.ts";
 import { OUTSIDE_BROKER_METHODS, OUTSIDE_GUEST_METHODS } from "./outside-agents.ts";
+import { NODE_METHODS } from "./nodes.ts";
 import { SESSION_METHODS } from "./sessions.ts";
 import { STORAGE_METHODS } from "./storage.ts";
 import { TREE_METHODS } from "./trees.ts";
@@ -142,6 +143,7 @@ export const BROKER_METHODS = {
   ...TREE_METHODS,
   ...FOUND_BROKER_METHODS,
   ...SESSION_METHODS,
+  ...NODE_METHODS,
   ...OUTSIDE_BROKER_METHODS,
   ...CHILD_METHODS,
   /** Yields the head, then the decompressed body; ends when the body does. */

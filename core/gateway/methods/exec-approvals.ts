@@ -87,7 +87,7 @@ async function outcomeOf(approval: Approval, { services, signal }: Request): Pro
 
 const idOf = (entry: AllowEntry): string => digestOf(entry).slice(0, 16);
 const hostEntries = (allowlist: Allowlist): AllowEntry[] =>
-  allowlist.entries().filter(({ place }) => place !== "container");
+  allowlist.entries().filter(({ place }) => place === "host" || place === "*");
 
 function snapshot({ home }: Services): { path: string; exists: boolean; hash: string; file: File } {
   const entries = hostEntries(new Allowlist(home.db));

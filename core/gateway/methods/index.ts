@@ -6,6 +6,7 @@ import { chatMethods } from "./chat.ts";
 import { compactMethods } from "./compact.ts";
 import { execApprovalMethods } from "./exec-approvals.ts";
 import { foundToolMethods } from "./found-tools.ts";
+import { nodeMethods } from "./nodes.ts";
 import { sandboxMethods } from "./sandbox.ts";
 import { sessionMethods } from "./sessions.ts";
 import { setupMethods } from "./setup.ts";
@@ -23,6 +24,7 @@ export const METHODS: Readonly<Record<string, Method>> = {
   ...approvalMethods,
   ...execApprovalMethods,
   ...foundToolMethods,
+  ...nodeMethods,
   ...sandboxMethods,
   ...setupMethods,
   ...skillMethods,

@@ -5,7 +5,7 @@ const AGENT = `params modelPolicy utilityModel
 const LISTED_AGENT = `${AGENT} agentDir identity verboseDefault models description tts thinkingDefault
   contextTokens bootstrapMaxChars bootstrapTotalMaxChars`;
 const TOOLS = "fs sandbox loopDetection message";
-const EXEC = "node safeBinTrustedDirs safeBinProfiles approvalRunningNoticeMs notifyOnExitEmptySuccess applyPatch";
+const EXEC = "safeBinTrustedDirs safeBinProfiles approvalRunningNoticeMs notifyOnExitEmptySuccess applyPatch";
 const SANDBOX = "browser ssh workspaceRoot perSession sessionToolsVisibility";
 const DOCKER = "workdir containerPrefix tmpfs memorySwap ulimits dns extraHosts";
 
@@ -23,8 +23,9 @@ const UNUSED: Readonly<Record<string, string>> = {
   "mcp.servers.*.oauth": "identity authProfileId",
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
-  gateway: `tls tailscale remote tools nodes push allowRealIpFallback channelHealthCheckMinutes
+  gateway: `tls tailscale remote tools push allowRealIpFallback channelHealthCheckMinutes
     channelStaleEventThresholdMinutes channelMaxRestartsPerHour`,
+  "gateway.nodes": "browser pairing pluginTools allowSkills",
   "gateway.auth": "allowTailscale trustedProxy",
   "gateway.controlUi": `basePath root allowInsecureAuth dangerouslyDisableDeviceAuth
     dangerouslyAllowHostHeaderOriginFallback`,
