@@ -7,6 +7,8 @@ import { type ConnectionOptions, GatewayConnection } from "../connection.ts";
 import { warn } from "./output.ts";
 
 export interface AddressOptions {
+  /** In place of a terminal's. */
+  caps?: string[];
   url?: string;
   token?: string;
 }
@@ -48,7 +50,7 @@ export async function connect(options: AddressOptions, listeners: Listeners = {}
     role: "operator",
     scopes: ["operator.admin"],
     // Without a terminal there is nobody here to put a question to.
-    caps: ["tool-events", ...(process.stdin.isTTY ? [] : ["unattended"])],
+    caps: options.caps ?? ["tool-events", ...(process.stdin.isTTY ? [] : ["unattended"])],
     ...(token && { auth: { token } }),
   });
   return GatewayConnection.open({ url: url.href, connectParams, ...listeners });
