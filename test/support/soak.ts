@@ -1,12 +1,11 @@
 // Many chats through Telegram's stand-in, while the gateway and its isolate hosts are killed and the service fails.
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
 import { startTelegram } from "../stand-ins/telegram.ts";
 import { chatRig } from "./chat.ts";
 
 const FIRST_CHAT = 5000;
-const PATIENCE = { timeout: 120_000, interval: 10 };
+const PATIENCE_MS = 120_000;
 export const marksIn = (text) => text.match(/\bm\d+x\d+\b/g) ?? [];
 
 /** Park and Miller's generator. Gives whole numbers below `bound`. */
@@ -48,8 +47,10 @@ export async function soak({ messages, chats, kills: killCount, mode, seed, targ
   const { service, home } = rig;
   let { gateway } = rig;
   // The worst moment: the service has the message, and has not yet said so.
+  const answeredMarks = new Set();
   service.sent.push = (entry) => {
     Array.prototype.push.call(service.sent, entry);
+    for (const mark of marksIn(entry.plain)) answeredMarks.add(mark);
     onMoment("send");
   };
 
@@ -63,16 +64,15 @@ export async function soak({ messages, chats, kills: killCount, mode, seed, targ
       service.say({ from, text });
     }
   }
-  const answered = () => new Set(service.sent.flatMap(({ plain }) => marksIn(plain))).size;
+  const answered = () => answeredMarks.size;
   async function reach(isThere) {
-    await expect
-      .poll(isThere, PATIENCE)
-      .toBe(true)
-      .catch(() => {
-        const other = service.sent.filter(({ plain }) => !plain.startsWith("re ")).map(({ plain }) => plain);
-        const state = JSON.stringify({ answered: answered(), other, kills: kills.map(({ target }) => target) });
-        throw new Error(`It stalled: ${state}\n${gateway.output().slice(-3000)}`);
-      });
+    // Not `expect.poll`, which would make an error with its stack at each of many thousand looks.
+    for (const deadline = Date.now() + PATIENCE_MS; !isThere(); await sleep(10)) {
+      if (Date.now() < deadline) continue;
+      const other = service.sent.filter(({ plain }) => !plain.startsWith("re ")).map(({ plain }) => plain);
+      const state = JSON.stringify({ answered: answered(), other, kills: kills.map(({ target }) => target) });
+      throw new Error(`It stalled: ${state}\n${gateway.output().slice(-3000)}`);
+    }
   }
 
   const kills = [];
