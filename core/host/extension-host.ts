@@ -206,7 +206,7 @@ export class ExtensionHost {
       throw new ClawError("NOT_GRANTED", `${principal} is off, or may no longer use ${ability}`);
     }
     if (ability === "alarms") return this.call(idOf(principal), "alarm", alarm, { signal });
-    const run = this.#services.runs.find(principal, alarm.name.slice(RUN_ENDED.length));
+    const run = this.#services.runs.endOf(principal, alarm.name.slice(RUN_ENDED.length), String(alarm.payload));
     return run && this.call(idOf(principal), "runEnded", { run, note: String(alarm.payload) }, { signal });
   }
 

@@ -48,9 +48,10 @@ export function entrancePermissions(contributes: NonNullable<Manifest["contribut
     ...commands.map(({ name }): Permission => ({ kind: "command", name })),
     ...methods.map(({ name }): Permission => ({ kind: "method", name })),
     ...[...verbs].map((name): Permission => ({ kind: "cli", name })),
-    ...routes.map(
-      ({ path, auth }): Permission => ({ kind: "route", name: auth === "none" ? `${path} (open to anybody)` : path }),
-    ),
+    ...routes.map(({ path, pathSetting, auth }): Permission => {
+      const place = pathSetting ? `${path}, or the path that you set as ${pathSetting}` : path;
+      return { kind: "route", name: auth === "none" ? `${place} (open to anybody)` : place };
+    }),
     ...services.map(({ id }): Permission => ({ kind: "service", name: id })),
   ];
 }
