@@ -141,9 +141,9 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
 
   /** Stops one run of a session or all of them, and whatever they started. Returns the ids of those in the session. */
   stop(sessionKey: string, runId?: string): string[] {
-    const chosen = this.unfinished(sessionKey).filter(({ id }) => runId === undefined || id === runId);
-    const orphans = runId === undefined ? this.#descendants((above) => above.sessionKey === sessionKey) : [];
-    this.#abort([...chosen, ...orphans], STOPPED);
+    const isMeant = (run: Run): boolean => run.sessionKey === sessionKey && (runId === undefined || run.id === runId);
+    const chosen = this.unfinished(sessionKey).filter(isMeant);
+    this.#abort([...chosen, ...this.#descendants(isMeant)], STOPPED);
     return chosen.map(({ id }) => id);
   }
 
@@ -256,7 +256,7 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
       active.hasBegun = true;
       const { timeoutSeconds } = this.#services.home.config.current().config.agents.defaults;
       await control.begin(run.options.timeoutMs ?? timeoutSeconds * 1000);
-      this.#resetIfStale(run);
+      await this.#resetIfStale(run);
       const takeSteering = (): Entry[] => {
         if (active.isYielding) throw YIELDED;
         return this.#line.steer(run);
@@ -275,15 +275,15 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
   }
 
   /** Only once the run has the session's turn, so that no other is writing to the transcript. */
-  #resetIfStale(run: Run): void {
+  async #resetIfStale(run: Run): Promise<void> {
     const endedId = this.#journal.resetIfStale(run);
     if (!endedId) return;
     this.#services.hooks.refresh();
-    void tellCommand(this.#services, "new", run, endedId).then((said) => {
-      const from = { sender: "claw", isOwner: false, parentId: null, authority: ["claw"] };
-      const to = { sessionKey: run.sessionKey, options: { origin: run.options.origin } };
-      if (said.length > 0) this.tell({ ...from, ...to, id: `notice-${randomUUID()}` }, said.join("\n\n"));
-    });
+    // A hook may save the end of that conversation among the notes that this one starts with.
+    const said = await tellCommand(this.#services, "new", run, endedId);
+    const from = { sender: "claw", isOwner: false, parentId: null, authority: ["claw"] };
+    const to = { sessionKey: run.sessionKey, options: { origin: run.options.origin } };
+    if (said.length > 0) this.tell({ ...from, ...to, id: `notice-${randomUUID()}` }, said.join("\n\n"));
   }
 
   async #end({ run, waiters }: Active, ending: Ending): Promise<void> {
