@@ -38,6 +38,7 @@ import { sessionHandlers } from "./session-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
 import type { Databases } from "./storage/databases.ts";
 import { storageHandlers } from "./storage/handlers.ts";
+import { onlyAdding } from "./workspace/only-adding.ts";
 import { treeHandlers } from "./workspace/tree-handlers.ts";
 
 export interface BrokerServices {
@@ -102,7 +103,8 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     const { authority, runId, project } = call;
     if (project) return projectFiles(home, principal, project, (decision) => audit({ ...decision, runId }));
     const grants = [caller.grant(), ...authority.map(caller.grantOf)];
-    return openFiles(services, call, grants, (decision) => audit({ ...decision, runId }));
+    const files = openFiles(services, call, grants, (decision) => audit({ ...decision, runId }));
+    return call.onlyAdds ? onlyAdding(files) : files;
   }
 
   const checked: Checked = { ...caller, need, insist };

@@ -22,6 +22,8 @@ export interface CallContext {
   origin: Origin | undefined;
   /** For an outside agent's turn: the one folder that its files and commands reach. */
   project?: string | undefined;
+  /** It may add to the workspace's files, and take nothing from them. */
+  onlyAdds?: boolean | undefined;
   /** Parks the run while `waiting` is pending. */
   park<T>(waiting: Promise<T>): Promise<T>;
 }

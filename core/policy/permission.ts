@@ -23,7 +23,8 @@ export type Permission =
   | { kind: "foundTools" | "instances"; name: string }
   | { kind: "ability"; name: Ability }
   | { kind: "tool" | "listedTool" | "slot" | "hook" | "channel" | "agent" | "logFile"; name: string }
-  | { kind: "provider"; name: string; apis: string[] };
+  /** `address`: a keyless provider's, which it reaches only where the owner uses that provider. */
+  | { kind: "provider"; name: string; apis: string[]; address?: string };
 
 export type PermissionOf<Kind extends Permission["kind"]> = Permission & { kind: Kind };
 
@@ -66,6 +67,11 @@ export function ofKind<Kind extends Permission["kind"]>(list: Permission[], kind
   return list.filter((permission): permission is PermissionOf<Kind> => permission.kind === kind);
 }
 
+export function providerPermission(provider: NonNullable<NonNullable<Manifest["contributes"]>["providers"]>[number]): Permission {
+  const { id, apis, keyless, baseUrl } = provider;
+  return { kind: "provider", name: id, apis, ...(keyless && { address: URL.parse(baseUrl)?.host ?? "" }) };
+}
+
 /** All that a manifest asks for. Contributions count, since being a provider or filling a slot is itself power. */
 export function requestedPermissions({
   runtime,
@@ -81,7 +87,7 @@ export function requestedPermissions({
   return [
     ...tools.map(({ name }): Permission => ({ kind: "tool", name })),
     ...tools.filter(({ listed }) => listed).map(({ name }): Permission => ({ kind: "listedTool", name })),
-    ...providers.map(({ id, apis }): Permission => ({ kind: "provider", name: id, apis })),
+    ...providers.map(providerPermission),
     ...channels.map(({ id }): Permission => ({ kind: "channel", name: id })),
     ...(contributes.agents ?? []).map(({ id }): Permission => ({ kind: "agent", name: id })),
     ...hooks.map(({ event }): Permission => ({ kind: "hook", name: event })),

@@ -12,7 +12,7 @@ import { openWorkspace } from "../../host/workspace-access.ts";
 import type { Origin, Run } from "../../lanes/run.ts";
 import { resolveAgent } from "../../state/agents.ts";
 import { digestOf } from "../../state/digest.ts";
-import { imageFrom } from "../inbound.ts";
+import { imageFrom, MAX_IMAGE_BYTES } from "../inbound.ts";
 import type { Services } from "../services.ts";
 import type { Link, Links } from "./links.ts";
 import { transcribe } from "./transcription.ts";
@@ -140,6 +140,8 @@ class AttachmentReader {
       return [textBlock(`[${label}. It says:]\n${words}`)];
     }
     if (mimeType.startsWith("image/") && ++this.#images <= MAX_IMAGES) {
+      if (bytes.length > MAX_IMAGE_BYTES && label !== `Attachment ${name}`)
+        return [textBlock(`[${label}. It is too large to be shown here: the \`image\` tool can look at that file.]`)];
       return [textBlock(`[${label}]`), imageFrom(bytes.toString("base64"), "It")];
     }
     if (!/^text\/|^application\/(json|xml|ya?ml)\b/.test(mimeType))
