@@ -49,8 +49,8 @@ async function patternOf(program: string, { place }: Scope, find: ResolveProgram
       "Write it like '/usr/bin/git-*'",
     );
   }
-  // An image has its own programs, which cannot be looked up from here.
-  if (place === "container" && program.startsWith("/")) return patternFor(program);
+  // An image or a node has its own programs, which cannot be looked up from here.
+  if ((place === "container" || place === "node") && program.startsWith("/")) return patternFor(program);
   const [found] = await find([asTyped(program)], process.cwd());
   if (!found) {
     const remedy = "Give one program's name or full path, with no arguments";
@@ -75,7 +75,7 @@ export async function add(program: string, scope: Scope & JsonOption): Promise<v
 }
 
 const isWithin = ({ agent, place }: Scope, entry: AllowEntry): boolean =>
-  (!agent || entry.agentId === agent.toLowerCase()) && (!place || entry.place === place);
+  (!agent || entry.agentId === agent.toLowerCase()) && (!place || entry.place.split(":")[0] === place);
 
 /** Removes every rule for the program, even one that is no longer installed. */
 export async function remove(program: string, scope: Scope): Promise<void> {
@@ -106,7 +106,7 @@ export function list(scope: Scope & JsonOption): void {
     !wanted || value === "*" || value === wanted.toLowerCase();
   const entries = open(scope)
     .allowlist.entries()
-    .filter(({ agentId, place }) => applies(agentId, scope.agent) && applies(place, scope.place));
+    .filter(({ agentId, place }) => applies(agentId, scope.agent) && applies(place.replace(/:.*/, ""), scope.place));
   const rows = entries.map(({ agentId, place, rule }) => [agentId, place, rule.pattern, argumentsOf(rule)]);
   if (scope.json) printJson({ allowlist: entries.map(({ rule, ...rest }) => ({ ...rest, ...rule })) });
   else if (rows.length === 0) print("The allowlist is empty");

@@ -4,7 +4,7 @@ import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { type AddressOptions, callGateway, homeCredential, notRunning } from "../link.ts";
 import { type JsonOption, print, printJson } from "../output.ts";
 
-function parseParams(text: string): object {
+export function parseParams(text: string): object {
   const refuse = (why: string): ClawError =>
     new ClawError("INVALID_PARAMS", `--params ${why}`, `Write it like --params '{"limit": 5}'`);
   let params: unknown;

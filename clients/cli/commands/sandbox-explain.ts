@@ -29,7 +29,7 @@ interface Report extends Pick<Agent["sandbox"], "mode" | "scope" | "workspaceAcc
   hosts: string[];
   packages: boolean;
   secrets: string[];
-  exec: Record<Place, { security: string; ask: string }> & { elevated: boolean; where: string };
+  exec: Record<Exclude<Place, "node">, { security: string; ask: string }> & { elevated: boolean; where: string };
   problem?: string;
 }
 
@@ -118,7 +118,7 @@ export async function explain(options: AgentOption & SkillOption & JsonOption): 
   const report = await gather(home, agent, options);
   if (options.json) return printJson(report);
   const { mode, exec, hosts, secrets, mounts, problem } = report;
-  const policy = (place: Place): string => `security ${exec[place].security}, ask ${exec[place].ask}`;
+  const policy = (place: Exclude<Place, "node">): string => `security ${exec[place].security}, ask ${exec[place].ask}`;
   const topics: Record<string, string[]> = {
     agent: [agent.id],
     ...(options.skill === undefined
