@@ -87,7 +87,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
   const approvals = new Approvals(db, audit);
   const alarms = new Alarms(db, log);
   const mayWake = (source: string): boolean =>
-    /^(claw$|agent:)/.test(source) || host.grantOf(source).abilities.includes("control");
+    !source.includes(":") || source.startsWith("agent:") || host.grantOf(source).abilities.includes("control");
   const systemEvents = new SystemEvents(db, mayWake);
   const gate = new EgressGate({ env: () => home.config.current().env, gatewayPort: port, scrubber, audit });
   const extensionRuns = new ExtensionRuns({

@@ -278,7 +278,7 @@ export class ExtensionHost {
       return withRoutes(grantIn(catalogue, principal, source), [...this.#trialRoutes, ...accounts]);
     };
     const granted = ofKind(extension.held, "setting").map(({ name }) => name);
-    const settings = this.#services.scrubber.value(pickSettings(this.catalogue().loaded.config, granted));
+    const settings = this.#services.scrubber.value(pickSettings(this.catalogue().loaded, granted, extension.grant));
     const own: Caller["own"] = {
       "found.changed": async () => {
         if (extension.found) await (await this.#finder()).changed(extension);

@@ -10,6 +10,7 @@ import {
 import { visible } from "../../../core/policy/exec/show.ts";
 import { Database } from "../../../core/state/database.ts";
 import { homePaths } from "../../../core/state/paths.ts";
+import { parseDuration } from "../../../sdk/protocol/duration.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { formatTime, type JsonOption, print, printJson, printTable } from "../output.ts";
 
@@ -17,15 +18,14 @@ type ListOptions = JsonOption &
   Omit<AuditFilter, "since" | "runId"> & { denied?: boolean; run?: string; since?: string };
 type Finding = { ok: true; rows: number; head: string | null } | { ok: false; row: number; problem: string };
 
-const UNITS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const BLIND_SPOT = `Whoever can write the database can also compute the whole chain anew. To catch that, keep the head
 somewhere else and later run: claw audit verify --head <head>`;
 
 const openDatabase = (): Database => new Database(homePaths(process.env).database);
 
 function timeOf(text: string): number {
-  const [, count, unit = ""] = /^(\d+)([smhdw])$/i.exec(text) ?? [];
-  if (count) return Date.now() - Number(count) * (UNITS[unit.toLowerCase()] ?? 0);
+  const age = parseDuration(text);
+  if (age !== undefined) return Date.now() - age;
   // A bare date would be read as UTC, while the log is shown in local time.
   const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : Number.NaN;
   if (Number.isFinite(time)) return time;
