@@ -27,7 +27,7 @@ import { readFound } from "./found/store.ts";
 import { judgeHooks } from "./hooks/listings.ts";
 import { type Instance, judgeInstances } from "./instances/listings.ts";
 import { incompatibility } from "./manifest.ts";
-import { type ProviderRoute, providerRoutes, withRoutes } from "./provider-routes.ts";
+import { isStanding, type ProviderRoute, providerRoutes, withRoutes } from "./provider-routes.ts";
 
 /** Any extension that was found, with why it is not on. */
 export interface Listing extends Candidate {
@@ -111,12 +111,16 @@ function judge(candidate: Candidate, earlier: Listing[], sources: CatalogueSourc
   const listing = { ...candidate, held, ungranted: missingPermissions(requestedPermissions(manifest), held) };
   const disabled = reasonDisabled(manifest, origin, loaded.config.plugins);
   if (disabled) return [{ ...listing, status: "disabled", reason: disabled }];
-  const fault = withdrawal(candidate) ?? nameConflict(manifest, earlier) ?? incompatibility(manifest);
+  // A test keeps the bundled ones' names apart, as comparing each with each would slow every start.
+  const rivals = origin === "bundled" ? [] : earlier;
+  const fault = withdrawal(candidate) ?? nameConflict(manifest, rivals) ?? incompatibility(manifest);
   if (fault) return [{ ...listing, status: "error", reason: fault }];
   try {
     const secrets = secretSources(principal, held, sources.secrets, loaded.env);
     const grant = resolveGrant(principal, held, ownerConfigOf(id, loaded), secrets, loaded);
-    const config = checkedConfig(manifest, loaded);
+    // No bundled schema demands or fills in anything, and compiling one would slow every start.
+    const isUnset = origin === "bundled" && Object.keys(ownerConfigOf(id, loaded)).length === 0;
+    const config = isUnset ? {} : checkedConfig(manifest, loaded);
     return [
       { ...listing, status: "enabled" },
       { ...candidate, manifest, principal, held, grant, secrets, config },
@@ -176,6 +180,7 @@ export function buildCatalogue(sources: CatalogueSources): Catalogue {
   const agents = configHolders(agentNames, AGENT_PERMISSIONS, sources);
   const guests = configHolders(guestNames, [], sources);
   const routes = providerRoutes(extensions, [...agents.values()], loaded);
-  const enabled = new Map(extensions.map((each) => [each.id, { ...each, grant: withRoutes(each.grant, routes) }]));
+  const standing = routes.filter(isStanding);
+  const enabled = new Map(extensions.map((each) => [each.id, { ...each, grant: withRoutes(each.grant, standing) }]));
   return { loaded, listings, instances, enabled, agents, guests, routes, hasFreshHooks };
 }
