@@ -36,6 +36,8 @@ export interface WorkspaceScope {
   /** Closes the owner's private memory. */
   withoutMemory?: boolean | undefined;
   closed?: Closure[];
+  /** `root` is no agent's workspace, so the usual spellings of one do not lead to it. */
+  isProject?: boolean;
   /** The one file or folder of `root` that is in reach. */
   only?: string;
   audit: Audit;

@@ -257,7 +257,8 @@ export class WorkspaceView {
     const { root } = rules;
     const aliases = [resolve(this.#scope.root)];
     // A relative path starts at the root already, and means what it says even where the root is the user's home.
-    const usual = /^(~\/|\/)/.test(path) ? USUAL_ROOTS.map((alias) => resolveUserPath(alias, root)) : [];
+    const mayBeUsual = /^(~\/|\/)/.test(path) && !this.#scope.isProject;
+    const usual = mayBeUsual ? USUAL_ROOTS.map((alias) => resolveUserPath(alias, root)) : [];
     const start = rebase(resolveUserPath(path, root), root, [...aliases, ...usual]);
     const check = (step: string): void => demand(decideWorkspacePath(rules, access, step, path));
     const place = await walk(start, { root, aliases, followLastLink, check });
