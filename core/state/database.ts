@@ -73,7 +73,8 @@ export class Database {
   #prepare(sql: string): Sqlite.Statement {
     let statement = this.#statements.get(sql);
     if (!statement) {
-      statement = this.#sqlite.prepare(sql);
+      // SQLite plans again at each call whose bare parameter it could look at. A plus sign changes no value, and hides it.
+      statement = this.#sqlite.prepare(sql.replace(/(?<=[=<>] |LIMIT )\?/g, "+?"));
       this.#statements.set(sql, statement);
     }
     return statement;
