@@ -77,8 +77,8 @@ const UNUSED: Readonly<Record<string, string>> = {
     ]),
   ),
   models: "mode bedrockDiscovery",
-  "models.providers.*": "auth authHeader injectNumCtxForOpenAICompat request",
-  "models.providers.*.models.*": "headers contextTokens params",
+  "models.providers.*": "auth authHeader injectNumCtxForOpenAICompat request region params agentRuntime localService",
+  "models.providers.*.models.*": "headers params baseUrl thinkingLevelMap agentRuntime mediaInput metadataSource",
   session: "scope store sendPolicy typingMode typingIntervalSeconds parentForkMaxTokens threadBindings",
   "session.maintenance": "rotateBytes maxDiskBytes highWaterBytes coldStorage archiveDashboardAfter preserveRecent",
   commands: `native nativeSkills bash bashForegroundMs config mcp plugins debug restart allowFrom useAccessGroups
