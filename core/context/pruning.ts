@@ -8,13 +8,6 @@ import { head, tail, textBlock, textOf, toolCallsOf } from "./content.ts";
 import { type Step, tokensOf } from "./history.ts";
 import type { Pruned } from "./transcripts.ts";
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, "": 60_000, h: 3_600_000, d: 86_400_000 };
-
-export function ttlMs({ ttl }: PruningSettings): number {
-  const parts = [...ttl.toLowerCase().matchAll(/([\d.]+)([a-z]*)/g)];
-  return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
-}
-
 function isPrunable(message: Message, { messages: [caller] }: Step, { tools }: PruningSettings): boolean {
   if (message.role !== "toolResult" || message.content.some(({ type }) => type === "image")) return false;
   const call = toolCallsOf(caller?.content ?? []).find(({ id }) => id === message.toolCallId);

@@ -32,12 +32,13 @@ export function messageTokens({ content }: Pick<Message, "content">): number {
   return total;
 }
 
+export const isPlausible = (tokens: number): boolean => tokens > 0 && tokens <= MAX_REPORTED_TOKENS;
+
 /** The usage that a provider reported, with an estimate for a side that it left at zero or that cannot be true. */
-export function countedUsage(reply: ChatReply, estimatedInput: number): Usage {
+export function countedUsage(reply: ChatReply, estimateInput: () => number): Usage {
   const { input, cacheRead, cacheWrite, output } = reply.usage;
-  const isPlausible = (tokens: number): boolean => tokens > 0 && tokens <= MAX_REPORTED_TOKENS;
   const sent = isPlausible(input + cacheRead + cacheWrite)
     ? { input, cacheRead, cacheWrite }
-    : { input: estimatedInput, cacheRead: 0, cacheWrite: 0 };
+    : { input: estimateInput(), cacheRead: 0, cacheWrite: 0 };
   return { ...sent, output: isPlausible(output) ? output : messageTokens(reply) };
 }

@@ -4,7 +4,7 @@ import type { Endpoint } from "../../sdk/protocol/conversation.ts";
 import type { ProviderContribution } from "../../sdk/protocol/manifest.ts";
 import type { Grant, NetRule, SecretBinding } from "../policy/grant.ts";
 import { patternOfUrl } from "../policy/net-pattern.ts";
-import { missingPermissions, ofKind } from "../policy/permission.ts";
+import { missingPermissions, ofKind, providerPermission } from "../policy/permission.ts";
 import { placeholderFor } from "../policy/secret-store.ts";
 import type { ProviderConfig, SecretInput } from "../state/config/schema.ts";
 import { resolveSecretInput } from "../state/config/secret-ref.ts";
@@ -45,7 +45,7 @@ const PLAIN_HEADER = /(referer|title|user-agent|beta|version|organization|projec
 export function speakersAmong(extensions: Iterable<Extension>): Speaker[] {
   return [...extensions].flatMap((extension) =>
     (extension.manifest.contributes?.providers ?? [])
-      .filter(({ id, apis }) => missingPermissions([{ kind: "provider", name: id, apis }], extension.held).length === 0)
+      .filter((provider) => missingPermissions([providerPermission(provider)], extension.held).length === 0)
       .map((contribution) => ({ extension, contribution })),
   );
 }
@@ -62,7 +62,8 @@ export const needsNoKey = (provider: string, { id, keyless }: ProviderContributi
 function defaultApi(provider: string, baseUrl: string | undefined, speakers: Speaker[]): string | undefined {
   const own = speakers.find(({ contribution }) => contribution.id === provider)?.contribution;
   const isCompatible = own?.compatiblePath && baseUrl?.replace(/\/$/, "").endsWith(own.compatiblePath);
-  if (!own || isCompatible) return speakers.find(({ contribution }) => contribution.compatibleApi)?.contribution.compatibleApi;
+  if (!own || isCompatible)
+    return speakers.find(({ contribution }) => contribution.compatibleApi)?.contribution.compatibleApi;
   const isOwnService = !baseUrl || URL.parse(baseUrl)?.origin === new URL(own.baseUrl).origin;
   return (isOwnService ? undefined : own.compatibleApi) ?? own.apis[0];
 }
@@ -132,14 +133,15 @@ export function buildRoute(
     name,
     typeof input === "string" && PLAIN_HEADER.test(name) ? input : bind(name, `header:${name}`, input, false),
   ]);
+  const isKeyless = needsNoKey(provider, contribution);
   const isElsewhere = URL.parse(baseUrl)?.origin !== new URL(contribution.baseUrl).origin;
   return {
     ...speaker,
     endpoint: { provider, api, baseUrl, apiKey, headers: Object.fromEntries(headers) },
     settings,
-    isReady: apiKey !== undefined || isElsewhere || (needsNoKey(provider, contribution) && !!(settings ?? ownerUrl)),
+    isReady: apiKey !== undefined || isElsewhere || (isKeyless && !!(settings ?? ownerUrl)),
     keys,
-    net: ownerUrl ? hosts.map((pattern) => ({ pattern, fromConfig: true })) : [],
+    net: ownerUrl || isKeyless ? [{ pattern: patternOfUrl(baseUrl), fromConfig: true }] : [],
     secrets,
     agentKeys: new Map(agentKeys),
   };
@@ -160,6 +162,9 @@ export function providerRoutes(
     return [...apis].flatMap((api) => buildRoute({ provider, settings, api, agents }, speakers, loaded) ?? []);
   });
 }
+
+/** A keyless provider that the owner has not set up is in no grant: its address is lent for each call to it. */
+export const isStanding = ({ isReady, contribution }: ProviderRoute): boolean => isReady || !contribution.keyless;
 
 /** The route with no other key than this one. */
 export function withKey(route: ProviderRoute, key: ProviderKey): ProviderRoute {

@@ -14,6 +14,7 @@ export interface CallsWatcher extends Pick<RunControl, "signal" | "park"> {
   emit(event: RunEvent): void;
   record(entry: NewEntry): Entry;
   refuse?: ToolRequest["refuse"];
+  onlyAdds?: boolean;
 }
 
 /** Characters for each token of room, the least for one step's calls together and for each, and the most for one. */
@@ -61,9 +62,9 @@ export class Calls {
   async #one(call: ToolCallBlock, prefix: Prefix, maxResultChars: number): Promise<ToolResult> {
     const { run, agent, sessionId } = this.#plan;
     const { db, scrubber } = this.#services;
-    const { signal, park, emit, record, refuse } = this.#watcher;
+    const { signal, park, emit, record, refuse, onlyAdds } = this.#watcher;
     const named = { name: call.name, toolCallId: call.id };
-    const context = { ...callContextFor(agent, run), callId: call.id, sessionId, park };
+    const context = { ...callContextFor(agent, run), callId: call.id, sessionId, park, onlyAdds };
     const onProgress = (line: string): void => {
       // Cut first, as a line may be megabytes long. Holding keeps back a secret that the cut has split.
       const cut = scrubber.textStream({ hold: line.length > MAX_PROGRESS_CHARS });

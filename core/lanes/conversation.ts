@@ -1,7 +1,8 @@
 // What one run knows of its session: the last summary for its audience, and the entries since that it may see.
 import type { Usage } from "../../sdk/protocol/conversation.ts";
+import { parseDuration } from "../../sdk/protocol/duration.ts";
 import { loadRecent, type Step, stepsOf, withoutAsides } from "../context/history.ts";
-import { advance, prune, ttlMs } from "../context/pruning.ts";
+import { advance, prune } from "../context/pruning.ts";
 import type { Sessions } from "../context/sessions.ts";
 import type { Compaction, Entry, NewEntry, Pruned, Transcripts } from "../context/transcripts.ts";
 import type { PruningSettings } from "../state/config/context-schema.ts";
@@ -78,7 +79,7 @@ export class Conversation {
     const steps = this.steps();
     if (settings.mode === "off") return steps;
     const idleMs = Date.now() - (this.#lastAnswer()?.createdAt ?? Date.now());
-    if (idleMs >= ttlMs(settings)) this.pruned = advance(steps, this.pruned, window, settings);
+    if (idleMs >= (parseDuration(settings.ttl, "m") ?? 0)) this.pruned = advance(steps, this.pruned, window, settings);
     return prune(steps, this.pruned, settings);
   }
 

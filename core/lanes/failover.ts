@@ -6,7 +6,7 @@ import type { ProviderKey } from "../host/provider-routes.ts";
 import type { Config } from "../state/config/schema.ts";
 import type { Database } from "../state/database.ts";
 import type { Logger } from "../state/log.ts";
-import { endRest, type KeyUse, lastRest, type Rest, type RestReason, startRest } from "./key-rests.ts";
+import { endRest, type KeyUse, type Rest, type RestReason, restsOf, startRest } from "./key-rests.ts";
 import { type Failure, ModelCallError } from "./model-call.ts";
 import type { ModelChoice } from "./model-choice.ts";
 
@@ -117,6 +117,7 @@ export class Failover {
 
   /** Those that rest come last, and are never left out: a message is not refused on a guess. */
   #candidates(choices: ModelChoice[], sessionKey: string): Candidate[] {
+    const rests = new Map<string, Rest[]>();
     const all = choices.flatMap((choice) => {
       const { keys, endpoint } = choice.route;
       const { provider } = endpoint;
@@ -125,7 +126,9 @@ export class Failover {
       return (ordered.length > 0 ? ordered : [undefined]).map((key): Candidate => {
         const use = { provider, fingerprint: key?.fingerprint ?? provider, model: choice.model.id };
         const route = { ...choice.route, endpoint: { ...endpoint, apiKey: key?.placeholder } };
-        return { choice: { ...choice, route }, key, use, rest: lastRest(this.#db, use) };
+        if (!rests.has(use.fingerprint)) rests.set(use.fingerprint, restsOf(this.#db, use.fingerprint));
+        const rest = rests.get(use.fingerprint)?.find(({ model }) => model === "" || model === use.model);
+        return { choice: { ...choice, route }, key, use, rest };
       });
     });
     const now = Date.now();

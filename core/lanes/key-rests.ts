@@ -42,10 +42,6 @@ export function restsOf(db: Database, fingerprint: string): Rest[] {
   return db.all(sql, fingerprint);
 }
 
-export function lastRest(db: Database, { fingerprint, model }: KeyUse): Rest | undefined {
-  return restsOf(db, fingerprint).find((rest) => rest.model === "" || rest.model === model);
-}
-
 export function startRest(
   db: Database,
   { provider, fingerprint, model: failed }: KeyUse,

@@ -7,7 +7,7 @@ import type { ModelChoice } from "./model-choice.ts";
 /** With `isStall`, the model went silent and claw gave up on it. */
 export type Failure = ModelFailure & { isStall?: boolean };
 
-function remedyFor({ kind, isStall }: Failure, { route }: ModelChoice): string | undefined {
+function remedyFor({ kind, status, isStall }: Failure, { route }: ModelChoice): string | undefined {
   const { provider, baseUrl, apiKey } = route.endpoint;
   if (isStall) return `Try again. If it is only slow, raise models.providers.${provider}.timeoutSeconds`;
   const key = route.keys.find(({ placeholder }) => placeholder === apiKey);
@@ -21,7 +21,7 @@ function remedyFor({ kind, isStall }: Failure, { route }: ModelChoice): string |
     overflow: `Send less, or set this model's contextWindow in models.providers.${provider}.models`,
     notFound: "Choose another with `claw models set <provider>/<model>`, or for one session with /model",
     network: `Check that ${URL.parse(baseUrl)?.host} is up and can be reached`,
-    invalid: undefined,
+    invalid: status ? "If every message fails like this, send /compact or /new" : undefined,
   };
   return remedies[kind];
 }

@@ -43,11 +43,14 @@ export function pricesOf({
   return [configured, familyOf(route, id)?.cost].find(isKnown);
 }
 
-export function describeModel(route: ProviderRoute, id: string, contextTokens = DEFAULT_CONTEXT_TOKENS): Model {
+export function describeModel(route: ProviderRoute, id: string, contextTokens?: number): Model {
   const family = familyOf(route, id);
   const configured = route.settings?.models.find((model) => model.id === id);
-  const known = { ...UNKNOWN_MODEL, ...family, ...configured };
-  const contextWindow = Math.min(known.contextWindow, contextTokens);
+  const { maxTokens } = route.settings ?? {};
+  const known = { ...UNKNOWN_MODEL, ...family, ...(maxTokens && { maxTokens }), ...configured };
+  // A huge window is dear to fill, so only the owner's own figure lifts the usual cap.
+  const cap = configured?.contextTokens ?? configured?.contextWindow ?? contextTokens ?? DEFAULT_CONTEXT_TOKENS;
+  const contextWindow = Math.min(known.contextWindow, cap, contextTokens ?? cap);
   return {
     id,
     reasoning: known.reasoning,
@@ -103,6 +106,7 @@ function findModel(whole: Catalogue, wanted: string | undefined, agentId: string
   );
   const route =
     candidates.find((each) => listing(each) && (listing(each)?.api ?? each.endpoint.api) === each.endpoint.api) ??
+    candidates.find((each) => !provider && familyOf(each, named)?.prefix) ??
     candidates[0];
   const id = named || (route && defaultModelOf(route));
   if (route && provider && !id)

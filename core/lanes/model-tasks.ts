@@ -9,6 +9,7 @@ import type { ExtensionHost } from "../host/extension-host.ts";
 import type { Home } from "../host/home.ts";
 import type { Scrubber } from "../policy/scrub.ts";
 import { resolveAgent } from "../state/agents.ts";
+import type { Config } from "../state/config/schema.ts";
 import { digestOf } from "../state/digest.ts";
 import { ModelCallError } from "./model-call.ts";
 import type { ModelChoice } from "./model-choice.ts";
@@ -36,6 +37,12 @@ type Made<Task extends MakingTask> = BrokerMethods[`models.${Task}`]["result"];
 const DEADLINES_MS = { embed: 120_000, speak: 120_000, draw: 300_000 };
 
 const servedBy = ({ route, model }: ModelChoice): Served => ({ provider: route.endpoint.provider, model: model.id });
+
+/** An extension's wish alone opens no address on this machine. */
+function isNamedIn({ agents, memory, plugins, messages, tts }: Config, provider: string): boolean {
+  const settings = JSON.stringify([agents, memory, plugins.entries, messages.tts, tts]).toLowerCase();
+  return settings.includes(`"${provider}/`) || settings.includes(`"${provider}"`);
+}
 
 export class ModelTasks {
   readonly #services: TaskServices;
@@ -117,8 +124,7 @@ export class ModelTasks {
         const order = { ...wanted, endpoint, model: model.id } as GuestMethods[MakingTask]["params"];
         const options = { signal: AbortSignal.any([signal, deadline]) };
         try {
-          // The route may be this task's alone, and so in no grant. A copy, as calls overlap.
-          return await host.trying({ ...route }, () => host.call(route.extension.id, task, order, options));
+          return await host.call(route.extension.id, task, order, options);
         } catch (error) {
           if (!deadline.aborted) throw error;
           return { failure: { kind: "unavailable", message: "it gave no answer in time", isStall: true } as const };
@@ -133,12 +139,14 @@ export class ModelTasks {
   #choose(task: ModelTask, wish: ModelWish, { agentId }: CallContext): ModelChoice[] {
     const { host, home } = this.#services;
     const catalogue = host.catalogue();
-    if (task !== "chat" && task !== "see") return chooseForTask(catalogue, task, wish, agentId);
-    return chooseForQuestion(
-      catalogue,
-      resolveAgent(catalogue.loaded.config, home.paths, agentId),
-      wish,
-      task === "see",
-    );
+    const { config } = catalogue.loaded;
+    const choices =
+      task === "chat" || task === "see"
+        ? chooseForQuestion(catalogue, resolveAgent(config, home.paths, agentId), wish, task === "see")
+        : chooseForTask(catalogue, task, wish, agentId);
+    const unnamed = choices.find(({ route }) => !route.isReady && !isNamedIn(config, route.endpoint.provider));
+    if (!unnamed || !(wish.provider || wish.model)) return choices;
+    const { provider } = unnamed.route.endpoint;
+    throw new ClawError("NO_MODEL", `The provider "${provider}" is not set up`, `Add models.providers.${provider}`);
   }
 }

@@ -4,12 +4,11 @@ import type {
   ChatReply,
   ChatRequest,
   Endpoint,
-  Message,
   ModelFailure,
   Usage,
 } from "../../sdk/protocol/conversation.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import { countedUsage, estimateTokens, messageTokens } from "../context/tokens.ts";
+import { countedUsage, estimateTokens, isPlausible, messageTokens } from "../context/tokens.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import type { ExtensionHost } from "../host/extension-host.ts";
 import type { Home } from "../host/home.ts";
@@ -40,7 +39,7 @@ export interface ChatCall {
 export interface ModelServices {
   home: Home;
   log: Logger;
-  host: Pick<ExtensionHost, "call">;
+  host: Pick<ExtensionHost, "call" | "trying">;
   findRun(id: string): Run | undefined;
   /** Sends nothing for an id that it has had before. */
   tellOwner(id: string, text: string): void;
@@ -50,8 +49,6 @@ export interface ModelServices {
 const MAX_STREAMED_CHARS = 4_000_000;
 /** A cap can be passed by the calls that are under way, so an extension may not have many. */
 const MAX_BACKGROUND_CALLS = 8;
-const MAX_REPORTED_TOKENS = 100_000_000;
-const MIN_QUOTED_CHARS = 20;
 const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 /** What a call counts as when its service counts nothing, as for most speech and pictures. */
 const UNCOUNTED = { output: 2000 };
@@ -59,17 +56,6 @@ const UNCOUNTED = { output: 2000 };
 function estimateInput({ system, tools, messages }: Question): number {
   const fixed = estimateTokens(system) + estimateTokens(JSON.stringify(tools));
   return messages.reduce((sum, message) => sum + messageTokens(message), fixed);
-}
-
-/** Some servers mark an overflow by words alone. A refusal that quotes the newest message may owe them to its sender. */
-function withoutEcho(failure: ModelFailure, { messages }: Question): ModelFailure {
-  const isQuoted = (block: Message["content"][number]): boolean =>
-    block.type === "text" &&
-    block.text.length >= MIN_QUOTED_CHARS &&
-    failure.message.includes(block.text.slice(0, 200));
-  return failure.kind === "overflow" && messages.at(-1)?.content.some(isQuoted)
-    ? { ...failure, kind: "invalid" }
-    : failure;
 }
 
 export class Models {
@@ -103,7 +89,11 @@ export class Models {
       const choice = choices.find(({ ref }) => ref === keyed.ref) ?? keyed;
       const request = { ...(await build(choice)), endpoint: keyed.route.endpoint, model: choice.model };
       listener.onAttempt?.();
-      return { reply: await this.#stream(request, keyed, isLast, spender, listener), choice };
+      const stream = (): Promise<ChatReply> => this.#stream(request, keyed, isLast, spender, listener);
+      const reply = await (choice.route.contribution.keyless
+        ? this.#services.host.trying(keyed.route, stream)
+        : stream());
+      return { reply, choice };
     });
   }
 
@@ -121,11 +111,11 @@ export class Models {
     }: { signal?: AbortSignal; estimate?: Partial<Usage> } = {},
   ): Promise<Exclude<Result, { failure: ModelFailure }>> {
     return this.#spend(spender, [choice], signal, async (keyed) => {
-      const result = await work(keyed.route.endpoint);
+      // The route may be this task's alone, and so in no grant.
+      const result = await this.#services.host.trying(keyed.route, () => work(keyed.route.endpoint));
       if ("failure" in result) throw new ModelCallError(result.failure, keyed);
       const { input = 0, output = 0 } = (result as { usage?: Partial<Usage> }).usage ?? {};
-      const isPlausible = input + output > 0 && input + output <= MAX_REPORTED_TOKENS;
-      this.#charge(spender, choice, { ...NO_USAGE, ...(isPlausible ? { input, output } : estimate) });
+      this.#charge(spender, choice, { ...NO_USAGE, ...(isPlausible(input + output) ? { input, output } : estimate) });
       return result as Exclude<Result, { failure: ModelFailure }>;
     });
   }
@@ -191,8 +181,8 @@ export class Models {
     let usage: Usage | undefined;
     try {
       const answer = await this.#services.host.call(choice.route.extension.id, "chat", request, { signal, onItem });
-      if ("failure" in answer) throw new ModelCallError(withoutEcho(answer.failure, request), choice);
-      usage = countedUsage(answer, estimateInput(request));
+      if ("failure" in answer) throw new ModelCallError(answer.failure, choice);
+      usage = countedUsage(answer, () => estimateInput(request));
       return { ...answer, usage };
     } finally {
       clearTimeout(timer);

@@ -43,7 +43,7 @@ export function failureOf(error: unknown): ModelFailure {
   const { status, headers, type, errorCode } = error;
   const message = typeof error.apiMessage === "string" ? error.apiMessage : error.message;
   // An empty balance and a spending cap come as a 400 or a 429.
-  const isBilling = /spend_limit|billing/.test(errorCode ?? "") || /credit balance is too low/i.test(message);
+  const isBilling = /spend_limit|billing/.test(errorCode ?? "") || message.startsWith("Your credit balance is too low");
   const kind = status === undefined ? KIND_OF_TYPE.get(type) : undefined;
   return classifyFailure({ status, headers, message, kind: isBilling ? "billing" : kind });
 }

@@ -7,7 +7,9 @@ import {
   type ChatReply,
   type ChatRequest,
   defineExtension,
+  type Endpoint,
   hasThinking,
+  orFailure,
   type Provider,
   type ProviderCall,
   withoutThinking,
@@ -27,37 +29,29 @@ function refusesThinking(error: unknown): boolean {
   return error instanceof APIError && error.status === 400 && /`(redacted_)?thinking`.* block/.test(error.message);
 }
 
-const messages: Provider = {
-  async chat(request, call) {
-    try {
-      const client = clientFor(request.endpoint);
-      return await ask(client, request, call).catch((error: unknown) => {
-        // Otherwise one signature that no longer verifies would fail every later turn of the session.
-        if (refusesThinking(error) && hasThinking(request)) return ask(client, withoutThinking(request), call);
-        throw error;
-      });
-    } catch (error) {
-      call.signal.throwIfAborted();
-      return { failure: failureOf(error) };
-    }
-  },
+async function chat(request: ChatRequest, call: ProviderCall): Promise<ChatReply> {
+  const client = clientFor(request.endpoint);
+  return ask(client, request, call).catch((error: unknown) => {
+    // Otherwise one signature that no longer verifies would fail every later turn of the session.
+    if (refusesThinking(error) && hasThinking(request)) return ask(client, withoutThinking(request), call);
+    throw error;
+  });
+}
 
-  async listModels(endpoint, { signal }) {
-    try {
-      const models = new Set<string>();
-      const options = { query: { limit: 1000 }, signal };
-      const pages = clientFor(endpoint).getAPIList<ModelInfo>("/v1/models", Page<ModelInfo>, options);
-      for await (const { id } of pages) {
-        // A server that ignores the cursor would send its first page for ever.
-        if (models.has(id) || models.size === MAX_MODELS) break;
-        models.add(id);
-      }
-      return { models: [...models] };
-    } catch (error) {
-      signal.throwIfAborted();
-      return { failure: failureOf(error) };
-    }
-  },
+async function listModels(endpoint: Endpoint, signal: AbortSignal): Promise<{ models: string[] }> {
+  const models = new Set<string>();
+  const options = { query: { limit: 1000 }, signal };
+  for await (const { id } of clientFor(endpoint).getAPIList<ModelInfo>("/v1/models", Page<ModelInfo>, options)) {
+    // A server that ignores the cursor would send its first page for ever.
+    if (models.has(id) || models.size === MAX_MODELS) break;
+    models.add(id);
+  }
+  return { models: [...models] };
+}
+
+const messages: Provider = {
+  chat: (request, call) => orFailure(call.signal, failureOf, () => chat(request, call), request),
+  listModels: (endpoint, { signal }) => orFailure(signal, failureOf, () => listModels(endpoint, signal)),
 };
 
 export default defineExtension(() => ({ providers: { "anthropic-messages": messages } }));

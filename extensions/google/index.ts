@@ -54,7 +54,7 @@ async function listModels(endpoint: Endpoint, signal: AbortSignal): Promise<{ mo
 }
 
 const gemini: Provider = {
-  chat: (request, call) => orFailure(call.signal, transportFailure, () => chat(request, call)),
+  chat: (request, call) => orFailure(call.signal, transportFailure, () => chat(request, call), request),
   listModels: (endpoint, { signal }) => orFailure(signal, transportFailure, () => listModels(endpoint, signal)),
   embed: (request, { signal }) => orFailure(signal, transportFailure, () => embed(request, signal)),
   speak: (request, { signal }) => orFailure(signal, transportFailure, () => speak(request, signal)),

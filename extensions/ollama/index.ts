@@ -1,11 +1,14 @@
 import {
   batchesOf,
+  type ChatReply,
+  type ChatRequest,
   defineExtension,
   type Embedding,
   type Endpoint,
   type Order,
   orFailure,
   type Provider,
+  type ProviderCall,
   transportFailure,
 } from "claw/sdk";
 import { callOllama } from "./client.ts";
@@ -40,11 +43,12 @@ async function embed(request: Order<Embedding>, signal: AbortSignal): Promise<{ 
   return { vectors, tokens };
 }
 
+async function chat(request: ChatRequest, call: ProviderCall): Promise<ChatReply> {
+  return readReply(await callOllama(request.endpoint, "chat", call.signal, buildRequest(request)), call);
+}
+
 const ollama: Provider = {
-  chat: (request, call) =>
-    orFailure(call.signal, transportFailure, async () =>
-      readReply(await callOllama(request.endpoint, "chat", call.signal, buildRequest(request)), call),
-    ),
+  chat: (request, call) => orFailure(call.signal, transportFailure, () => chat(request, call), request),
   listModels: (endpoint, { signal }) => orFailure(signal, transportFailure, () => listModels(endpoint, signal)),
   embed: (request, { signal }) => orFailure(signal, transportFailure, () => embed(request, signal)),
 };

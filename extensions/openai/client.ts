@@ -32,18 +32,25 @@ const KIND_OF_CODE = new Map<unknown, ModelFailure["kind"]>([
   ["invalid_api_key", "auth"],
 ]);
 
+function uncodedKind(
+  { code, type, error }: APIError,
+  status: number | undefined,
+  message: string,
+): ModelFailure["kind"] | undefined {
+  // OpenRouter gives a 403 to input that its moderation flagged, which is no fault of the key's.
+  if ((error as { metadata?: { flagged_input?: string } })?.metadata?.flagged_input !== undefined) return "invalid";
+  // xAI gives a 400 to a wrong key.
+  if (status === 400 && message.startsWith("Incorrect API key provided")) return "auth";
+  return status === undefined && /^invalid_|_policy/m.test(`${code}\n${type}`) ? "invalid" : undefined;
+}
+
 export function failureOf(error: unknown): ModelFailure {
   if (!(error instanceof APIError) || error instanceof APIConnectionError) return transportFailure(error);
   const { code, type, headers } = error;
   // Inside a stream, OpenRouter, vLLM and llama.cpp put the status in `code`.
   const status = error.status ?? (/^[45]\d\d$/.test(String(code)) ? Number(code) : undefined);
-  const isInvalid = status === undefined && /^invalid_|_policy/m.test(`${code}\n${type}`);
-  const kind = KIND_OF_CODE.get(code) ?? KIND_OF_CODE.get(type) ?? (isInvalid ? "invalid" : undefined);
   const words: unknown = typeof error.error === "string" ? error.error : error.error?.message;
-  return classifyFailure({
-    status,
-    headers,
-    kind,
-    message: typeof words === "string" && words ? words : error.message,
-  });
+  const message = typeof words === "string" && words ? words : error.message;
+  const kind = KIND_OF_CODE.get(code) ?? KIND_OF_CODE.get(type) ?? uncodedKind(error, status, message);
+  return classifyFailure({ status, headers, kind, message });
 }

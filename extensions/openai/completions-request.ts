@@ -56,7 +56,10 @@ function toAssistantMessage(message: AssistantMessage, request: ChatRequest): Ch
   };
 }
 
-function toMessages(request: ChatRequest, { systemRole, toolCallId }: Dialect): ChatCompletionMessageParam[] {
+function toMessages(
+  request: ChatRequest,
+  { systemRole, toolCallId, answersEachResult }: Dialect,
+): ChatCompletionMessageParam[] {
   const { compat } = request.model;
   const sent: ChatCompletionMessageParam[] = [];
   const history = fitToolCalls(request.messages, toolCallId);
@@ -76,7 +79,7 @@ function toMessages(request: ChatRequest, { systemRole, toolCallId }: Dialect): 
     const answer = message.role === "assistant" ? toAssistantMessage(message, request) : undefined;
     // User messages in a row are joined, because many chat templates demand that roles alternate.
     if (pending.length > 0 && (answer || index === history.length - 1)) {
-      if (compat.requiresAssistantAfterToolResult && sent.at(-1)?.role === "tool") {
+      if (answersEachResult && sent.at(-1)?.role === "tool") {
         sent.push({ role: "assistant", content: "I have the results." });
       }
       sent.push({ role: "user", content: toUserContent(pending) });

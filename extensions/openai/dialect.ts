@@ -14,11 +14,14 @@ export interface Dialect {
   sendsCacheKey: boolean;
   thinkingFormat: unknown;
   toolCallId: RegExp;
+  /** It refuses a user's message right after a tool's, as when a run was stopped. */
+  answersEachResult: boolean;
 }
 
 export function dialectOf({ endpoint, model: { id, compat, reasoning } }: ChatRequest): Dialect {
   const host = /^https?:\/\/([^/:]+)/.exec(endpoint.baseUrl.toLowerCase())?.[1] ?? "";
   const isOpenAi = /(^|\.)api\.openai\.com$/.test(host);
+  const isMistral = host === "api.mistral.ai";
   const refusesMaxTokens = isOpenAi || /^(gpt-[5-9]|o\d)/.test(id);
   const maxTokensField = compat.maxTokensField ?? (refusesMaxTokens ? "max_completion_tokens" : "max_tokens");
   return {
@@ -28,7 +31,8 @@ export function dialectOf({ endpoint, model: { id, compat, reasoning } }: ChatRe
     sendsStore: Boolean(compat.supportsStore ?? (isOpenAi || endpoint.api === "openai-responses")),
     sendsCacheKey: Boolean(compat.supportsPromptCacheKey ?? isOpenAi),
     thinkingFormat: compat.thinkingFormat ?? (host === "openrouter.ai" ? "openrouter" : "openai"),
-    toolCallId: (compat.requiresMistralToolIds ?? host === "api.mistral.ai") ? /^[a-zA-Z0-9]{9}$/ : /^[!-~]{1,40}$/,
+    toolCallId: (compat.requiresMistralToolIds ?? isMistral) ? /^[a-zA-Z0-9]{9}$/ : /^[!-~]{1,40}$/,
+    answersEachResult: Boolean(compat.requiresAssistantAfterToolResult ?? compat.requiresMistralToolIds ?? isMistral),
   };
 }
 

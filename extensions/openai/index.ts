@@ -66,7 +66,8 @@ async function listModels(endpoint: Endpoint, signal: AbortSignal): Promise<{ mo
 
 function provider(ask: Ask): Provider {
   return {
-    chat: (request, call) => orFailure(call.signal, failureOf, () => ask(clientFor(request.endpoint), request, call)),
+    chat: (request, call) =>
+      orFailure(call.signal, failureOf, () => ask(clientFor(request.endpoint), request, call), request),
     listModels: (endpoint, { signal }) => orFailure(signal, failureOf, () => listModels(endpoint, signal)),
     embed: (request, { signal }) => orFailure(signal, failureOf, () => embed(request, signal)),
     speak: (request, { signal }) => orFailure(signal, failureOf, () => speak(request, signal)),

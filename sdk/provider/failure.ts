@@ -1,4 +1,4 @@
-import type { ModelFailure } from "../protocol/conversation.ts";
+import type { ChatRequest, ModelFailure } from "../protocol/conversation.ts";
 
 type Kind = ModelFailure["kind"];
 
@@ -24,8 +24,20 @@ export interface ServiceError {
 
 const MAX_MESSAGE_CHARS = 1000;
 // Most servers give a prompt that is too long a plain 400, so only the words tell it apart.
-const OVERFLOW =
-  /(prompt|input) is too long|maximum (context|prompt|model) length|exceeds? .{0,40}context|context (length|size|window|limit).{0,40}exceed|input token count.{0,40}exceeds/i;
+const OVERFLOW = new RegExp(
+  [
+    "(prompt|input) is too long",
+    "maximum (context|prompt|model) length",
+    "(exceeds?|longer than|greater than) [\\w ']{0,40}context",
+    "context[ _](length|size|window|limit)[\\w ()]{0,40}exceed",
+    "input token count[\\w ()]{0,40}(exceeds|only supports)",
+    "exceeded model token limit",
+    "loaded with (a )?context length",
+  ].join("|"),
+  "gi",
+);
+/** Whatever a server quotes comes after one of these. */
+const QUOTATION = /[:"`{[\n]|(?<!\w)'/;
 
 function kindOfStatus(status: number | undefined): Kind {
   if (status === undefined || status === 408 || status === 409 || status >= 500) return "unavailable";
@@ -50,14 +62,10 @@ function retryAfterMs(headers: Headers | undefined): number | undefined {
 }
 
 export function classifyFailure({ status, message, kind = kindOfStatus(status), headers }: ServiceError): ModelFailure {
-  const words = message.slice(0, MAX_MESSAGE_CHARS);
-  // Some local servers make it a 500. A gateway's 502 to 529 is about the service, whatever words it passes on.
-  const mayOverflow = kind === "invalid" || (kind === "unavailable" && (status ?? 500) === 500);
-  const isOverflow = mayOverflow && OVERFLOW.test(words);
   const wait = retryAfterMs(headers);
   return {
-    kind: isOverflow ? "overflow" : kind,
-    message: words,
+    kind,
+    message: message.slice(0, MAX_MESSAGE_CHARS),
     ...(status !== undefined && { status }),
     ...(wait !== undefined && { retryAfterMs: wait }),
   };
@@ -68,16 +76,29 @@ export function endedEarly(): ModelError {
   return new ModelError({ kind: "network", message: "The model's answer broke off before its end" });
 }
 
-/** Turns what `work` throws into the failure that a provider returns. A cancelled call still throws. */
+/** Words in the server's own opening always count. Later ones may be a quotation, and count unless the request has them. */
+export function saysOverflow({ kind, status = 500, message }: ModelFailure, request: object): boolean {
+  // Some local servers make it a 500. A gateway's 502 to 529 is about the service, whatever words it passes on.
+  if (kind !== "invalid" && !(kind === "unavailable" && status === 500)) return false;
+  if (message.split(QUOTATION, 1)[0]?.match(OVERFLOW)) return true;
+  return (message.match(OVERFLOW) ?? []).some((words) => !JSON.stringify(request).includes(words));
+}
+
+/**
+ * Turns what `work` throws into the failure that a provider returns. A cancelled call still throws. Give a chat's
+ * `request` too, and an overflow that the service marks by words alone is recognised.
+ */
 export async function orFailure<Result>(
   signal: AbortSignal,
   failureOf: (error: unknown) => ModelFailure,
   work: () => Promise<Result>,
+  request?: ChatRequest,
 ): Promise<Result | { failure: ModelFailure }> {
   try {
     return await work();
   } catch (error) {
     signal.throwIfAborted();
-    return { failure: failureOf(error) };
+    const failure = failureOf(error);
+    return { failure: request && saysOverflow(failure, request) ? { ...failure, kind: "overflow" } : failure };
   }
 }

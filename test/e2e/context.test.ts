@@ -1,6 +1,8 @@
 // Compaction and context engines as people meet them: through a gateway, a chat, real isolates and a provider's API.
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { png } from "../extensions/media-files.ts";
 import { startTelegram } from "../stand-ins/telegram.ts";
 import { sharedChatRig } from "../support/chat.ts";
 import { ROOT } from "../support/gateway.ts";
@@ -19,11 +21,11 @@ function respond(seen) {
   if (isSummary(seen)) return "They talked about boats.";
   if (!seen.lastUserText.includes("memory flush"))
     return seen.lastUserText.includes("some words") ? "Fine." : answer(seen);
-  const path = /memory\/[\d-]+\.md/.exec(seen.lastUserText)[0];
+  const paths = [/memory\/[\d-]+\.md/.exec(seen.lastUserText)[0], "MEMORY.md"];
   const content = shown(seen).match(/FACT-\w+/)?.[0] ?? "Nothing";
   return seen.toolResults.length > 0
     ? "SAVED"
-    : { text: "SAVING", toolCalls: [{ name: "write", args: { path, content } }] };
+    : { text: "SAVING", toolCalls: paths.map((path) => ({ name: "write", args: { path, content } })) };
 }
 
 const rig = sharedChatRig({
@@ -50,6 +52,7 @@ test("a long chat saves its notes unseen and is compacted, which /verbose, /stat
   addHook(home, "teller", { events: ["session"], code, fields: { permissions: { send: true } } });
   await ask("/verbose on");
   await ask("My boat is FACT-ketch", "echo");
+  writeFileSync(join(home.workspace, "MEMORY.md"), "- Old\n");
   while (!model.requests.some(isSummary)) await ask(FILLER, "Fine.");
 
   await Promise.all(
@@ -58,6 +61,7 @@ test("a long chat saves its notes unseen and is compacted, which /verbose, /stat
   expect(shown(model.requests.at(-1))).toContain("They talked about boats.");
   const [path] = /memory\/[\d-]+\.md/.exec(model.requests.map(shown).join());
   expect(home.read(`workspace/${path}`)).toBe("FACT-ketch");
+  expect(home.read("workspace/MEMORY.md")).toBe("- Old\nFACT-ketch\n");
   const history = await client.history();
   expect(JSON.stringify([service.sent, client.frames, history])).not.toMatch(/SAVING|SAVED|memory flush/);
   expect(JSON.stringify(history)).toContain("My boat is FACT-ketch");
@@ -139,4 +143,10 @@ test("whatever an engine returns is repaired and bounded, and one that fails giv
     expect((await client.say("/status", "wild")).text).toMatch(new RegExp(`built-in one, as "${id}" failed.*${why}`));
   }
   useEngine(home, "legacy");
+});
+
+test("a photo too large for a request is stored, and the model is told what can look at it", async () => {
+  const { ask, model } = await rig(() => "Seen.");
+  await ask({ from: "1", photo: png(2000, 2000) }, "Seen.");
+  expect(model.requests.map(shown).join()).toMatch(/saved as \S+inbound\S+ It is too large .* the `image` tool/);
 });

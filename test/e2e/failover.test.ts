@@ -4,7 +4,7 @@ import { shared } from "../support/lifetime.ts";
 import { call, install, obedient, pluginFiles, said, testModel } from "../support/scenario.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const NAMES = ["main", "spare", "priced", "eyes", "blind", "slow", "claude", "responses", "keyed"];
+const NAMES = ["main", "spare", "priced", "eyes", "blind", "slow", "claude", "responses", "gemini", "llama", "keyed"];
 
 const starter = pluginFiles(
   "starter",
@@ -36,6 +36,8 @@ const started = shared(async () => {
     slow: provider("slow", { timeoutSeconds: 1 }),
     claude: provider("claude", { baseUrl: model.url, api: "anthropic-messages" }),
     responses: provider("responses", { api: "openai-responses" }),
+    gemini: provider("gemini", { baseUrl: model.url, api: "google-generative-ai" }),
+    llama: provider("llama", { baseUrl: model.url, api: "ollama" }),
     keyed: provider("keyed", { apiKey: "first-key-value" }),
     openai: provider("gpt-5.5"),
   };
@@ -146,8 +148,12 @@ describe("fallbacks", () => {
       "a/main",
       "claude/claude",
       "blind/blind",
+      "gemini/gemini",
       "responses/responses",
+      "llama/llama",
+      "gemini/gemini",
       "claude/claude",
+      "llama/llama",
     ];
     for (const ref of order) {
       await client.say(`/model ${ref}`);
@@ -157,15 +163,18 @@ describe("fallbacks", () => {
     expect(model.rejected).toEqual([]);
   });
 
-  test("another API takes over between a call and its result", async () => {
+  test("each API takes over from another between a call and its result", async () => {
+    const order = ["responses", "gemini", "llama", "claude"];
     const { client, model, home, asked } = await rig((seen) => {
-      if (seen.toolResults.length === 0) return { thinking: "Hm", ...obedient(seen) };
-      return seen.model === "responses" ? { status: 503 } : "Done";
+      const calls = seen.messages.filter(({ role }) => role === "assistant").length;
+      if (seen.model !== order[calls % order.length]) return { status: 503 };
+      const toolCalls = ["SOUL.md", "missing.md"].map((path) => ({ name: "read", args: { path } }));
+      return calls < order.length ? { thinking: "Hm", toolCalls } : "Done";
     });
-    await home.arrange(["models", "fallbacks", "add", "claude/claude", "--agent", "lone"]);
-    const message = `/model responses/responses /think high ${call("read", { path: "SOUL.md" })}`;
-    expect((await client.say(message, "agent:lone:turn")).text).toBe("Done");
-    expect(asked()).toEqual(["responses", "responses", "claude"]);
+    const fallbacks = JSON.stringify(order.map((id) => `${id}/${id}`));
+    await home.arrange(["config", "set", "agents.list[1].model.fallbacks", fallbacks]);
+    expect((await client.say("/model responses/responses /think high go", "agent:lone:turn")).text).toBe("Done");
+    expect(new Set(asked())).toEqual(new Set(order));
     expect(model.rejected).toEqual([]);
     await home.arrange(["models", "fallbacks", "clear", "--agent", "lone"]);
   });

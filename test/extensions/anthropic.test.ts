@@ -130,6 +130,7 @@ test.each([
   [400, { message: "prompt is too long: 210000 tokens > 200000 maximum" }, "overflow"],
   [400, { message: "input length and `max_tokens` exceed context limit: 190000 + 20000 > 200000" }, "overflow"],
   [400, { message: "Your credit balance is too low to access the Anthropic API." }, "billing"],
+  [400, { message: 'Cannot read "Your credit balance is too low"' }, "invalid"],
   [429, { message: "Limit reached", details: { error_code: "enforced_spend_limit_reached" } }, "billing"],
 ])("a %i with %o is %s", async (status, error, kind) => {
   rig.model.respond = () => ({ status, body: { type: "error", error: { type: "invalid_request_error", ...error } } });

@@ -234,6 +234,8 @@ describe("Chat Completions", () => {
     [400, { object: "error", message: "This model's maximum context length is 4096" }, "overflow", "maximum context"],
     [413, { error: { code: "rate_limit_exceeded", message: "Tokens per minute" } }, "rateLimit", "per minute"],
     [404, { error: "model 'x' not found" }, "notFound", "model 'x' not found"],
+    [403, { error: { message: "Flagged", metadata: { flagged_input: "x" } } }, "invalid", "Flagged"],
+    [400, { error: "Incorrect API key provided: xa***" }, "auth", "Incorrect API key"],
     [422, { detail: "Extra inputs" }, "invalid", "Extra inputs"],
   ])("a %i with %j is %s", async (status, body, kind, words) => {
     rig.model.respond = () => ({ status, body });

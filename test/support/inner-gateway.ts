@@ -33,9 +33,8 @@ export function sizeOf({ system, tools, messages }) {
 }
 
 /** Why a provider would refuse a request, if it would. */
-function faultIn(request) {
-  const { model, messages } = request;
-  if (sizeOf(request) + model.maxTokens > model.contextWindow) return `${sizeOf(request)} tokens for ${model.id}`;
+function faultIn({ model, messages }, size) {
+  if (size + model.maxTokens > model.contextWindow) return `${size} tokens for ${model.id}`;
   if (messages[0]?.role !== "user") return "it does not begin with the user";
   if (messages.at(-1).role === "assistant") return "it ends with the assistant";
   const ids = new Set();
@@ -89,9 +88,10 @@ export function innerGateway(folder, defaults = {}, config = {}) {
       const result = await inner.tool(params);
       return typeof result === "string" ? { content: [{ type: "text", text: result }] } : result;
     }
-    const fault = faultIn(params);
+    const size = sizeOf(params);
+    const fault = faultIn(params, size);
     if (fault) inner.faults.push(fault);
-    const request = { ...params, kind: kindOf(params) };
+    const request = { ...params, kind: kindOf(params), size };
     inner.requests.push(request);
     return replyFrom(await inner.respond(request, options));
   }

@@ -1,6 +1,4 @@
 // One seeded session with a small window, in which everything that can go wrong with a turn does.
-import { sizeOf } from "./inner-gateway.ts";
-
 export const LONG_SESSION_DEFAULTS = {
   model: { primary: "test/tiny", fallbacks: ["test/tinier"] },
   promptMode: "none",
@@ -44,7 +42,7 @@ export async function playLongSession(inner, { session, hundreds, seed }) {
     kind === "stopInTool" && args.path.startsWith("1") ? stop() : OUTPUTS[Number.parseInt(args.path, 10) % 3];
   inner.respond = (request, { onItem }) => {
     inner.requests.length = 0;
-    tokens += sizeOf(request);
+    tokens += request.size;
     if (request.kind === "flush")
       return kind === "compact" && request.messages.at(-1).role === "user" ? reads(1) : "NO_REPLY";
     if (request.kind === "summary" && kind === "stopInSummary") return stop();

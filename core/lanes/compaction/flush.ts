@@ -25,7 +25,7 @@ const MAX_STEPS = 8;
 /** A request that a provider finds too large is halved, down to this. */
 const MIN_TOKENS = 1000;
 const LEAD = "[Notice from claw: memory flush. Nobody reads your answer to this.]";
-const PROMPT = `Compaction will soon replace the messages above with a summary. Save what is worth keeping, and is not written down yet, in memory/YYYY-MM-DD.md. If that file exists, add to it and keep all that it holds. Do nothing else, then reply with only ${SILENT_REPLY}.`;
+const PROMPT = `Compaction will soon replace the messages above with a summary. Save what is worth keeping, and is not written down yet, in memory/YYYY-MM-DD.md. Write only what is new: in this turn it is added to what a file holds. Do nothing else, then reply with only ${SILENT_REPLY}.`;
 const OUTWARD = ["send", "exec", "runs", "nodes"];
 
 const fillsMemorySlot = ({ extension }: Tool): boolean => [extension.manifest.kind].flat().includes("memory");
@@ -93,7 +93,7 @@ export async function flushMemory(scene: Scene, steps: Step[], budget: number, s
   const named = namedModel(scene, "memoryFlush.model", model);
   const choices = named ? [named] : [plan.choice, ...plan.fallbacks];
   const spender = services.models.spenderOf(plan.run, "flush");
-  const watcher = { signal, park: control.park, emit: (): void => {}, record, refuse };
+  const watcher = { signal, park: control.park, emit: (): void => {}, record, refuse, onlyAdds: true };
   const calls = new Calls(plan, services, watcher);
   const ask = (): ReturnType<Models["chat"]> =>
     services.models.chat({ choices, spender, build: question, listener: { signal } }).catch((error) => {

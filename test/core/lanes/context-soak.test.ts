@@ -13,6 +13,8 @@ test("5,000 turns with a small window, huge results, stops and faults send no in
   onTestFinished(inner.close);
   // Nothing on disk changes here, and looking for changes would be a sixth of the test.
   const { home } = inner.services;
+  // No other process reads the database either, and taking its locks would be another third.
+  for (const setting of ["locking_mode = EXCLUSIVE", "journal_mode = MEMORY"]) home.db.get(`PRAGMA ${setting}`);
   const catalogue = home.catalogue();
   [home.catalogue, home.config.current] = [() => catalogue, () => catalogue.loaded];
   const { costs, unexpected } = await playLongSession(inner, { session: "main", hundreds: 50, seed: 7 });
