@@ -91,6 +91,14 @@ export class GatewayConnection {
     this.#end(new GatewayError("CONNECTION_CLOSED", "The connection to the gateway was closed"), 1000);
   }
 
+  /** Gives the link up unless the request is answered in time, which finds a dead one sooner than ticks do. */
+  probe(method: string, params: object, withinMs: number): void {
+    const sentAt = performance.now();
+    const timer = setTimeout(() => this.#heardAt > sentAt || this.#lose(WENT_SILENT, "it stopped answering"), withinMs);
+    const stop = (): void => clearTimeout(timer);
+    this.request(method, params).then(stop, stop);
+  }
+
   #send(method: string, params: object, waiter: Waiter): void {
     if (this.#closedBy) throw this.#closedBy;
     const id = String(++this.#lastId);

@@ -9,6 +9,7 @@ import { contributedMethod } from "./entrances.ts";
 import { type Admission, admit } from "./handshake.ts";
 import { helloFor, LIMITS } from "./hello.ts";
 import { METHODS } from "./methods/index.ts";
+import { NODES_OWN_METHODS, REPLACED, superviseNode } from "./nodes/link.ts";
 import { ProtocolError, toWireError } from "./protocol-error.ts";
 import { hasScope } from "./scopes.ts";
 import type { Services } from "./services.ts";
@@ -42,6 +43,7 @@ export class Connection {
   /** Set once the handshake has succeeded. */
   admission: Admission | undefined;
   readonly #socket: WebSocket;
+  readonly #raw: Duplex;
   readonly #services: Services;
   readonly #gone = new AbortController();
   #handshake: Promise<void> | undefined;
@@ -50,6 +52,7 @@ export class Connection {
 
   constructor(socket: WebSocket, raw: Duplex, visitor: Visitor, services: Services) {
     this.#socket = socket;
+    this.#raw = raw;
     this.#services = services;
     setMaxListeners(0, this.#gone.signal);
     const nonce = randomUUID();
@@ -79,6 +82,11 @@ export class Connection {
     this.#send({ type: "event", event: "connect.challenge", payload: { nonce, ts: Date.now() } });
   }
 
+  /** Aborted when the socket has closed. */
+  get gone(): AbortSignal {
+    return this.#gone.signal;
+  }
+
   /** `payload` is JSON already, as most events go to several clients. */
   sendEvent(event: string, payload: string): void {
     this.#write(`{"type":"event","event":${JSON.stringify(event)},"payload":${payload},"seq":${++this.#eventSeq}}`);
@@ -87,6 +95,12 @@ export class Connection {
   close(code: number, reason: string): void {
     this.admission = undefined;
     this.#socket.close(code, reason);
+  }
+
+  /** Ends its rights now, and closes once the answer to the request that did this has gone out. */
+  dismiss(reason: string): void {
+    this.admission = undefined;
+    setImmediate(() => this.close(CLOSE.policy, reason));
   }
 
   #send(frame: object): void {
@@ -112,14 +126,18 @@ export class Connection {
       if (frame?.method !== "connect") throw new ProtocolError("INVALID_REQUEST", "the first request must be connect");
       const admission = await admit(frame.params, { nonce, visitor }, this.#services);
       this.#send({ type: "res", id: frame.id, ok: true, payload: helloFor(admission, this.#services) });
-      if (this.#socket.readyState === this.#socket.OPEN) this.admission = admission;
+      if (this.#socket.readyState !== this.#socket.OPEN) return;
+      if (admission.role === "node" && admission.device) {
+        const older = this.#services.clients.ofDevice(admission.device.id, "node");
+        for (const connection of older) connection.close(REPLACED, "this node has connected again");
+        superviseNode(this.#socket, this.#raw);
+      }
+      this.admission = admission;
     } catch (error) {
       if (frame) this.#fail(frame.id, error);
-      const isMismatch = error instanceof ProtocolError && error.extra.details?.expectedProtocol !== undefined;
-      this.close(
-        isMismatch ? CLOSE.protocolError : CLOSE.policy,
-        isMismatch ? "protocol mismatch" : "handshake refused",
-      );
+      const code = error instanceof ProtocolError ? error.extra.details?.code : undefined;
+      if (code === "PROTOCOL_MISMATCH") this.close(CLOSE.protocolError, "protocol mismatch");
+      else this.close(CLOSE.policy, code === "PAIRING_REQUIRED" ? "pairing required" : "handshake refused");
     }
   }
 
@@ -130,6 +148,10 @@ export class Connection {
     const respond = (payload: unknown): void => this.#send({ type: "res", id: frame.id, ok: true, payload });
     this.#openRequests++;
     try {
+      const ofNodes = Object.hasOwn(NODES_OWN_METHODS, frame.method) ? NODES_OWN_METHODS[frame.method] : undefined;
+      if (client.role === "node" && ofNodes) return respond(await ofNodes(frame.params, this, this.#services));
+      if (client.role === "node" || ofNodes)
+        throw new ProtocolError("INVALID_REQUEST", `unauthorized role: ${client.role}`);
       const found = Object.hasOwn(METHODS, frame.method)
         ? METHODS[frame.method]
         : contributedMethod(frame.method, this.#services);

@@ -7,6 +7,7 @@ import type { Admission } from "./handshake.ts";
 import { MAX_IMAGE_BYTES } from "./inbound.ts";
 import { METHODS } from "./methods/index.ts";
 import { healthOf } from "./methods/status.ts";
+import { NODES_OWN_METHODS } from "./nodes/link.ts";
 import { hasScope } from "./scopes.ts";
 import type { Services } from "./services.ts";
 
@@ -23,21 +24,32 @@ const EVENTS = [
   "approval.resolved",
   "exec.approval.requested",
   "exec.approval.resolved",
+  "device.pair.requested",
+  "device.pair.resolved",
 ];
+const NODE_EVENTS = ["connect.challenge", "tick", "shutdown", "node.invoke.request"];
 
 /** The answer to a successful `connect`. */
-export function helloFor({ protocol, scopes, device, credential }: Admission, services: Services): object {
+export function helloFor({ protocol, role, scopes, device, credential }: Admission, services: Services): object {
   const { paths, config: store } = services.home;
   const { config } = store.current();
   const contributed = offeredIn(services.host.catalogue(), "methods").map(({ name }) => name);
-  const role = "operator";
   const auth = device ? { role, scopes, deviceToken: device.token, issuedAtMs: device.pairedAt } : { role, scopes };
   const attachments = { maxBytes: MAX_IMAGE_BYTES, maxImageBytes: MAX_IMAGE_BYTES };
+  const sessionDefaults = {
+    defaultAgentId: defaultAgentId(config),
+    mainKey: config.session.mainKey,
+    mainSessionKey: canonicalSessionKey(config),
+    scope: "per-sender",
+  };
   return {
     type: "hello-ok",
     protocol,
     server: { version: metadata.version, connId: randomUUID() },
-    features: { methods: [...Object.keys(METHODS), ...contributed], events: EVENTS },
+    features:
+      role === "node"
+        ? { methods: Object.keys(NODES_OWN_METHODS), events: NODE_EVENTS }
+        : { methods: [...Object.keys(METHODS), ...contributed], events: EVENTS },
     snapshot: {
       presence: [],
       health: hasScope(scopes, "operator.read") ? healthOf(services) : { ok: true },
@@ -45,12 +57,7 @@ export function helloFor({ protocol, scopes, device, credential }: Admission, se
       uptimeMs: Math.round(performance.now()),
       ...(hasScope(scopes, "operator.admin") && { configPath: paths.config, stateDir: paths.root }),
       authMode: credential.mode,
-      sessionDefaults: {
-        defaultAgentId: defaultAgentId(config),
-        mainKey: config.session.mainKey,
-        mainSessionKey: canonicalSessionKey(config),
-        scope: "per-sender",
-      },
+      ...(role !== "node" && { sessionDefaults }),
     },
     policy: protocol === 3 ? LIMITS : { ...LIMITS, attachments },
     // Protocol 3 has this field only where there is a device token.

@@ -4,7 +4,7 @@ import { deny, type Refusal } from "./verdict.ts";
 
 export interface PlaceQuestion {
   /** What the model asked for. */
-  request: Pick<CommandRequest, "host" | "elevated">;
+  request: Pick<CommandRequest, "host" | "node" | "elevated">;
   /** What the owner set. */
   settings: Pick<ExecSettings, "host" | "elevated">;
   sandboxMode: "all" | "non-main" | "off";
@@ -13,7 +13,7 @@ export interface PlaceQuestion {
   isOwners: boolean;
 }
 
-/** Where a command runs. Only the owner's config can lead to the host, where the host's own policy then applies. */
+/** Where a command runs. Only the owner's config can lead to the host, and only their pairing to a node. */
 export function decidePlace({
   request,
   settings,
@@ -21,17 +21,18 @@ export function decidePlace({
   isMainSession,
   isOwners,
 }: PlaceQuestion): Place | Refusal {
-  if (request.host === "node" || (settings.host === "node" && request.host !== "sandbox")) {
-    return deny(
-      "EXEC_DENIED",
-      "There is no paired node to run the command on",
-      "Leave out host, and check tools.exec.host",
-    );
+  const isUnsaid = request.host === undefined || request.host === "auto";
+  const wantsNode = request.host === "node" || (isUnsaid && request.node !== undefined);
+  if (isOwners && (wantsNode || (isUnsaid && settings.host === "node"))) {
+    if (settings.host !== "sandbox" || settings.elevated) return "node";
+    const remedy = "To be asked about such commands: `claw config unset tools.exec.host`";
+    return deny("EXEC_DENIED", "The command asked to run on a node, and tools.exec.host is sandbox", remedy);
   }
   const isUnconfined = sandboxMode === "off" || (sandboxMode === "non-main" && isMainSession);
   const isHostByDefault = settings.host === "gateway" || (settings.host === "auto" && isUnconfined);
   if (request.host === "sandbox") return "container";
-  if (request.host !== "gateway" && !request.elevated) return isOwners && isHostByDefault ? "host" : "container";
+  if (request.host !== "gateway" && !request.elevated && !wantsNode)
+    return isOwners && isHostByDefault ? "host" : "container";
   if (!isOwners)
     return deny("EXEC_DENIED", "Only the agent's own commands, in a run that its owner started, may leave the sandbox");
   if (isHostByDefault || settings.elevated) return "host";

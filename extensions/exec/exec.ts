@@ -8,6 +8,7 @@ interface Arguments extends Pick<CommandRequest, "command" | "workdir" | "env" |
   security?: unknown;
   ask?: unknown;
   skill?: string;
+  node?: unknown;
   /** From a slash command that calls this tool directly. */
   skillName?: unknown;
 }
@@ -37,6 +38,7 @@ export async function exec(args: Arguments, call: ToolCall): Promise<ToolResult>
   const background = canFollow && args.background === true;
   const job = await call.commands.start({
     ...{ command, workdir: workdir || undefined, env, pty, host, elevated },
+    node: word(args.node) || undefined,
     security: word(args.security),
     ask: word(args.ask),
     timeoutSec: timeout && timeout > 0 ? timeout : undefined,

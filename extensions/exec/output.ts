@@ -51,9 +51,9 @@ export function clip({ job, text, dropped }: JobOutput, room: number): { text: s
 
 /** Ends `text` with what was refused, how the command stands, and as whom it ran. */
 export function resultOf({ job, refusals }: JobOutput, text: string): ToolResult {
-  const { id, end, principal, place } = job;
+  const { id, end, principal, place, node } = job;
   const standing = end?.text ?? `Still running, with sessionId ${id}. Follow it with process`;
-  const where = place === "host" ? "on the host" : "in the sandbox";
+  const where = { host: "on the host", node: `on the node "${node}"`, sandbox: "in the sandbox" }[place];
   const lines = [
     text || (end ? "(no output)" : "(no new output)"),
     ...refusals.map((refusal) => `[Refused: ${refusal}]`),

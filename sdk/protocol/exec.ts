@@ -23,6 +23,8 @@ export const CommandRequest = Type.Object({
   skill: Type.Optional(Type.String({ maxLength: 200 })),
   /** These can narrow the owner's policy or lead to a question, and never widen it. */
   host: Type.Optional(Type.Enum(["auto", "sandbox", "gateway", "node"])),
+  /** Which node, by its id or name. */
+  node: Type.Optional(Type.String({ minLength: 1, maxLength: 256 })),
   elevated: Type.Optional(Type.Boolean()),
   security: Type.Optional(Word),
   ask: Type.Optional(Word),
@@ -38,7 +40,9 @@ export interface JobInfo {
   skill?: { out: string | undefined } | undefined;
   /** What its caller should know of how it runs. */
   notes: string[];
-  place: "sandbox" | "host";
+  place: "sandbox" | "host" | "node";
+  /** The name of the node that it runs on. */
+  node?: string | undefined;
   hasTerminal: boolean;
   startedAt: number;
   /** How long the owner wants a command waited for before it goes to the background. */

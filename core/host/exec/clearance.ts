@@ -1,12 +1,15 @@
 // Takes a command through exec policy, and through the owner where policy says so.
 import { isDeepStrictEqual } from "node:util";
+import type { Consent } from "../../gateway/nodes/wire.ts";
 import { type ApprovalAnswer, type Approvals, isAllowed } from "../../policy/approvals.ts";
 import { Allowlist, type AllowRule } from "../../policy/exec/allowlist.ts";
 import type { ExecQuestion } from "../../policy/exec/decide.ts";
+import { judgeCommand, NO_SHELL_ESCAPES } from "../../policy/exec/judge.ts";
 import { type ExecVerdict, quickVerdict } from "../../policy/exec/settings.ts";
 import { ALLOW, type Audit, deny, enforce } from "../../policy/verdict.ts";
 import type { OpenCall } from "../call-handles.ts";
 import type { Home } from "../home.ts";
+import type { Venue } from "./venues.ts";
 
 export interface AskingServices {
   home: Home;
@@ -22,34 +25,28 @@ export const UNATTENDED_LIFETIME_MS = 45_000;
 export const lifetimeFor = (services: Pick<AskingServices, "canAsk">): number | undefined =>
   services.canAsk() ? undefined : UNATTENDED_LIFETIME_MS;
 
-/** On a terminal, a pager or an editor would start a shell for whoever types. */
-const NO_SHELL_ESCAPES = {
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  LESSSECURE: "1",
-  EDITOR: "false",
-  VISUAL: "false",
-  GIT_EDITOR: "false",
-};
-
 export interface Applicant extends Omit<ExecQuestion, "allowlist"> {
   principal: string;
   call: OpenCall;
   input: "closed" | "pipe" | "terminal";
+  node?: Venue["node"];
 }
 
+const PLACES = {
+  container: { host: "sandbox", words: "in the sandbox" },
+  host: { host: "gateway", words: "on the host" },
+  node: { host: "node", words: "on a node" },
+};
+
 async function judge(applicant: Applicant, rules: () => AllowRule[]): Promise<ExecVerdict> {
-  const quick = quickVerdict(applicant.settings, applicant.command);
-  if (quick) return quick;
-  const { decideExec } = await import("../../policy/exec/decide.ts");
-  if (applicant.input !== "terminal") return decideExec({ ...applicant, allowlist: rules() });
-  // A rule for certain arguments says nothing of what may be typed afterwards.
-  const verdict = await decideExec({ ...applicant, allowlist: rules().filter(({ args }) => !args) });
-  return { ...verdict, remember: [] };
+  if (!applicant.node?.hidesPrograms) return judgeCommand(applicant, applicant.input === "terminal", rules);
+  const verdict = await judgeCommand(applicant, false, () => []);
+  if (quickVerdict(applicant.settings, applicant.command)) return verdict;
+  return { ...verdict, reason: "This node cannot show its programs, so the allowlist covers nothing there" };
 }
 
 async function askOwner(applicant: Applicant, verdict: ExecVerdict, services: AskingServices): Promise<ApprovalAnswer> {
-  const { principal, call, command, cwd, env, place, input } = applicant;
+  const { principal, call, command, cwd, env, place, input, node } = applicant;
   const { agentId, sessionKey, runId } = call;
   const { approvals } = services;
   // Rules are the agent's, so nobody else's command can add one. Nor is an extension's call named, which a restart
@@ -59,13 +56,14 @@ async function askOwner(applicant: Applicant, verdict: ExecVerdict, services: As
   const typing = input === "closed" ? "" : ", and type into it while it runs";
   const approval = approvals.raise({
     ...{ kind: "exec", principal, sessionKey, runId, callId: isWholeCall ? call.callId : undefined },
-    summary: `Run a command ${place === "host" ? "on the host" : "in the sandbox"}${typing}. ${verdict.reason}`,
+    summary: `Run a command ${node ? `on the node "${node.name}"` : PLACES[place].words}${typing}. ${verdict.reason}`,
     request: {
       command,
       cwd,
       env,
       input,
-      host: place === "host" ? "gateway" : "sandbox",
+      host: PLACES[place].host,
+      ...(node && { nodeId: node.id, nodeName: node.name }),
       agentId,
       binding: verdict.binding,
     },
@@ -85,15 +83,17 @@ async function askOwner(applicant: Applicant, verdict: ExecVerdict, services: As
 export async function clearCommand<Described extends Applicant>(
   apply: () => Promise<Described>,
   services: AskingServices,
-): Promise<Described & { argv: string[] }> {
+): Promise<Described & { argv: string[]; consent: Consent }> {
   const first = await apply();
-  const { principal, call, command, place } = first;
+  const { principal, call, command, place, node } = first;
+  const rulesPlace = node ? (`node:${node.id}` as const) : place;
   const allowlist = new Allowlist(services.home.db);
   let known: AllowRule[] | undefined;
   // The same both times, or a rule added meanwhile would look like a change.
-  const rules = (): AllowRule[] => (known ??= allowlist.rules(call.agentId, place));
+  const rules = (): AllowRule[] => (known ??= allowlist.rules(call.agentId, rulesPlace));
   const verdict = await judge(first, rules);
-  let cleared = { ...first, argv: verdict.argv };
+  const isByRule = verdict.decision === "allow" && first.settings.security === "allowlist";
+  let cleared = { ...first, argv: verdict.argv, consent: (isByRule ? "rule" : "none") as Consent };
   let objection = verdict.decision === "deny" ? verdict.reason : undefined;
   if (verdict.decision === "ask" && (services.canAsk() || verdict.unattended === "deny")) {
     const answer = await askOwner(first, verdict, services);
@@ -102,10 +102,10 @@ export async function clearCommand<Described extends Applicant>(
       const now = await judge(second, rules);
       const isSameFiles = now.decision === "allow" || isDeepStrictEqual(now.binding, verdict.binding);
       if (now.decision === "deny") objection = now.reason;
-      else if (!isSameFiles || second.cwd !== first.cwd || second.place !== place)
+      else if (!isSameFiles || second.cwd !== first.cwd || second.place !== place || second.node?.id !== node?.id)
         objection = "A file that it runs, or where it runs, changed while it waited for approval";
-      else if (answer === "allow-always") allowlist.add(call.agentId, place, verdict.remember);
-      cleared = { ...second, argv: now.argv };
+      else if (answer === "allow-always") allowlist.add(call.agentId, rulesPlace, verdict.remember);
+      cleared = { ...second, argv: now.argv, consent: "asked" };
     } else if (answer === "deny") objection = "The owner denied it";
     else objection = `It needs the owner's approval, and nobody answered. ${verdict.reason}`;
   } else if (first.input === "terminal" && first.settings.security === "allowlist") {

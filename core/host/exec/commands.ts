@@ -4,6 +4,7 @@ import type { CommandRequest, JobInfo } from "../../../sdk/protocol/exec.ts";
 import { canonicalSessionKey } from "../../context/session-key.ts";
 import { Sessions } from "../../context/sessions.ts";
 import type { Skill } from "../../context/skills/skill.ts";
+import type { Nodes } from "../../gateway/nodes/nodes.ts";
 import type { JobReports } from "../../lanes/job-reports.ts";
 import { hasNoLess } from "../../policy/authority.ts";
 import { execSettings } from "../../policy/exec/settings.ts";
@@ -28,6 +29,7 @@ export interface CommandServices extends AskingServices {
   scrubber: Scrubber;
   reports: JobReports;
   containers(): Promise<Containers>;
+  nodes(): Promise<Nodes>;
 }
 
 interface Application extends Applicant {
@@ -67,18 +69,18 @@ export class Commands {
       : { request: written, notes: [] };
     const { request, skill, notes } = attributed;
     const cleared = await clearCommand(() => this.#apply(starter, request, call, skill), this.#services);
-    const { principal, command, argv, cwd, env, place, settings, venue, isSessionBound } = cleared;
+    const { principal, command, argv, cwd, env, place, settings, venue, isSessionBound, consent } = cleared;
     if (this.list(starter, call).filter(({ end }) => !end).length >= MAX_RUNNING) {
       throw new ClawError("TOO_MANY_JOBS", `${MAX_RUNNING} commands are already running`, "Kill some first");
     }
 
     const timeoutSec = Math.min(request.timeoutSec ?? settings.timeoutSec, MAX_TIMEOUT_SEC);
-    const where = place === "host" ? "host" : "sandbox";
-    // Only on the host can a command hold a real secret. Holding back what might begin one would let a sandbox guess it.
-    const filter = place === "host" ? scrubber.textStream() : undefined;
+    const where = place === "container" ? "sandbox" : place;
+    // Only outside can a command hold a real secret. Holding back what might begin one would let a sandbox guess it.
+    const filter = place === "container" ? undefined : scrubber.textStream();
     const job = new Job(
       {
-        ...{ starter, call, command, principal, place: where, timeoutSec, isSessionBound },
+        ...{ starter, call, command, principal, place: where, node: venue.node?.name, timeoutSec, isSessionBound },
         ...{ notes, source: skill?.source ?? "", skill: skill && { out: venue.out } },
         ...{ yieldMs: settings.backgroundMs, hasTerminal: request.pty === true, reportsEnd: settings.notifyOnExit },
       },
@@ -91,7 +93,7 @@ export class Commands {
     call.ended.addEventListener("abort", onCallEnd, { once: true });
     try {
       const spec = { argv, cwd, env, pty: request.pty ? TERMINAL : undefined, keepsInput: request.input };
-      const following = job.follow(await venue.start(spec, job.takeOutput));
+      const following = job.follow(await venue.start({ ...spec, command, consent, timeoutSec }, job.takeOutput));
       const { isWithdrawn } = venue;
       const watch = isWithdrawn && setInterval(() => stopIf(isWithdrawn, job), WATCH_MS).unref();
       void following.then(() => {
@@ -201,17 +203,18 @@ export class Commands {
     if (typeof place !== "string") {
       const remedy = `Run it as the agent with skill: "none", or the owner can trust it: claw grants add ${principal} --host`;
       const verdict = isTrusted === false ? deny(place.code, `${principal} may not leave its sandbox`, remedy) : place;
-      enforce(audit, { principal, action: "exec.host", target: command, verdict, runId: call.runId });
+      const action = request.host === "node" || request.node ? "exec.node" : "exec.host";
+      enforce(audit, { principal, action, target: command, verdict, runId: call.runId });
       throw new ClawError(place.code, place.message);
     }
 
     const settings = execSettings(config, agent.id, place, request);
-    const venue = await this.#venues.open({ place, principal, skill, agent, call }, settings.pathPrepend);
+    const venue = await this.#venues.open({ place, principal, skill, agent, call, node: request.node }, settings);
     return {
-      ...{ principal, call, command, env, place, settings, venue, resolve: venue.resolve },
-      cwd: venue.folderFor(request.workdir),
+      ...{ principal, call, command, env, place, settings, venue, resolve: venue.resolve, node: venue.node },
+      cwd: await venue.folderFor(request.workdir),
       input: request.pty ? "terminal" : request.input ? "pipe" : "closed",
-      isSessionBound: place === "host" ? agent.sandbox.mode !== "off" : agent.sandbox.scope === "session",
+      isSessionBound: place !== "container" ? agent.sandbox.mode !== "off" : agent.sandbox.scope === "session",
     };
   }
 

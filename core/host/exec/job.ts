@@ -67,9 +67,9 @@ export class Job extends EventEmitter<{ change: [] }> {
   }
 
   get info(): JobInfo {
-    const { command, principal, skill, notes, place, yieldMs, hasTerminal } = this.origin;
+    const { command, principal, skill, notes, place, node, yieldMs, hasTerminal } = this.origin;
     const state = { id: this.id, startedAt: this.#startedAt, end: this.#end };
-    return { ...state, command, principal, skill, notes, place, yieldMs, hasTerminal };
+    return { ...state, command, principal, skill, notes, place, node, yieldMs, hasTerminal };
   }
 
   get isRunning(): boolean {

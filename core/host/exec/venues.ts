@@ -1,16 +1,16 @@
-// The two places where a command can run, behind one interface.
+// The places where a command can run, behind one interface.
 import { resolve } from "node:path";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { Skill } from "../../context/skills/skill.ts";
 import type { Approval, ApprovalAnswer } from "../../policy/approvals.ts";
 import { agentWritable, type ResolvePrograms, resolveOnHost } from "../../policy/exec/host-programs.ts";
-import type { Place } from "../../policy/exec/settings.ts";
+import type { ExecSettings, Place } from "../../policy/exec/settings.ts";
 import type { Grant, SecretBinding } from "../../policy/grant.ts";
 import type { Agent } from "../../state/agents.ts";
 import { resolveUserPath } from "../../state/paths.ts";
 import type { OpenCall } from "../call-handles.ts";
 import { grantIn, holderIn } from "../catalogue.ts";
-import type { CommandSpec, OutputListener, RunningCommand } from "../container/command.ts";
+import type { OutputListener, RunningCommand } from "../container/command.ts";
 import type { ContainerRequest } from "../container/containers.ts";
 import { homeTarget } from "../container/launch.ts";
 import { ContainerProxy } from "../proxy/container-proxy.ts";
@@ -23,6 +23,7 @@ import type { CommandServices } from "./commands.ts";
 import { hostEnvironment, startOnHost } from "./host-command.ts";
 import { answerDuring, askForHost } from "./host-questions.ts";
 import type { Job } from "./job.ts";
+import { type ClearedCommand, nodeVenue } from "./node-command.ts";
 
 export interface Booking {
   place: Place;
@@ -31,12 +32,16 @@ export interface Booking {
   skill: Skill | undefined;
   agent: Agent;
   call: OpenCall;
+  /** The node that the request names. */
+  node: string | undefined;
 }
 
 export interface Venue {
-  folderFor(workdir: string | undefined): string;
+  /** With `hidesPrograms`, it cannot say what a name leads to, so no rule covers anything there. */
+  node?: { id: string; name: string; hidesPrograms: boolean };
+  folderFor(workdir: string | undefined): string | Promise<string>;
   resolve: ResolvePrograms;
-  start(spec: CommandSpec, onOutput: OutputListener): Promise<RunningCommand>;
+  start(spec: ClearedCommand, onOutput: OutputListener): Promise<RunningCommand>;
   /** The folder of the workspace that is for its results. */
   out?: string | undefined;
   /** Whether the extension or skill whose commands run there has since lost what it was given for them. */
@@ -56,12 +61,15 @@ export class Venues {
     this.skills = new SkillCommands(services, this.#proxy);
   }
 
-  async open({ place, principal, skill, agent, call }: Booking, pathPrepend: string[]): Promise<Venue> {
+  async open({ place, principal, skill, agent, call, node }: Booking, settings: ExecSettings): Promise<Venue> {
     const { home } = this.#services;
     const skillsWatch = skill && watchSkill(home, skill, agent.id);
+    if (place === "node") {
+      return { ...(await nodeVenue(await this.#services.nodes(), node, settings.node)), isWithdrawn: skillsWatch };
+    }
     if (place === "host") {
       const variables = skill ? await hostVariables(home, skill) : {};
-      return { ...this.#host(agent, pathPrepend, variables), isWithdrawn: skillsWatch };
+      return { ...this.#host(agent, settings.pathPrepend, variables), isWithdrawn: skillsWatch };
     }
     const containers = await this.#services.containers();
     const running = (): Job[] =>

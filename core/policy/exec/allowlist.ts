@@ -12,10 +12,13 @@ export interface AllowRule {
   cwd?: string;
 }
 
+/** `node` is every node, and `node:<id>` one. */
+export type RulePlace = Place | `node:${string}` | "*";
+
 export interface AllowEntry {
   /** `*` is every agent. */
   agentId: string;
-  place: Place | "*";
+  place: RulePlace;
   rule: AllowRule;
 }
 
@@ -31,9 +34,9 @@ export class Allowlist {
     this.#db = db;
   }
 
-  rules(agentId: string, place: Place): AllowRule[] {
-    const sql = "SELECT rule FROM exec_allowlist WHERE agent_id IN (?, '*') AND place IN (?, '*')";
-    return this.#db.all<{ rule: string }>(sql, agentId, place).map(({ rule }) => JSON.parse(rule));
+  rules(agentId: string, place: RulePlace): AllowRule[] {
+    const sql = "SELECT rule FROM exec_allowlist WHERE agent_id IN (?, '*') AND place IN (?, ?, '*')";
+    return this.#db.all<{ rule: string }>(sql, agentId, place, place.split(":")[0]).map(({ rule }) => JSON.parse(rule));
   }
 
   entries(): AllowEntry[] {
@@ -42,12 +45,12 @@ export class Allowlist {
   }
 
   /** Returns how many were new. */
-  add(agentId: string, place: Place | "*", rules: AllowRule[]): number {
+  add(agentId: string, place: RulePlace, rules: AllowRule[]): number {
     return this.#change("INSERT OR IGNORE INTO exec_allowlist VALUES (?, ?, ?)", agentId, place, rules);
   }
 
   /** Returns how many there were. */
-  remove(agentId: string, place: Place | "*", rules: AllowRule[]): number {
+  remove(agentId: string, place: RulePlace, rules: AllowRule[]): number {
     const sql = "DELETE FROM exec_allowlist WHERE agent_id = ? AND place = ? AND rule = ?";
     return this.#change(sql, agentId, place, rules);
   }

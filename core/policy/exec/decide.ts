@@ -37,7 +37,7 @@ const MAX_COMMAND_BYTES = 100_000;
 const MAX_REASONS = 3;
 const SHELLS = ["bash", "/bin/bash"];
 
-const quote = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+export const quote = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 /** A relative path once for each folder that the shell may be in. */
 function pathsOf(path: string, { folders }: Start): string[] {
@@ -63,7 +63,7 @@ function missOf(start: Start, program: Program | undefined, question: ExecQuesti
   const isSafeBin = isStandard(program) && !interprets && settings.safeBins.includes(basename(path));
   if (isSafeBin && !input && readsOnlyInput(basename(path), args)) return undefined;
   const why = isSafeBin ? `${name} is given more than standard input` : `no rule covers ${path} with these arguments`;
-  return { why, path, rule: interprets && place === "host" ? undefined : narrowestRule(start, program) };
+  return { why, path, rule: interprets && place !== "container" ? undefined : narrowestRule(start, program) };
 }
 
 function missesOf({ starts, doubts }: Line, found: Found, question: ExecQuestion): Miss[] {
@@ -105,7 +105,7 @@ function explain(misses: Miss[]): string {
 function remedyFor(misses: Miss[], place: Place): string {
   const [first] = misses;
   if (!first?.path || misses.some(({ path }) => !path)) return "Write it more plainly, or have the owner approve it";
-  return `claw approvals allowlist add ${place === "host" ? "" : "--place container "}${visible(quote(first.path))}`;
+  return `claw approvals allowlist add ${place === "host" ? "" : `--place ${place} `}${visible(quote(first.path))}`;
 }
 
 export async function decideExec(question: ExecQuestion): Promise<ExecVerdict> {

@@ -3,7 +3,7 @@ import { ASK_LEVELS, type ExecConfig, SECURITY_LEVELS } from "../../state/config
 import type { Config } from "../../state/config/schema.ts";
 import type { AllowRule } from "./allowlist.ts";
 
-export type Place = "container" | "host";
+export type Place = "container" | "host" | "node";
 export type Security = (typeof SECURITY_LEVELS)[number];
 export type Ask = (typeof ASK_LEVELS)[number];
 
@@ -17,6 +17,7 @@ export interface ExecSettings {
   strictInlineEval: boolean;
   /** `auto` is the sandbox, or the gateway's machine where the owner has switched the sandbox off. */
   host: "auto" | "sandbox" | "gateway" | "node";
+  node: string | undefined;
   elevated: boolean;
   pathPrepend: string[];
   timeoutSec: number;
@@ -70,7 +71,7 @@ export function execSettings(
   const level = <Level extends string>(key: "security" | "ask", levels: readonly Level[]): Level | undefined =>
     [own, shared].map((exec) => strictest(levels, exec[key], exec.mode && MODES[exec.mode][key])).find(Boolean);
 
-  const ownerSecurity = level("security", SECURITY_LEVELS) ?? (place === "host" ? "allowlist" : "full");
+  const ownerSecurity = level("security", SECURITY_LEVELS) ?? (place === "container" ? "full" : "allowlist");
   const ownerAsk = level("ask", ASK_LEVELS) ?? (ownerSecurity === "full" ? "off" : "on-miss");
   const security = strictest(SECURITY_LEVELS, ownerSecurity, requested.security) ?? ownerSecurity;
   const ask = strictest(ASK_LEVELS, ownerAsk, requested.ask) ?? ownerAsk;
@@ -83,6 +84,7 @@ export function execSettings(
     safeBins: merged.safeBins,
     strictInlineEval: merged.strictInlineEval,
     host: merged.host,
+    node: merged.node,
     elevated: elevated?.enabled !== false && (tools?.elevated?.enabled ?? elevated?.enabled ?? false),
     pathPrepend: merged.pathPrepend,
     timeoutSec: own.timeoutSeconds ?? own.timeoutSec ?? shared.timeoutSeconds ?? shared.timeoutSec,

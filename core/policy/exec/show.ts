@@ -5,8 +5,10 @@ export interface ExecRequest {
   command: string;
   cwd?: string | undefined;
   env?: Record<string, string> | undefined;
-  /** `sandbox` or `gateway`. A client that runs the command itself may name another. */
+  /** `sandbox`, `gateway` or `node`. A client that runs the command itself may name another. */
   host?: string | undefined;
+  nodeId?: string | undefined;
+  nodeName?: string | undefined;
   agentId?: string | undefined;
   binding?: unknown;
 }
@@ -35,9 +37,11 @@ export function visible(text: string): string {
     .replace(PADDING, (blank) => `⟨${blank.length} blanks⟩${blank.includes("\n") ? "\n" : " "}`);
 }
 
-export function showCommand({ command, cwd, env, host }: ExecRequest): ShownCommand {
+export function showCommand({ command, cwd, env, host, nodeId, nodeName }: ExecRequest): ShownCommand {
   const line = (text: string): string => visible(text).replaceAll("\n", "⟨U+000A⟩");
-  const place = PLACES.get(host ?? "") ?? "Where the client that asks runs it";
+  const isNamed = host === "node" && typeof nodeId === "string" && typeof nodeName === "string";
+  const node = isNamed ? line(`On the node "${nodeName}" (${nodeId.slice(0, 12)}), outside the sandbox`) : undefined;
+  const place = node ?? PLACES.get(host ?? "") ?? "Where the client that asks runs it";
   return {
     command: visible(command),
     where: cwd ? `${place}, in ${line(cwd)}` : place,

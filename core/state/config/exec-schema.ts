@@ -1,5 +1,5 @@
 import * as Type from "typebox";
-import { choice, count, flag, list, MAX_TIMER_MS, object, optional, section } from "./schema-parts.ts";
+import { choice, count, flag, list, MAX_TIMER_MS, object, optional, section, text } from "./schema-parts.ts";
 
 /** Strictest first. */
 export const SECURITY_LEVELS = ["deny", "allowlist", "full"] as const;
@@ -11,6 +11,7 @@ const milliseconds = { minimum: 0, maximum: MAX_TIMER_MS };
 
 const keys = {
   host: choice(["auto", "sandbox", "gateway", "node"], "Where commands run; auto is the sandbox if it is on", "auto"),
+  node: optional(text("The one node that commands may go to, by its id or name")),
   security: optional(choice(SECURITY_LEVELS, "What may run: by default full in a container, allowlist on the host")),
   ask: optional(choice(ASK_LEVELS, "When you are asked: by default off with full, on-miss with allowlist")),
   mode: optional(choice(["deny", "allowlist", "ask", "auto", "full"], "security and ask in one word")),

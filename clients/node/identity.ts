@@ -1,0 +1,48 @@
+// A node's key, and what it remembers between runs.
+import { createPrivateKey, createPublicKey, generateKeyPairSync, hash, sign } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import type { HomePaths } from "../../core/state/paths.ts";
+import { ClawError, describeError } from "../../sdk/protocol/error.ts";
+
+export interface Remembered {
+  url?: string;
+  displayName?: string;
+  deviceToken?: string;
+}
+
+export class Identity {
+  readonly id: string;
+  readonly publicKey: string;
+  readonly #file: string;
+  #saved: Remembered & { privateKey: string };
+
+  constructor({ credentials }: HomePaths) {
+    this.#file = join(credentials, "node.json");
+    mkdirSync(credentials, { recursive: true, mode: 0o700 });
+    const newKey = (): string =>
+      String(generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }));
+    try {
+      this.#saved = existsSync(this.#file) ? JSON.parse(readFileSync(this.#file, "utf8")) : { privateKey: newKey() };
+      this.publicKey = createPublicKey(this.#saved.privateKey).export({ format: "jwk" }).x ?? "";
+    } catch (error) {
+      const message = `Cannot read ${this.#file}: ${describeError(error)}`;
+      throw new ClawError("INVALID_IDENTITY", message, "Remove it, and pair this node again");
+    }
+    this.id = hash("sha256", Buffer.from(this.publicKey, "base64url"));
+  }
+
+  get remembered(): Remembered {
+    return this.#saved;
+  }
+
+  remember(changes: Remembered): void {
+    this.#saved = { ...this.#saved, ...changes };
+    writeFileAtomic.sync(this.#file, `${JSON.stringify(this.#saved, null, 2)}\n`, { mode: 0o600 });
+  }
+
+  sign(text: string): string {
+    return sign(null, Buffer.from(text), createPrivateKey(this.#saved.privateKey)).toString("base64url");
+  }
+}
