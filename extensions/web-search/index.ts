@@ -93,9 +93,13 @@ function checked(
   if (freshness && (date_after || date_before))
     throw new ClawError("INVALID_ARGUMENTS", "Give either freshness or dates");
   return {
-    ...{ query: query.trim(), count: Math.min(Math.max(Math.floor(count ?? usual), 1), MAX_RESULTS), freshness },
-    ...{ country: country?.toUpperCase() || undefined, language: language?.toLowerCase() || undefined },
-    ...{ date_after: date_after || undefined, date_before: date_before || undefined },
+    query: query.trim(),
+    count: Math.min(Math.max(Math.floor(count ?? usual), 1), MAX_RESULTS),
+    country: country?.toUpperCase().replace(/^UK$/, "GB") || undefined,
+    language: language?.toLowerCase() || undefined,
+    freshness,
+    date_after: date_after || undefined,
+    date_before: date_before || undefined,
   };
 }
 

@@ -37,7 +37,15 @@ export interface Service {
 
 type Row = Record<string, string | undefined>;
 
-const plain = (html = ""): string => DomUtils.textContent(parseDocument(html));
+const plain = (html: string | undefined): string => DomUtils.textContent(parseDocument(html ?? ""));
+
+function parsed(body: string): { results?: unknown; web?: { results?: unknown } } {
+  try {
+    return Object(JSON.parse(body));
+  } catch {
+    throw new ClawError("SEARCH_FAILED", "The search service's answer is not JSON", "Check its baseUrl in the config");
+  }
+}
 
 function rowsIn(list: unknown): Row[] {
   return Array.isArray(list) ? list.filter((row) => typeof row?.url === "string") : [];
@@ -51,7 +59,18 @@ function posting(key: string, body: object): ReturnType<Service["request"]> {
   };
 }
 
-const BRAVE_LANGUAGES: Row = { zh: "zh-hans", ja: "jp", pt: "pt-br", no: "nb" };
+/** A model may say "en-US" where a service takes only "en". */
+const withoutRegion = (language: string): string => language.replace(/[-_].*/, "");
+
+/** Brave refuses any country or language that is not on its lists, in its own spelling. */
+const BRAVE_LANGUAGES = new Map(
+  Object.entries({ zh: "zh-hans", "zh-tw": "zh-hant", "zh-hk": "zh-hant", ja: "jp", pt: "pt-br", no: "nb" }),
+);
+
+function braveLanguage(language: string): string {
+  if (["en-gb", "pt-pt", "zh-hant"].includes(language)) return language;
+  return BRAVE_LANGUAGES.get(language) ?? BRAVE_LANGUAGES.get(withoutRegion(language)) ?? withoutRegion(language);
+}
 
 const brave: Service = {
   baseUrl: "https://api.search.brave.com",
@@ -63,13 +82,14 @@ const brave: Service = {
       q,
       count,
       country,
-      search_lang: BRAVE_LANGUAGES[language] ?? language,
+      search_lang: braveLanguage(language),
       freshness: span || (freshness && `p${freshness[0]}`),
     };
     return { path: "/res/v1/web/search", query, headers: { "x-subscription-token": key, accept: "application/json" } };
   },
+  remedies: { 422: "Try without country and language, and with at most 50 words" },
   read: (body) =>
-    rowsIn(JSON.parse(body).web?.results).map(({ title, url = "", description, age }) => ({
+    rowsIn(parsed(body).web?.results).map(({ title, url = "", description, age }) => ({
       title: plain(title),
       url,
       description: plain(description),
@@ -86,7 +106,7 @@ const tavily: Service = {
     posting(key, { query, max_results: count, time_range: freshness, start_date: date_after, end_date: date_before }),
   remedies: { 432: "The plan's limit is reached", 433: "The spending limit is reached" },
   read: (body) =>
-    rowsIn(JSON.parse(body).results).map(({ title = "", url = "", content = "", published_date }) => ({
+    rowsIn(parsed(body).results).map(({ title = "", url = "", content = "", published_date }) => ({
       title,
       url,
       description: content,
@@ -103,13 +123,17 @@ const perplexity: Service = {
   lacks: [],
   request: ({ query, count, country, language, freshness, date_after, date_before }, key) =>
     posting(key, {
-      ...{ query, country, max_results: count, max_tokens_per_page: 256, search_recency_filter: freshness },
-      search_language_filter: language ? [language] : undefined,
+      query,
+      country,
+      max_results: count,
+      max_tokens_per_page: 256,
+      search_recency_filter: freshness,
+      search_language_filter: language ? [withoutRegion(language)] : undefined,
       search_after_date_filter: monthFirst(date_after),
       search_before_date_filter: monthFirst(date_before),
     }),
   read: (body) =>
-    rowsIn(JSON.parse(body).results).map(({ title = "", url = "", snippet = "", date }) => ({
+    rowsIn(parsed(body).results).map(({ title = "", url = "", snippet = "", date }) => ({
       title,
       url,
       description: snippet,
@@ -125,13 +149,19 @@ const searxng: Service = {
   }),
   remedies: { 403: "Add json to search.formats in its settings.yml" },
   read: (body) =>
-    rowsIn(JSON.parse(body).results).map(({ title = "", url = "", content = "", publishedDate }) => ({
+    rowsIn(parsed(body).results).map(({ title = "", url = "", content = "", publishedDate }) => ({
       title,
       url,
       description: content,
       published: publishedDate,
     })),
 };
+
+type FindAll = typeof DomUtils.findAll;
+
+function classed(name: string, within: Parameters<FindAll>[1]): ReturnType<FindAll> {
+  return DomUtils.findAll(({ attribs }) => attribs.class?.split(" ").includes(name) ?? false, within);
+}
 
 /** It has no API, so this reads the page that it serves to browsers without scripts. */
 const duckduckgo: Service = {
@@ -144,11 +174,6 @@ const duckduckgo: Service = {
   }),
   read(body) {
     const page = parseDocument(body);
-    const classed = (
-      name: string,
-      within: Parameters<typeof DomUtils.findAll>[1],
-    ): ReturnType<typeof DomUtils.findAll> =>
-      DomUtils.findAll(({ attribs }) => attribs.class?.split(" ").includes(name) ?? false, within);
     if (DomUtils.getElementById("challenge-form", page)) {
       throw new ClawError(
         "SEARCH_FAILED",

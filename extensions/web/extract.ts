@@ -3,7 +3,7 @@ import { TextDecoder } from "@exodus/bytes/encoding.js";
 import { ClawError, describeError } from "claw/sdk";
 import sniffEncoding from "html-encoding-sniffer";
 import type { Download } from "./download.ts";
-import { type Extracted, extractPage } from "./html.ts";
+import { type Extracted, extractPage, type PageOptions } from "./html.ts";
 
 const HTML = /^(text\/html|application\/xhtml\+xml|)$/;
 const TEXT = /^text\/|[/+](json|xml|yaml|x-ndjson|javascript)$/;
@@ -42,7 +42,7 @@ async function readPdf({ bytes, isCut, url }: Download): Promise<Extracted> {
   }
 }
 
-export async function extract(download: Download, options: Parameters<typeof extractPage>[2]): Promise<Extracted> {
+export async function extract(download: Download, options: PageOptions): Promise<Extracted> {
   const { type, bytes, charset, url } = download;
   if (isPdf(download)) return readPdf(download);
   const isHtml = HTML.test(type);

@@ -8,9 +8,3 @@ declare module "html-encoding-sniffer" {
 declare module "whatwg-mimetype" {
   export const MIMEType: { parse(text: string): { essence: string; parameters: Map<string, string> } | null };
 }
-
-// This build brings no DOM of its own.
-declare module "turndown/lib/turndown.browser.es.js" {
-  import TurndownService from "turndown";
-  export default TurndownService;
-}

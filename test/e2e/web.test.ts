@@ -59,6 +59,15 @@ describe("web_fetch", () => {
     expect(await fetched("https://news.example/gone")).toMatch(/answered 404.*No such tide/s);
   });
 
+  test("runs in a process that no other extension shares", async () => {
+    const { client } = await parts();
+    await (await tools()).fetched("https://news.example/");
+    const { sandboxes } = await client.request("status", {});
+    const { pid } = sandboxes.find(({ id }) => id === "web");
+    expect(sandboxes.length).toBeGreaterThan(1);
+    expect(sandboxes.filter((each) => each.pid === pid)).toMatchObject([{ id: "web", state: "running" }]);
+  });
+
   test("gives a long text in pages that add up, from one download", async () => {
     const { fetched } = await tools();
     let [whole, offset] = ["", 0];
@@ -137,7 +146,10 @@ describe("web_search", () => {
     const { search, set } = await tools();
     await set(key, value);
     await set("tools.web.search.provider", provider);
-    for (const filters of [{ freshness: "week", count: 50 }, { date_after: "2027-01-05" }])
+    for (const filters of [
+      { freshness: "week", count: 50 },
+      { date_after: "2027-01-05", language: "en-US", country: "uk" },
+    ])
       expect(await search({ query, ...filters })).toContain(found);
     expect((await internet()).requests.at(-1).host).toContain(provider.slice(0, 5));
   });

@@ -33,7 +33,9 @@ export function searchSites() {
         return refused(422, "SUBSCRIPTION_TOKEN_INVALID");
       if (braveCalls++ === 0) return refused(429, "RATE_LIMITED");
       const isFresh = /^(p[dwmy]|\d{4}-\d\d-\d\dto\d{4}-\d\d-\d\d)$/.test(query.freshness ?? "pd");
-      if (path !== "/res/v1/web/search" || !isFresh || query.count > 20) return refused(422, "VALIDATION");
+      const isListed =
+        /^([a-z]{2}|en-gb|pt-(br|pt)|zh-han[st])$/.test(query.search_lang ?? "en") && query.country !== "UK";
+      if (path !== "/res/v1/web/search" || !isFresh || !isListed || query.count > 20) return refused(422, "VALIDATION");
       return json(200, {
         web: { results: [{ title: query.q, url, description: "High <strong>water</strong> &amp; low" }] },
       });
@@ -52,7 +54,8 @@ export function searchSites() {
       if (headers.authorization !== `Bearer ${SEARCH_KEYS.PERPLEXITY_API_KEY}`)
         return json(401, { error: { code: 401 } });
       const isDate = /^\d\d?\/\d\d?\/\d{4}$/.test(body.search_after_date_filter ?? "1/1/2000");
-      if (path !== "/search" || !isDate || !RANGES.includes(body.search_recency_filter))
+      const isLanguage = (body.search_language_filter ?? []).every((code) => code.length === 2);
+      if (path !== "/search" || !isDate || !isLanguage || !RANGES.includes(body.search_recency_filter))
         return json(422, { detail: [] });
       return json(200, { id: "1", results: [{ title: body.query, url, snippet: "High water & low", date: null }] });
     }),
