@@ -1,11 +1,13 @@
 // Hands HTTP requests to the extension whose route they are for. It sees none of claw's credentials.
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { describeError } from "../../sdk/protocol/error.ts";
+import type { Catalogue } from "../host/catalogue.ts";
 import { type Offered, offeredIn } from "../host/entrances.ts";
 import { valueAt } from "../state/config/key-path.ts";
 import type { Config } from "../state/config/schema.ts";
 import type { AuthFailure } from "./auth.ts";
 import { contextOf } from "./entrances.ts";
+import { framedHeaders } from "./framed-routes.ts";
 import type { Services } from "./services.ts";
 
 type Route = Offered<"routes">;
@@ -21,6 +23,11 @@ function pathOf({ path, pathSetting }: Route, config: Config): string {
   const set = pathSetting && valueAt(config, pathSetting.split("."));
   const steps = typeof set === "string" ? set.trim().split("/").filter(Boolean) : [];
   return steps.length > 0 ? `/${steps.join("/")}` : path;
+}
+
+export function routeAt(pathname: string, catalogue: Catalogue): Route | undefined {
+  const { config } = catalogue.loaded;
+  return offeredIn(catalogue, "routes").find((each) => `${pathname}/`.startsWith(`${pathOf(each, config)}/`));
 }
 
 async function refusalOf(route: Route, request: FastifyRequest, services: Services): Promise<AuthFailure | undefined> {
@@ -48,10 +55,13 @@ export async function passToRoute(
   const { pathname, search } = new URL(request.url, "http://gateway");
   const catalogue = host.catalogue();
   const { config } = catalogue.loaded;
-  const route = offeredIn(catalogue, "routes").find((each) => `${pathname}/`.startsWith(`${pathOf(each, config)}/`));
+  const route = routeAt(pathname, catalogue);
   if (!route) return undefined;
   // It shares the web chat's origin, where a script could read the owner's credential.
   reply.header("content-security-policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:");
+  // In a tab of its own it has no parent to keep it from navigating away, so there it runs no script.
+  if (route.framed && request.headers["sec-fetch-dest"] !== "document")
+    reply.headers(framedHeaders(pathOf(route, config), request.headers, config));
   const answer = (status: number, text: string | Buffer, type = "text/plain", seconds?: number): FastifyReply =>
     reply
       .code(status)
@@ -80,13 +90,9 @@ export async function passToRoute(
     const input = scrubber.value({ method: request.method, path, query: search, headers: Object.fromEntries(headers) });
     const bytes = Buffer.isBuffer(request.body) ? request.body : new Uint8Array();
     const options = { signal: AbortSignal.timeout(TIMEOUT_MS) };
-    const given = await host.enter(
-      route.extension,
-      "route",
-      { name: route.path, input, bytes },
-      contextOf(services),
-      options,
-    );
+    const isOwner = route.auth === "gateway";
+    const context = { ...contextOf(services), isOwner, isPrivate: isOwner };
+    const given = await host.enter(route.extension, "route", { name: route.path, input, bytes }, context, options);
     const body = given.bytes instanceof Uint8Array ? Buffer.from(given.bytes) : scrubber.text(given.text ?? "");
     return answer(given.status, body, given.contentType, given.retryAfterSeconds);
   } catch (error) {
