@@ -75,21 +75,29 @@ export interface Passing {
   run?: RunState | undefined;
   /** Names the sender in the summary that the main session gets. */
   from: string;
+  /** Fails if the chat service refuses it at once. */
+  awaitsReceipt?: boolean;
 }
+
+/** The `note` of a wake whose reply `passOnWake` sends. */
+export const WAKE_NOTE = "a wake";
 
 const MAX_SUMMARY_CHARS = 2000;
 
 /** Sends words to a chat, and leaves them for the main session, so that the owner can ask about them there. */
-export async function passOn({ runs }: Claw, { text, to, key, run, from, agentId }: Passing): Promise<boolean> {
-  const agent = run?.sessionKey.split(":")[1] ?? agentId;
+export function passOn({ runs }: Claw, { run, from, agentId, ...words }: Passing): Promise<boolean> {
+  const { text } = words;
   const cut = text.length > MAX_SUMMARY_CHARS ? `${text.slice(0, MAX_SUMMARY_CHARS).toWellFormed()}…` : text;
   return runs.announce({
+    ...words,
     sessionKey: "main",
-    agentId: agent,
-    text,
-    to,
-    key,
+    agentId: run?.sessionKey.split(":")[1] ?? agentId,
     replyOf: run?.runId,
     summary: `${from} sent this:\n${cut}`,
   });
+}
+
+export async function passOnWake(claw: Claw, run: RunState): Promise<void> {
+  const text = run.ok && withoutAck(run.text);
+  if (text) await passOn(claw, { text, to: "owner", key: run.runId, run, from: "A wake" });
 }

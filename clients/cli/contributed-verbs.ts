@@ -1,15 +1,18 @@
 // The verbs that extensions contribute. Their help comes from manifests, and their code runs in its sandbox.
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { offeredIn } from "../../core/host/entrances.ts";
 import { Home } from "../../core/host/home.ts";
 import type { CliContribution, CliInput, CliOutput } from "../../sdk/protocol/entrances.ts";
-import { callGateway, hasGateway } from "./link.ts";
+import { type AddressOptions, callGateway, hasGateway } from "./link.ts";
 import { oneLine, print, printJson, warn } from "./output.ts";
-import { repeated, verb, withJson } from "./verbs/declare.ts";
+import { repeated, verb, withGatewayAddress, withJson } from "./verbs/declare.ts";
 
-async function run(command: string, input: CliInput): Promise<void> {
-  const output: CliOutput = hasGateway()
-    ? await callGateway({}, "plugins.cli", { command, ...input })
+/** Scripts written for OpenClaw pass it. */
+const UNUSED_TIMEOUT = new Option("--timeout <ms>").hideHelp();
+
+async function run(command: string, input: CliInput, address: AddressOptions): Promise<void> {
+  const output: CliOutput = hasGateway(address)
+    ? await callGateway(address, "plugins.cli", { command, ...input })
     : await (await import("./commands/gateway-run.ts")).runVerbAlone(command, input);
   for (const warning of output.warnings ?? []) warn(oneLine(warning));
   if (input.options.json) printJson(output.json ?? { text: output.text ?? "" });
@@ -41,9 +44,16 @@ function declare(parent: Command, path: string, all: CliContribution[]): void {
     if (repeatable) command.option(flags, oneLine(help), repeated);
     else command.option(flags, oneLine(help));
   }
-  withJson(command).action(() =>
-    run(path, { args: command.processedArgs.map((arg) => arg ?? null), options: command.opts() }),
-  );
+  const declares = (flag: string): boolean => command.options.some(({ long }) => long === flag);
+  const hasOwnAddress = declares("--url") || declares("--token");
+  if (!hasOwnAddress) withGatewayAddress(command);
+  if (!declares("--timeout")) command.addOption(UNUSED_TIMEOUT);
+  withJson(command).action(() => {
+    const args = command.processedArgs.map((arg) => arg ?? null);
+    // The gateway's token is not the extension's to see.
+    const { url, token, ...rest } = command.opts();
+    return run(path, { args, options: hasOwnAddress ? command.opts() : rest }, hasOwnAddress ? {} : { url, token });
+  });
 }
 
 /** claw's own verbs keep their names. */

@@ -9,65 +9,81 @@ export interface SystemEvent {
   isQuiet?: boolean;
 }
 
+type Row = SystemEvent & { seq: number; authority: string | null; createdAt: number };
+
 const MAX_QUIET_IN_SESSION = 20;
+const MAX_WAITING_FROM_ONE_SOURCE = 100;
 const SELECT = `SELECT seq, source, text, authority, is_quiet AS isQuiet, created_at AS createdAt FROM system_events
   WHERE session_key = ? ORDER BY seq`;
 
-const MAX_WAITING_FROM_ONE_SOURCE = 100;
+const isFor = (taker: Authority, { authority }: Row): boolean => !authority || hasNoLess(taker, JSON.parse(authority));
 
 /** Things that happened between messages. Each waits, across restarts, for its session's next run. */
 export class SystemEvents {
   readonly #db: Database;
+  readonly #mayWake: (source: string) => boolean;
 
-  constructor(db: Database) {
+  /** `mayWake` says whose events are reason for a run with the agent's whole authority. */
+  constructor(db: Database, mayWake: (source: string) => boolean = () => false) {
     this.#db = db;
+    this.#mayWake = mayWake;
   }
 
   /** With `authority`, the event waits for a run that has no less. */
   add(sessionKey: string, { source, text, isQuiet = false }: SystemEvent, authority?: Authority): void {
-    if (isQuiet) {
-      const old = "SELECT seq FROM system_events WHERE session_key = ? AND is_quiet ORDER BY seq DESC LIMIT -1 OFFSET ?";
-      this.#db.run(`DELETE FROM system_events WHERE seq IN (${old})`, sessionKey, MAX_QUIET_IN_SESSION - 1);
-    }
-    if (this.isFull(source, isQuiet)) {
+    if (!isQuiet && this.isFull(source)) {
       const message = `${MAX_WAITING_FROM_ONE_SOURCE} system events from ${source} are already waiting`;
       throw new ClawError("TOO_MANY_EVENTS", message, "Start a run in their sessions");
     }
-    this.#db.run(
-      "INSERT INTO system_events VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-      sessionKey,
-      source,
-      text,
-      JSON.stringify(authority),
-      Number(isQuiet),
-      Date.now(),
-    );
+    const row = [sessionKey, source, text, JSON.stringify(authority), Number(isQuiet), Date.now()];
+    this.#db.run("INSERT INTO system_events VALUES (NULL, ?, ?, ?, ?, ?, ?)", ...row);
+    if (isQuiet) this.#dropOldQuiet(sessionKey, source);
   }
 
-  peek(sessionKey: string): (SystemEvent & { createdAt: number })[] {
+  peek(sessionKey: string): Row[] {
     return this.#db.all(SELECT, sessionKey);
   }
 
-  isFull(source: string, isQuiet = false): boolean {
-    const waiting = this.#db.get<{ count: number }>(
-      "SELECT count(*) AS count FROM system_events WHERE source = ? AND is_quiet = ?",
-      source,
-      Number(isQuiet),
-    );
-    return (waiting?.count ?? 0) >= MAX_WAITING_FROM_ONE_SOURCE;
+  isFull(source: string): boolean {
+    const sql = "SELECT count(*) AS count FROM system_events WHERE source = ? AND NOT is_quiet";
+    return (this.#db.get<{ count: number }>(sql, source)?.count ?? 0) >= MAX_WAITING_FROM_ONE_SOURCE;
   }
 
   /** Call in the transaction that writes them to the transcript. */
-  take(sessionKey: string, taker: Authority, takesQuiet = true): SystemEvent[] {
-    const events = this.#db
-      .all<SystemEvent & { seq: number; authority: string | null }>(SELECT, sessionKey)
-      .filter(({ isQuiet }) => takesQuiet || !isQuiet)
-      .filter(({ authority }) => !authority || hasNoLess(taker, JSON.parse(authority)));
+  take(sessionKey: string, taker: Authority): SystemEvent[] {
+    const events = this.peek(sessionKey).filter((event) => isFor(taker, event));
     for (const { seq } of events) this.#db.run("DELETE FROM system_events WHERE seq = ?", seq);
     return events;
   }
 
+  /** Those that call for a run of `starter`'s. Another extension's do so only if it could start that run itself. */
+  pressing(sessionKey: string, starter: string, authority: Authority = []): Row[] {
+    return this.peek(sessionKey)
+      .filter((event) => !event.isQuiet && isFor(authority, event))
+      .filter(({ source }) => source === starter || this.#mayWake(source));
+  }
+
+  /** For those that a run in another session has dealt with. Their own session still hears of them. */
+  quieten(sessionKey: string, events: Row[]): void {
+    for (const { seq, source } of events) {
+      this.#db.run("UPDATE system_events SET is_quiet = 1 WHERE seq = ?", seq);
+      this.#dropOldQuiet(sessionKey, source);
+    }
+  }
+
   waiting(): string[] {
     return this.#db.all<SystemEvent>("SELECT text FROM system_events ORDER BY seq").map(({ text }) => text);
+  }
+
+  #dropOldQuiet(sessionKey: string, source: string): void {
+    const keepNewest = (column: string, value: string, count: number): unknown =>
+      this.#db.run(
+        `DELETE FROM system_events WHERE seq IN
+          (SELECT seq FROM system_events WHERE ${column} = ? AND is_quiet ORDER BY seq DESC LIMIT -1 OFFSET ?)`,
+        value,
+        count,
+      );
+    keepNewest("session_key", sessionKey, MAX_QUIET_IN_SESSION);
+    keepNewest("source", source, MAX_WAITING_FROM_ONE_SOURCE);
   }
 }

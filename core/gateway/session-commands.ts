@@ -1,4 +1,5 @@
 // The slash commands that change how one session takes and answers messages.
+import { parseDuration } from "../../sdk/protocol/duration.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { QueueRule } from "../lanes/run.ts";
 import { MAX_DEBOUNCE_MS, MAX_QUEUE_CAP, OVERFLOW_RULES, QUEUE_MODES } from "../state/config/channels-schema.ts";
@@ -6,7 +7,6 @@ import type { Message } from "./inbound.ts";
 import type { Services } from "./services.ts";
 
 const QUEUE_USAGE = `Write /queue ${QUEUE_MODES.join("|")} debounce:2s cap:25 drop:${OVERFLOW_RULES.join("|")}, or /queue reset`;
-const MS_IN: Record<string, number> = { ms: 1, s: 1000, m: 60_000 };
 
 /** The gateway's own clients wait for an answer to each message, so they have a rule only once the owner chose one. */
 export function queueRuleFor({ sessionKey, options }: Message, { home, sessions }: Services): QueueRule | undefined {
@@ -22,8 +22,7 @@ function queueChange(word: string): Partial<QueueRule> {
   const [key, value = ""] = word.split(/[:=]/);
   const mode = QUEUE_MODES.find((known) => known === word.replace("+", "-"));
   const drop = OVERFLOW_RULES.find((known) => key === "drop" && known === value);
-  const [, amount, unit = "ms"] = /^(\d+(?:\.\d+)?)(ms|s|m)?$/.exec(value) ?? [];
-  const debounceMs = Math.round(Number(amount) * (MS_IN[unit] ?? 1));
+  const debounceMs = parseDuration(value, "ms") ?? Number.POSITIVE_INFINITY;
   if (mode) return { mode };
   if (drop) return { drop };
   if (key === "debounce" && debounceMs <= MAX_DEBOUNCE_MS) return { debounceMs };

@@ -1,8 +1,10 @@
 // What an extension is shown of the owner's config: the keys that it was granted, and never a secret.
 
+import type { Grant } from "../policy/grant.ts";
 import { hasSecretName } from "../state/config/redact.ts";
 import type { Config } from "../state/config/schema.ts";
 import { childShape, ROOT_SHAPE, type Shape } from "../state/config/shape.ts";
+import type { LoadedConfig } from "../state/config/store.ts";
 
 const isTree = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
@@ -30,9 +32,13 @@ function pick(value: unknown, shape: Shape | undefined, paths: string[][]): unkn
   return Array.isArray(value) ? entries.map(([, inner]) => inner) : Object.fromEntries(entries);
 }
 
-/** Shaped like the config, with only these paths in it. */
-export function pickSettings(config: Config, paths: string[]): Record<string, unknown> {
+/**
+ * Shaped like the config, with only these paths in it. A secret may also lie inside another value, such as an address or
+ * a list of arguments, which are blanked for all but an extension that can act as the agent anyway.
+ */
+export function pickSettings(loaded: LoadedConfig, paths: string[], { abilities }: Grant): Record<string, unknown> {
   if (paths.length === 0) return {};
+  const config = abilities.includes("control") ? loaded.config : (loaded.redacted() as Config);
   const { agents } = config;
   // A sandbox does not know the machine's zone. Asking for it loads the locale data, so only when it is wanted.
   const userTimezone =

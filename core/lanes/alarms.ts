@@ -22,6 +22,8 @@ const RING_TIMEOUT_MS = 60_000;
 const MAX_SLEEP_MS = 60_000;
 /** Keeps an alarm that sets itself again from spinning. */
 const MIN_SLEEP_MS = 20;
+/** A starter that has failed this often to hear of an end, as one that is switched off does, is not waited for. */
+const MAX_AWAITED_ATTEMPTS = 3;
 
 const backOffMs = (attempts: number): number => Math.min(1000 * 4 ** attempts, 3_600_000);
 
@@ -52,7 +54,8 @@ export class Alarms {
   set(principal: string, name: string, at: number, payload: unknown): void {
     const json = JSON.stringify(payload ?? null);
     const isNew = !this.#db.get("SELECT 1 FROM alarms WHERE principal = ? AND name = ?", principal, name);
-    const isFull = (): unknown => this.#db.get("SELECT 1 FROM alarms WHERE principal = ? LIMIT 1 OFFSET ?", principal, MAX_ALARMS - 1);
+    const isFull = (): unknown =>
+      this.#db.get("SELECT 1 FROM alarms WHERE principal = ? LIMIT 1 OFFSET ?", principal, MAX_ALARMS - 1);
     if (json.length > MAX_PAYLOAD_CHARS || (isNew && isFull())) {
       throw new ClawError(
         "ALARM_LIMIT",
@@ -63,8 +66,13 @@ export class Alarms {
   }
 
   /** Call in the transaction that ends the run. */
-  tellOfEnd(principal: string, runId: string, note: string): void {
-    this.#insert(principal, RUN_ENDED + runId, Date.now(), JSON.stringify(note));
+  tellOfEnd(principal: string, runId: string, note: string, at = Date.now()): void {
+    this.#insert(principal, RUN_ENDED + runId, at, JSON.stringify(note));
+  }
+
+  isEndUntold(principal: string, runId: string): boolean {
+    const sql = "SELECT 1 FROM alarms WHERE principal = ? AND name = ? AND attempts < ?";
+    return this.#db.get(sql, principal, RUN_ENDED + runId, MAX_AWAITED_ATTEMPTS) !== undefined;
   }
 
   #insert(principal: string, name: string, at: number, json: string): void {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type {
   Announcing,
@@ -16,8 +17,9 @@ import type { CallContext } from "../host/call-handles.ts";
 import { hasNoLess, narrowAuthority } from "../policy/authority.ts";
 import type { Config } from "../state/config/schema.ts";
 import { isPrivateRun } from "./call-context.ts";
-import type { Origin, Run } from "./run.ts";
+import type { Lane, Origin, Run } from "./run.ts";
 import type { Runner, RunnerServices } from "./runner.ts";
+import { stateOf, stateWithSequels } from "./sequels.ts";
 
 export interface ExtensionRunServices {
   /** Given late, since the runner calls extensions just as they call it. */
@@ -29,16 +31,14 @@ export interface ExtensionRunServices {
   chatFor(to: ChatChoice, sessionKey: string): Promise<Origin | undefined>;
 }
 
+/** In each lane, so that a backlog of jobs keeps no reminder out. */
 const MAX_UNFINISHED = 50;
+const SEQUEL_WAIT_MS = 1000;
+const RECEIPT_WAIT = { looks: 50, stepMs: 100 };
 const MAX_LISTED_CHILDREN = 100;
 const MAX_LISTED_CHARS = 4000;
 
 const reportIdOf = (runId: string): string => `report:${runId}`;
-
-function stateOf({ id: runId, sessionKey, status, outcome, startedAt, endedAt, starts }: Run): RunState {
-  const { text = "", failure, model, usage } = outcome ?? {};
-  return { runId, sessionKey, status, ok: status === "ok", text, failure, model, usage, startedAt, endedAt, starts };
-}
 
 /** What the `runs` permission gives. The broker has checked the further permissions that a request needs. */
 export class ExtensionRuns {
@@ -50,7 +50,7 @@ export class ExtensionRuns {
 
   async start(principal: string, request: RunRequest, parent: CallContext | undefined): Promise<string> {
     const runner = this.#services.runner();
-    const { key, message, lane, asAgent, caps = [], deliver, startsAfresh, denyTools = [] } = request;
+    const { key, message, asAgent, caps = [], deliver, startsAfresh, denyTools = [] } = request;
     const sessionKey = this.#sessionKey(principal, request, parent);
     const origin = deliver && (await this.#services.chatFor(deliver, sessionKey));
     const audience = request.audience && (await this.#services.chatFor(request.audience, sessionKey));
@@ -58,7 +58,8 @@ export class ExtensionRuns {
     const above = runner.find(parent?.runId ?? "");
     const lineage = above && (await import("./lineage.ts"));
     if (runner.find(id)) return id;
-    this.#checkRoom(principal);
+    const { lane = above ? "nested" : "cron" } = request;
+    this.#checkRoom(principal, lane);
     const inherited = caps.reduce(narrowAuthority, parent?.authority ?? []);
     const { model, fallbacks, thinking, timeoutMs, promptMode, files, withoutHistory, isEvent, note } = request;
     const options = {
@@ -72,7 +73,7 @@ export class ExtensionRuns {
     };
     const inbound = {
       ...{ id, sessionKey, options, content: [textBlock(message)], sender: principal, parentId: above?.id ?? null },
-      lane: lane ?? (above ? "nested" : "cron"),
+      lane,
       isOwner: asAgent === true && inherited.length === 0 && parent?.isOwner !== false,
       authority: asAgent ? inherited : narrowAuthority(inherited, principal),
     } as const;
@@ -132,28 +133,39 @@ export class ExtensionRuns {
   async announce(principal: string, request: Announcing): Promise<boolean> {
     const runner = this.#services.runner();
     const sessionKey = this.#sessionKey(principal, request);
-    const origin = await this.#services.chatFor(request.to, sessionKey);
-    const id = `${principal}:announce:${request.key ?? randomUUID()}`;
+    const { chatFor, systemEvents } = this.#services;
     const writer = request.replyOf === undefined ? undefined : this.#own(principal, request.replyOf);
-    const isKnownThere = writer?.sessionKey === sessionKey;
-    if (runner.find(id) || (isKnownThere && !origin)) return origin !== undefined;
-    const { isOwner = false, authority = [principal] } = writer ?? {};
-    const options = { origin, isShared: !writer || !isPrivateRun(writer), hasFiles: writer !== undefined };
+    const isPrivate = writer !== undefined && isPrivateRun(writer);
+    const chosen = await chatFor(request.to, sessionKey);
+    // Its audience may have been changed since it was given the owner's private context.
+    const origin = isPrivate && chosen?.isGroup ? await chatFor("owner", sessionKey) : chosen;
+    const id = `${principal}:announce:${request.key ?? randomUUID()}`;
     // The session's clients have seen a reply that was written there.
-    const place = isKnownThere ? `${sessionKey}:announced` : sessionKey;
-    runner.tell(
-      { id, sessionKey: place, sender: principal, isOwner, authority, parentId: null, options },
-      request.text,
-    );
-    const { summary: text } = request;
-    if (text && !isKnownThere)
-      this.#services.systemEvents.add(sessionKey, { source: principal, text, isQuiet: true }, []);
+    const isKnownThere = writer?.sessionKey === sessionKey;
+    if (!runner.find(id) && (origin || !isKnownThere)) {
+      const { isOwner = false, authority = [principal] } = writer ?? {};
+      const options = { origin, isShared: !isPrivate, hasFiles: writer !== undefined };
+      const place = isKnownThere ? `${sessionKey}:announced` : sessionKey;
+      const notice = { id, sessionKey: place, sender: principal, isOwner, authority, parentId: null, options };
+      runner.tell(notice, request.text);
+      const { summary: text } = request;
+      if (text && !isKnownThere) systemEvents.add(sessionKey, { source: principal, text, isQuiet: true }, []);
+    }
+    if (origin && request.awaitsReceipt) await this.#awaitReceipt(id);
     return origin !== undefined;
   }
 
   find(principal: string, runId: string): RunState | null {
     const run = this.#services.runner().find(runId);
-    return run?.sender === principal ? stateOf(run) : null;
+    return run?.sender === principal ? stateWithSequels(run, this.#services.forRuns()) : null;
+  }
+
+  /** What to tell a run's starter of its end. Null while its sub-agents work, and then this is asked again soon. */
+  endOf(principal: string, runId: string, note: string): RunState | null {
+    const state = this.find(principal, runId);
+    if (state?.endedAt !== null) return state;
+    this.#services.forRuns().alarms.tellOfEnd(principal, runId, note, Date.now() + SEQUEL_WAIT_MS);
+    return null;
   }
 
   stop(principal: string, runId: string): void {
@@ -176,7 +188,7 @@ export class ExtensionRuns {
   }
 
   hasEvents(principal: string, session: SessionChoice): boolean {
-    return this.#services.systemEvents.peek(this.#sessionKey(principal, session)).some(({ isQuiet }) => !isQuiet);
+    return this.#services.systemEvents.pressing(this.#sessionKey(principal, session), principal).length > 0;
   }
 
   notify(principal: string, session: SessionChoice, text: string, isQuiet = false): void {
@@ -190,9 +202,20 @@ export class ExtensionRuns {
     throw new ClawError("UNKNOWN_RUN", `${principal} started no run "${runId}"`);
   }
 
-  #checkRoom(principal: string): void {
+  /** Returns once the service has taken it or put it off, or has not been heard from for a while. */
+  async #awaitReceipt(id: string): Promise<void> {
+    for (let looks = 0; looks < RECEIPT_WAIT.looks; looks++) {
+      const left = this.#services.forRuns().outbox.leftOf(id);
+      const refused = left.find(({ deadAt }) => deadAt);
+      if (refused) throw new ClawError("SEND_REFUSED", `${refused.channel} refused it: ${refused.error}`);
+      if (this.#services.runner().find(id)?.outcome && left.every(({ error }) => error)) return;
+      await sleep(RECEIPT_WAIT.stepMs);
+    }
+  }
+
+  #checkRoom(principal: string, lane: Lane): void {
     const unfinished = this.#services.runner().unfinished();
-    if (unfinished.filter(({ sender }) => sender === principal).length < MAX_UNFINISHED) return;
+    if (unfinished.filter((run) => run.sender === principal && run.lane === lane).length < MAX_UNFINISHED) return;
     throw new ClawError("QUEUE_FULL", `${principal} already has ${MAX_UNFINISHED} unfinished runs`, "Wait for some");
   }
 

@@ -145,6 +145,11 @@ export class Outbox {
     return this.#select("dead_at IS NOT NULL ORDER BY seq");
   }
 
+  /** What is left of a run's reply to a chat: sent parcels are gone. */
+  leftOf(runId: string): Posted[] {
+    return this.#select("run_id = ? AND channel != ?", runId, CLIENTS);
+  }
+
   update({ seq, done, attempts, notBefore, error, deadAt }: Posted): void {
     const sql = "UPDATE outbox SET done = ?, attempts = ?, not_before = ?, error = ?, dead_at = ? WHERE seq = ?";
     this.#db.commitLazily(() => {

@@ -13,8 +13,8 @@ import type { Alarms } from "./alarms.ts";
 import { isPrivateRun } from "./call-context.ts";
 import type { Ending } from "./ending.ts";
 import type { Outbox } from "./outbox.ts";
-import { type Inbound, isFromPerson, type Run, WAKE_SENDER } from "./run.ts";
 import { handoverFor } from "./outside/handover.ts";
+import { type Inbound, isFromPerson, type Run, WAKE_SENDER } from "./run.ts";
 import type { RunStore } from "./run-store.ts";
 
 export interface JournalServices {
@@ -148,9 +148,18 @@ export class RunJournal {
       const outcome = fallback ? { ...ending.outcome, text: `${fallback}\n\n${text}` } : ending.outcome;
       const ended = runs.end(run, scrubber.value(outcome));
       outbox.add(ended);
+      if (status !== "error") this.#settleEvents(run);
       if (run.options.note !== undefined) alarms.tellOfEnd(run.sender, run.id, run.options.note);
       return ended;
     });
+  }
+
+  /** Another session's events press until a run has dealt with them, so that a model which is down loses none. */
+  #settleEvents({ options: { eventsOf }, sender, authority, startedAt }: Run): void {
+    if (!eventsOf || !startedAt) return;
+    const { systemEvents } = this.#services;
+    const seen = systemEvents.pressing(eventsOf, sender, authority).filter(({ createdAt }) => createdAt <= startedAt);
+    systemEvents.quieten(eventsOf, seen);
   }
 
   #moveToTranscript(run: Run, recalled: string | undefined): string {
@@ -158,7 +167,10 @@ export class RunJournal {
     const content = runs.contentOf(run.id);
     const sessionId = sessions.touch(run.sessionKey, textOf(content), isPrivateRun(run));
     const { eventsOf } = run.options;
-    for (const { source, text } of systemEvents.take(eventsOf ?? run.sessionKey, run.authority, !eventsOf)) {
+    const events = eventsOf
+      ? systemEvents.pressing(eventsOf, run.sender, run.authority)
+      : systemEvents.take(run.sessionKey, run.authority);
+    for (const { source, text } of events) {
       const event = { message: { role: "user" as const, content: [textBlock(text)] }, isSystemEvent: true };
       transcripts.append(sessionId, run.id, { ...event, source, preface: `[System event from ${source}]` });
     }

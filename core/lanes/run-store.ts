@@ -63,6 +63,13 @@ export class RunStore {
     return this.#db.all<Row>(sql, sessionKey, principal, limit).map(fromRow);
   }
 
+  /** All that were started on its account, in that order. */
+  descendants(rootId: string): Run[] {
+    const family = `WITH RECURSIVE family (id) AS (SELECT id FROM runs WHERE parent_id = ? UNION
+      SELECT runs.id FROM runs JOIN family ON parent_id = family.id)`;
+    return this.#db.all<Row>(`${family} ${SELECT} WHERE id IN family ORDER BY seq`, rootId).map(fromRow);
+  }
+
   /** Those that were started on its account, without the reports of their results. */
   countDescendants(rootId: string): number {
     const sql = `WITH RECURSIVE family (id, isReport) AS (SELECT ?, 1 UNION

@@ -52,104 +52,130 @@ function scheduleFrom(options: Options): Written | undefined {
   });
 }
 
+function argvFrom(written: unknown): unknown {
+  try {
+    return written && JSON.parse(String(written));
+  } catch {
+    throw invalid("--command-argv is not JSON", `Write it like '["df", "-h"]'`);
+  }
+}
+
+/** Null clears a field. */
+const orCleared = (value: unknown, isCleared: unknown): unknown => (isCleared ? null : value);
+
 function payloadFrom(options: Options): Written | undefined {
-  atMostOne(options, "message", "systemEvent", "command");
-  const {
-    message,
-    systemEvent: text,
-    command,
-    commandCwd: cwd,
-    commandInput: input,
-    model,
-    thinking,
-    lightContext,
-  } = options;
+  atMostOne(options, "message", "systemEvent", "command", "commandArgv");
   const variables = [options.commandEnv ?? []]
     .flat()
     .map((pair) => /^([^=]*)(?:=(.*))?$/s.exec(String(pair))?.slice(1) ?? []);
-  const env = variables.length > 0 ? Object.fromEntries(variables) : undefined;
-  const fallbacks = word(options.fallbacks)
-    ?.split(/[,\s]+/)
-    .filter(Boolean);
   return given({
-    message,
-    text,
-    command,
-    cwd,
-    env,
-    input,
-    model,
-    fallbacks,
-    thinking,
-    lightContext,
+    message: options.message,
+    text: options.systemEvent,
+    command: options.command,
+    argv: argvFrom(options.commandArgv),
+    cwd: options.commandCwd,
+    env: variables.length > 0 ? Object.fromEntries(variables) : undefined,
+    input: options.commandInput,
+    model: orCleared(options.model, options.clearModel),
+    fallbacks: orCleared(word(options.fallbacks)?.match(/[^,\s]+/g), options.clearFallbacks),
+    thinking: orCleared(options.thinking, options.clearThinking),
+    lightContext: options.lightContext,
     timeoutSeconds: number(options.timeoutSeconds),
   });
 }
 
-function jobFrom(options: Options): Written {
+function deliveryModeFrom({ webhook, deliver, announce }: Options): string | undefined {
+  if (deliver === false && (announce || webhook))
+    throw invalid("--no-deliver does not go with a delivery", "Choose one");
+  if (webhook) return "webhook";
+  if (deliver === false) return "none";
+  return announce || deliver ? "announce" : undefined;
+}
+
+function deliveryFrom(options: Options): Written | undefined {
   atMostOne(options, "announce", "webhook");
+  return given({
+    mode: deliveryModeFrom(options),
+    channel: orCleared(options.channel, options.clearChannel),
+    to: orCleared(options.webhook ?? options.to, options.clearTo),
+    accountId: orCleared(options.account, options.clearAccount),
+    threadId: orCleared(options.threadId, options.clearThreadId),
+    bestEffort: options.bestEffortDeliver,
+  });
+}
+
+function alertFrom(options: Options): Written | false | undefined {
+  if (options.failureAlert === false) return false;
+  const alert = given({
+    after: count(options.failureAlertAfter, "--failure-alert-after"),
+    cooldownMs: duration(options.failureAlertCooldown, "--failure-alert-cooldown"),
+    channel: options.failureAlertChannel,
+    to: options.failureAlertTo,
+    accountId: options.failureAlertAccountId,
+  });
+  return options.failureAlert ? { ...alert } : alert;
+}
+
+function jobFrom(options: Options): Written {
   atMostOne(options, "deleteAfterRun", "keepAfterRun");
   atMostOne(options, "enable", "disable");
-  const {
-    name,
-    description,
-    agent: agentId,
-    session: sessionTarget,
-    wake: wakeMode,
-    webhook,
-    channel,
-    threadId,
-  } = options;
-  const mode = webhook ? "webhook" : options.deliver === false ? "none" : options.announce ? "announce" : undefined;
-  const alertAfter = count(options.failureAlertAfter, "--failure-alert-after");
+  const { session, sessionKey } = options;
   const job = given({
-    ...{
-      name,
-      description,
-      agentId,
-      sessionTarget,
-      wakeMode,
-      schedule: scheduleFrom(options),
-      payload: payloadFrom(options),
-    },
+    name: options.name,
+    description: options.description,
+    agentId: orCleared(options.agent, options.clearAgent),
+    sessionTarget: session === "current" && sessionKey ? `session:${sessionKey}` : session,
+    wakeMode: options.wake,
+    schedule: scheduleFrom(options),
+    payload: payloadFrom(options),
     enabled: options.disabled || options.disable ? false : options.enable,
     deleteAfterRun: options.keepAfterRun ? false : options.deleteAfterRun,
-    delivery: given({
-      mode,
-      channel,
-      to: webhook ?? options.to,
-      accountId: options.account,
-      threadId,
-      bestEffort: options.bestEffortDeliver,
-    }),
-    failureAlert: options.failureAlert === false ? false : given({ after: alertAfter }),
+    delivery: deliveryFrom(options),
+    failureAlert: alertFrom(options),
   });
   return job ?? {};
+}
+
+/** The first word of `cron add` is the job's name, or its schedule if no option gives that. */
+function withWords({ args: [first, message], options }: CliInput): Options {
+  const words = word(first)?.trim() ?? "";
+  const rest = { ...options, message: options.message ?? word(message) };
+  if (options.at || options.every || options.cron || !words) return { name: words, ...rest };
+  if (/^every /i.test(words)) return { ...rest, every: words.slice("every ".length) };
+  return /^@|^(\S+\s+){4}/.test(words) ? { ...rest, cron: words } : { ...rest, at: words };
 }
 
 export function cronVerbs(jobs: Jobs, { zone, settings }: Scheduler): Extension["cli"] {
   const idOf = ({ args, options }: CliInput): string | undefined => word(args[0]) ?? word(options.id);
   const warnings = settings.cron.enabled === false ? ["cron.enabled is false, so no job runs on its schedule"] : [];
-  const shown = (job: Job): CliOutput => ({ json: job, text: jobTable([job], zone), warnings });
+  function shown(job: Job, { sessionKey, session }: Options = {}): CliOutput {
+    const unused = sessionKey && session !== "current" ? ["--session-key counts only with --session current"] : [];
+    return { json: job, text: jobTable([job], zone), warnings: [...warnings, ...unused] };
+  }
 
   return {
-    async "cron add"({ args: [name], options }) {
+    async "cron add"(input) {
+      const options = withWords(input);
       const job = jobFrom(options);
       if (!job.schedule) throw invalid("The job has no schedule", "Give --at, --every or --cron");
-      if (!(options.message || options.systemEvent || options.command))
+      if (!(options.message || options.systemEvent || options.command || options.commandArgv))
         throw invalid("The job has nothing to do", "Give --message, --system-event or --command");
-      return shown(await jobs.add({ name, ...job }));
+      return shown(await jobs.add(job), options);
     },
     async "cron edit"(input) {
       const patch = jobFrom(input.options);
       if (Object.keys(patch).length === 0) throw invalid("Nothing to change was given", "See `claw cron edit --help`");
-      return shown(await jobs.update(idOf(input), patch));
+      return shown(await jobs.update(idOf(input), patch), input.options);
+    },
+    async "cron show"(input) {
+      const job = await jobs.find(idOf(input));
+      return { json: job, text: `${jobTable([job], zone)}\n\n${JSON.stringify(job, null, 2)}`, warnings };
     },
     "cron enable": async (input) => shown(await jobs.update(idOf(input), { enabled: true })),
     "cron disable": async (input) => shown(await jobs.update(idOf(input), { enabled: false })),
     "cron rm": async (input) => ({ json: await jobs.remove(idOf(input)), text: "Removed." }),
     async "cron list"({ options }) {
-      const page = await jobs.list({ includeDisabled: options.all === true });
+      const page = await jobs.list({ includeDisabled: options.all === true, agentId: word(options.agent) });
       const none = options.all
         ? "There are no jobs. See `claw cron add --help`."
         : "No job is on. --all also lists those that are off.";

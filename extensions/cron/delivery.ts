@@ -18,7 +18,7 @@ export async function announce(
   if (delivery.mode !== "announce") return "not-requested";
   const text = status === "ok" && reply.trim() !== "NO_REPLY" && withoutAck(reply);
   if (!text) return "not-delivered";
-  await passOn(claw, { text, to: chatChoiceOf(delivery), key, run, agentId, from: senderOf(job) });
+  await passOn(claw, { text, to: chatChoiceOf(delivery), key, run, agentId, from: senderOf(job), awaitsReceipt: true });
   return "delivered";
 }
 
@@ -40,17 +40,23 @@ export async function postToWebhook(claw: Claw, url: string, entry: RunEntry): P
 }
 
 export async function alert(claw: Claw, job: Job, key: string, { cron }: CronSettings): Promise<void> {
-  const { id, agentId, failureAlert, state } = job;
+  const { id, agentId, failureAlert, state, payload } = job;
   const times = (state.consecutiveErrors ?? 0) > 1 ? ` ${state.consecutiveErrors} times in a row` : "";
   const sequel =
     state.nextRunAtMs === undefined
       ? "It will not run again"
       : "It goes on trying, and you will not be told of each try";
-  const text = `${senderOf(job)} failed${times}: ${state.lastError}\n\n${sequel}. See \`claw cron runs ${id}\`.`;
+  const isLostReminder = payload.kind === "systemEvent" && state.nextRunAtMs === undefined;
+  const text = [
+    ...(isLostReminder ? [`Reminder: ${payload.text}`] : []),
+    `${senderOf(job)} failed${times}: ${state.lastError}`,
+    `${sequel}. See \`claw cron runs ${id}\`.`,
+  ].join("\n\n");
   const own = failureAlert && (failureAlert.channel || failureAlert.to) ? failureAlert : undefined;
   const words = { text, key: `${key}:alert`, agentId, from: "The scheduler" };
-  // The chosen chat may be the very thing that is wrong.
-  await passOn(claw, { ...words, to: chatChoiceOf(own ?? cron.failureAlert ?? {}) }).catch(() =>
-    passOn(claw, { ...words, to: "owner" }),
+  // A reminder is private. And the chosen chat may be the very thing that is wrong.
+  const to = isLostReminder ? "owner" : chatChoiceOf(own ?? cron.failureAlert ?? {});
+  await passOn(claw, { ...words, to, awaitsReceipt: to !== "owner" }).catch(() =>
+    passOn(claw, { ...words, key: `${key}:alert-again`, to: "owner" }),
   );
 }

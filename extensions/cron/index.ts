@@ -1,8 +1,8 @@
-import { defineExtension, passOn, withoutAck } from "claw/sdk";
+import { defineExtension, passOnWake, WAKE_NOTE } from "claw/sdk";
 import { cronVerbs } from "./cli.ts";
 import { Jobs, OWNER } from "./jobs.ts";
 import { Scheduler } from "./scheduler.ts";
-import { cronTool, WAKE_NOTE } from "./tool.ts";
+import { cronTool } from "./tool.ts";
 
 const PAGE = 200;
 
@@ -15,6 +15,7 @@ export default defineExtension((claw) => {
     methods: {
       "cron.status": () => jobs.status(),
       "cron.list": (params) => jobs.list({ limit: PAGE, ...params }),
+      "cron.get": ({ id, jobId }) => jobs.find(jobId ?? id),
       "cron.add": (params) => jobs.add(params),
       "cron.update": ({ id, jobId, patch }) => jobs.update(jobId ?? id, patch),
       "cron.remove": ({ id, jobId }) => jobs.remove(jobId ?? id),
@@ -27,11 +28,7 @@ export default defineExtension((claw) => {
         }),
     },
     services: { zone: () => scheduler.followZone() },
-    onAlarm: (name) => scheduler.ring(name),
-    async onRunEnd(run, note) {
-      if (note !== WAKE_NOTE) return scheduler.onRunEnd(run, note);
-      const text = run.ok && withoutAck(run.text);
-      if (text) await passOn(claw, { text, to: "owner", key: run.runId, run, from: "A wake" });
-    },
+    onAlarm: (name, payload) => scheduler.ring(name, payload),
+    onRunEnd: (run, note) => (note === WAKE_NOTE ? passOnWake(claw, run) : scheduler.onRunEnd(run, note)),
   };
 });

@@ -53,7 +53,7 @@ export interface JobState {
   lastDeliveryStatus?: DeliveryStatus;
   consecutiveErrors?: number;
   /** The owner has heard of these failures in a row. */
-  isAlerted?: boolean;
+  isAlerted?: boolean | undefined;
   lastFailureAlertAtMs?: number;
   /** How many runs its history has ever held, and how many of those have been dropped. */
   runCount?: number;

@@ -22,8 +22,9 @@ export interface Page {
 
 export interface JobFilter extends Paging {
   includeDisabled?: boolean | undefined;
+  agentId?: string | undefined;
   enabled?: "all" | "enabled" | "disabled";
-  sortBy?: "nextRunAtMs" | "updatedAtMs" | "name";
+  sortBy?: keyof typeof ORDERS;
 }
 
 export interface RunFilter extends Paging {
@@ -38,6 +39,17 @@ export interface Asker {
 }
 
 export const OWNER: Asker = { knows: () => true, settle: async (spec) => spec };
+
+const nextRunOf = ({ state }: Job): number => state.nextRunAtMs ?? Number.MAX_SAFE_INTEGER;
+const ORDERS = {
+  name: (a: Job, b: Job): number => a.name.localeCompare(b.name),
+  updatedAtMs: (a: Job, b: Job): number => a.updatedAtMs - b.updatedAtMs,
+  nextRunAtMs: (a: Job, b: Job): number => nextRunOf(a) - nextRunOf(b),
+};
+
+/** That of a job which names none. */
+export const defaultAgentId = (claw: Claw): Promise<string> =>
+  claw.inBackground(async ({ context }) => context.agentId);
 
 function pageOf<T>(all: T[], { limit = Math.max(all.length, 1), offset = 0 }: Paging): [T[], Page] {
   const hasMore = offset + limit < all.length;
@@ -73,22 +85,16 @@ export class Jobs {
   }
 
   async list(filter: JobFilter): Promise<{ jobs: Job[] } & Page> {
-    const {
-      includeDisabled,
-      enabled = includeDisabled ? "all" : "enabled",
-      query,
-      sortBy = "nextRunAtMs",
-      sortDir,
-    } = filter;
-    const rank = (job: Job): number =>
-      sortBy === "updatedAtMs" ? job.updatedAtMs : (job.state.nextRunAtMs ?? Number.MAX_SAFE_INTEGER);
+    const { includeDisabled, query, sortBy = "nextRunAtMs", sortDir } = filter;
+    const { enabled = includeDisabled ? "all" : "enabled" } = filter;
+    const wanted = filter.agentId?.toLowerCase();
+    const usual = wanted && (await defaultAgentId(this.#claw));
+    const order = (a: Job, b: Job): number => (sortDir === "desc" ? ORDERS[sortBy](b, a) : ORDERS[sortBy](a, b));
     const all = (await this.#scheduler.store.all())
       .filter((job) => this.#asker.knows(job) && (enabled === "all" || job.enabled === (enabled === "enabled")))
+      .filter(({ agentId = usual }) => !wanted || agentId === wanted)
       .filter(({ id, name, description, agentId }) => mentions(query, id, name, description, agentId))
-      .sort(
-        (a, b) =>
-          (sortBy === "name" ? a.name.localeCompare(b.name) : rank(a) - rank(b)) * (sortDir === "desc" ? -1 : 1),
-      );
+      .sort(order);
     const [jobs, page] = pageOf(all, filter);
     return { jobs, ...page };
   }
@@ -138,7 +144,7 @@ export class Jobs {
         throw invalid("The job has just been changed or removed", "Look at it again");
       const job = { ...current, ...settled, updatedAtMs: Math.max(now, current.updatedAtMs + 1) };
       if (isReplanned) Object.assign(job.state, { consecutiveErrors: 0, isAlerted: undefined });
-      await (isReplanned ? this.#scheduler.plan(job, now) : this.#scheduler.store.save(job));
+      await (isReplanned ? this.#scheduler.plan(job, now) : this.#scheduler.store.save(job, { isEdit: true }));
       return job;
     });
   }
@@ -158,6 +164,7 @@ export class Jobs {
     return this.#scheduler.withJob((await this.find(wanted)).id, async (job, now) => {
       // Fails while no gateway runs, in which a command would end with this process.
       await this.#claw.runs.find("none");
+      if (job) await this.#scheduler.lookIn(job, now);
       if (!job || job.state.runningKey) return { ok: true, ran: false, reason: "already-running" };
       const slot = job.state.nextRunAtMs ?? Number.POSITIVE_INFINITY;
       // Its alarm is about to start it.

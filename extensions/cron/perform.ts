@@ -7,7 +7,7 @@ const COMMAND_TIMEOUT_SEC = 600;
 const MAX_OUTPUT_CHARS = 20_000;
 const READ_WAIT_MS = 60_000;
 
-export const costName = ({ id }: Job): string => `cron:${id}`;
+const costName = ({ id }: Job): string => `cron:${id}`;
 
 /** Starting twice with one key gives one run. */
 export function startTurn(claw: Claw, job: Job, turn: AgentTurn, key: string): Promise<string> {
@@ -34,7 +34,7 @@ export function startEvent(claw: Claw, job: Job, text: string, key: string): Pro
 }
 
 /** Runs it as the agent's own commands run: in its sandbox, under the owner's exec policy. Never rejects. */
-export async function runCommand(claw: Claw, { agentId }: Job, payload: Command): Promise<Outcome> {
+export async function runCommand(claw: Claw, { agentId }: Job, payload: Command, stop: AbortSignal): Promise<Outcome> {
   const { command, cwd: workdir, env, input, timeoutSeconds: timeoutSec = COMMAND_TIMEOUT_SEC } = payload;
   const run = claw.inBackground(
     async ({ commands }): Promise<Outcome> => {
@@ -46,6 +46,9 @@ export async function runCommand(claw: Claw, { agentId }: Job, payload: Command)
         input: input !== undefined,
         asAgent: true,
       });
+      const kill = (): void => void commands.kill(id).catch(() => {});
+      if (stop.aborted) kill();
+      stop.addEventListener("abort", kill);
       // A command need not read its input.
       if (input !== undefined) await commands.write(id, input, { end: true }).catch(() => {});
       let output = "";

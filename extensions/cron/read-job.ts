@@ -69,15 +69,13 @@ function needed<T>(value: T | undefined, what: string): T {
   return value;
 }
 
-const scheduleKindOf = (from: Written): Schedule["kind"] | undefined =>
-  oneOf(from, "kind", ["at", "every", "cron"]) ??
-  ((from.at ?? from.atMs)
-    ? "at"
-    : (from.everyMs ?? from.every)
-      ? "every"
-      : (from.expr ?? from.cron)
-        ? "cron"
-        : undefined);
+function scheduleKindOf(from: Written): Schedule["kind"] | undefined {
+  const named = oneOf(from, "kind", ["at", "every", "cron"]);
+  if (named) return named;
+  if (from.at ?? from.atMs) return "at";
+  if (from.everyMs ?? from.every) return "every";
+  return (from.expr ?? from.cron) ? "cron" : undefined;
+}
 
 export function readSchedule(from: Written, { now, zone }: Circumstances): Schedule {
   const kind = needed(
@@ -112,9 +110,21 @@ export function checkFuture(schedule: Schedule, { now, zone }: Circumstances): v
 
 const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
-const payloadKindOf = (from: Written): Payload["kind"] | undefined =>
-  oneOf(from, "kind", ["systemEvent", "agentTurn", "command"]) ??
-  (from.message ? "agentTurn" : from.text ? "systemEvent" : (from.command ?? from.argv) ? "command" : undefined);
+function payloadKindOf(from: Written): Payload["kind"] | undefined {
+  const named = oneOf(from, "kind", ["systemEvent", "agentTurn", "command"]);
+  if (named) return named;
+  if (from.message) return "agentTurn";
+  if (from.text) return "systemEvent";
+  return (from.command ?? from.argv) ? "command" : undefined;
+}
+
+/** These narrow a job, so one that went on without them would do more than it was meant to. */
+function refuseLimits(job: Written, payload: Written): void {
+  const tools = texts(payload, "toolsAllow");
+  if (tools && !tools.includes("*"))
+    throw invalid('A job cannot have its own "toolsAllow"', "Give it to an agent that has only those tools");
+  if (job.trigger) throw invalid('A job cannot have a "trigger"', "Put the condition in its message or command");
+}
 
 function readPayload(from: Written): Payload {
   const kind = needed(
@@ -202,14 +212,18 @@ function readTarget(job: Written, { kind }: Payload): string {
   return target;
 }
 
+function gistOf(payload: Payload): string {
+  if (payload.kind === "command") return payload.command;
+  return payload.kind === "agentTurn" ? payload.message : payload.text;
+}
+
 export function readJob(job: Written, circumstances: Circumstances): JobSpec {
   const written = record(job, "payload") ?? { ...job, kind: undefined };
+  refuseLimits(job, written);
   const payload = readPayload(written);
   const schedule = readSchedule(record(job, "schedule") ?? {}, circumstances);
-  const gist =
-    payload.kind === "command" ? payload.command : payload.kind === "agentTurn" ? payload.message : payload.text;
   return {
-    name: text(job, "name") ?? gist.replace(/\s+/g, " ").slice(0, 40).toWellFormed(),
+    name: text(job, "name") ?? gistOf(payload).replace(/\s+/g, " ").slice(0, 40).toWellFormed(),
     description: text(job, "description", 2000),
     agentId: text(job, "agentId")?.toLowerCase(),
     enabled: flag(job, "enabled") ?? true,
@@ -228,14 +242,18 @@ export function patched(job: JobSpec, patch: Written): Written {
   const [schedule = {}, payload = {}, delivery] = ["schedule", "payload", "delivery"].map((key) => record(patch, key));
   const isSameSchedule = (scheduleKindOf(schedule) ?? job.schedule.kind) === job.schedule.kind;
   const isSamePayload = (payloadKindOf(payload) ?? job.payload.kind) === job.payload.kind;
-  const isNewSpan = (schedule.everyMs ?? schedule.every) !== undefined;
+  const isNewTime = ["at", "atMs", "everyMs", "every"].some((key) => schedule[key] !== undefined);
   const isSameMode = (delivery?.mode === "webhook") === (job.delivery?.mode === "webhook") || !delivery?.mode;
   return {
     ...job,
     ...(!isSamePayload && { sessionTarget: undefined }),
     ...patch,
-    schedule: isSameSchedule && !isNewSpan ? { ...job.schedule, ...schedule } : schedule,
+    schedule:
+      isSameSchedule && !isNewTime
+        ? { ...job.schedule, ...(schedule.cron ? { expr: null } : {}), ...schedule }
+        : schedule,
     payload: isSamePayload ? { ...job.payload, ...payload } : payload,
     delivery: isSameMode ? { ...job.delivery, ...delivery } : delivery,
+    ...(isRecord(patch.failureAlert) && { failureAlert: { ...(job.failureAlert || {}), ...patch.failureAlert } }),
   };
 }

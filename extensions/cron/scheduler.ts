@@ -2,30 +2,33 @@
 // repeating: an attempt's key, `<job>:<slot>`, names its run and its delivery.
 import { type Claw, describeError, errorCode, type RunState } from "claw/sdk";
 import { alert, announce, postToWebhook } from "./delivery.ts";
-import type { CronSettings, DeliveryStatus, Job, RunEntry } from "./job.ts";
-import { needsAlert, nextAfter, type Outcome, outcomeOf } from "./outcome.ts";
+import type { Command, CronSettings, DeliveryStatus, Job, RunEntry } from "./job.ts";
+import { brief, entryFor, needsAlert, nextAfter, type Outcome, outcomeOf, stateAfter } from "./outcome.ts";
 import { runCommand, startEvent, startTurn } from "./perform.ts";
 import { nextTime } from "./schedule.ts";
 import { JobStore } from "./store.ts";
+import { WAITED, WaitingLine } from "./waiting-line.ts";
 
 /** A command is no run, so an alarm of this name looks in on it, and finds one that a restart has ended. */
 const WATCH = "watch:";
 const WATCH_MS = 5000;
 const LATER_MS = 60_000;
 const KEPT_RUNS = 200;
-const MAX_SUMMARY_CHARS = 1000;
-
-const brief = (text: string): string | undefined => text.slice(0, MAX_SUMMARY_CHARS).toWellFormed() || undefined;
+/** Each has a container. */
+const MAX_COMMANDS = 8;
 
 export class Scheduler {
   readonly store: JobStore;
   readonly settings: CronSettings;
   readonly #claw: Claw;
   readonly #busy = new Map<string, Promise<unknown>>();
-  readonly #commands = new Set<string>();
+  /** By their keys, with the way to end them. */
+  readonly #commands = new Map<string, AbortController>();
+  readonly #line: WaitingLine;
 
   constructor(claw: Claw) {
     this.#claw = claw;
+    this.#line = new WaitingLine(claw.alarms);
     this.store = new JobStore(claw.storage);
     this.settings = claw.settings as unknown as CronSettings;
   }
@@ -45,19 +48,27 @@ export class Scheduler {
     return done;
   }
 
-  /** Saves a job whose schedule is new or newly on. The alarm goes first, as one without its job does no harm. */
+  /** Saves a job whose schedule is new, or switched on or off. An alarm that rings too early does no harm. */
   async plan(job: Job, now: number): Promise<void> {
-    const { schedule, enabled, id } = job;
+    const { schedule, enabled, id, state } = job;
     const next = schedule.kind === "at" ? Date.parse(schedule.at) : nextTime(schedule, now, this.zone, id);
-    job.state.nextRunAtMs = enabled ? next : undefined;
-    await this.#arm(job);
-    await this.store.save(job);
+    const isSooner = enabled && next !== undefined && next < (state.nextRunAtMs ?? Number.POSITIVE_INFINITY);
+    state.nextRunAtMs = enabled ? next : undefined;
+    this.#line.leave(id);
+    if (isSooner) await this.#arm(job);
+    await this.store.save(job, { isEdit: true });
+    if (!isSooner) await this.#arm(job);
   }
 
-  async remove({ id, state }: Job): Promise<void> {
-    await this.store.remove(id);
-    await this.#claw.alarms.cancel(id);
-    if (state.runningKey) await this.#claw.runs.stop(this.#runIdOf(state.runningKey)).catch(() => {});
+  async remove(job: Job): Promise<void> {
+    const key = job.state.runningKey;
+    await this.store.remove(job.id);
+    await this.#claw.alarms.cancel(job.id);
+    this.#line.leave(job.id);
+    if (!key) return;
+    this.#commands.get(key)?.abort();
+    await this.#claw.runs.stop(this.#runIdOf(key)).catch(() => {});
+    await this.#line.callNext(job.payload.kind);
   }
 
   /** Moves the jobs that go by the owner's zone, if that has changed. */
@@ -70,37 +81,36 @@ export class Scheduler {
     await this.#claw.storage.set("zone", this.zone);
   }
 
-  ring(name: string): Promise<void> {
+  ring(name: string, payload: unknown): Promise<void> {
     const id = name.replace(WATCH, "");
     return this.withJob(id, async (job, now) => {
-      if (!job) return;
-      if (name !== id) return this.#lookIn(job, now);
-      const slot = job.state.nextRunAtMs;
-      if (slot === undefined || slot > now) return this.#arm(job);
-      if (this.settings.cron.enabled === false) return this.#claw.alarms.set(id, now + LATER_MS);
-      // From now and not from the slot, which makes many missed slots one run.
-      job.state.nextRunAtMs = nextTime(job.schedule, now, this.zone, id);
-      const isMissed = this.settings.cron.skipMissedJobs && job.schedule.kind !== "at" && now - slot > 2 * LATER_MS;
-      if (job.state.runningKey && job.schedule.kind === "at") return this.#claw.alarms.set(id, now + WATCH_MS);
-      if (job.state.runningKey || isMissed) await this.store.save(job);
-      else if (!(await this.begin(job, `${id}:${slot}`, now))) return this.#claw.alarms.set(id, now + WATCH_MS);
-      await this.#arm(job);
+      if (job) await this.lookIn(job, now);
+      if (job && name === id) await this.#takeSlot(job, now, payload === WAITED);
     });
   }
 
-  /** Starts an attempt and saves the job. False if too many runs wait already, and then nothing has changed. */
+  async #takeSlot(job: Job, now: number, hasWaited: boolean): Promise<void> {
+    const { id, schedule, state } = job;
+    const { alarms } = this.#claw;
+    const { enabled, skipMissedJobs } = this.settings.cron;
+    const slot = state.nextRunAtMs;
+    this.#line.leave(id);
+    if (slot === undefined || slot > now) return this.#arm(job);
+    if (enabled === false) return alarms.set(id, now + LATER_MS);
+    if (state.runningKey && schedule.kind === "at") return alarms.set(id, now + WATCH_MS);
+    // From now and not from the slot, which makes many missed slots one run.
+    state.nextRunAtMs = nextTime(schedule, now, this.zone, id);
+    const isMissed = skipMissedJobs && !hasWaited && schedule.kind !== "at" && now - slot > 2 * LATER_MS;
+    if (state.runningKey || isMissed) await this.store.save(job);
+    else if (!(await this.begin(job, `${id}:${slot}`, now))) return this.#line.join(job, now);
+    await this.#arm(job);
+  }
+
+  /** Starts an attempt and saves the job. False if too many are under way already, and then nothing is saved. */
   async begin(job: Job, key: string, now: number): Promise<boolean> {
-    const { payload, id } = job;
+    const { payload } = job;
     Object.assign(job.state, { runningAtMs: now, runningKey: key });
-    if (payload.kind === "command") {
-      await this.#claw.alarms.set(WATCH + id, now + WATCH_MS);
-      await this.store.save(job);
-      this.#commands.add(key);
-      void runCommand(this.#claw, job, payload)
-        .then((outcome) => this.#ended(key, outcome))
-        .finally(() => this.#commands.delete(key));
-      return true;
-    }
+    if (payload.kind === "command") return this.#beginCommand(job, payload, key, now);
     let runId: string | undefined;
     try {
       const starting =
@@ -121,6 +131,24 @@ export class Scheduler {
     return true;
   }
 
+  async #beginCommand(job: Job, command: Command, key: string, now: number): Promise<boolean> {
+    if (this.#commands.size >= MAX_COMMANDS) return false;
+    const stop = new AbortController();
+    this.#commands.set(key, stop);
+    try {
+      await this.#claw.alarms.set(WATCH + job.id, now + WATCH_MS);
+      await this.store.save(job);
+    } catch (error) {
+      this.#commands.delete(key);
+      throw error;
+    }
+    runCommand(this.#claw, job, command, stop.signal)
+      .then((outcome) => this.#ended(key, outcome))
+      .catch((error) => console.warn(`Cannot record the end of the job ${job.id}: ${describeError(error)}`))
+      .finally(() => this.#commands.delete(key));
+    return true;
+  }
+
   onRunEnd(run: RunState, key: string): Promise<void> {
     return this.#ended(key, outcomeOf(run));
   }
@@ -135,14 +163,17 @@ export class Scheduler {
 
   #ended(key: string, outcome: Outcome): Promise<void> {
     return this.withJob(key.split(":")[0] ?? "", async (job, now) => {
+      this.#commands.delete(key);
       if (job?.state.runningKey === key) await this.#finish(job, key, outcome, now);
     });
   }
 
-  async #lookIn(job: Job, now: number): Promise<void> {
+  /** Ends an attempt of which nothing is left: a command after a restart, or a run whose record has gone. */
+  async lookIn(job: Job, now: number): Promise<void> {
     const key = job.state.runningKey;
-    if (!key || (await this.#claw.runs.find(this.#runIdOf(key)))) return;
+    if (!key) return;
     if (this.#commands.has(key)) return this.#claw.alarms.set(WATCH + job.id, now + WATCH_MS);
+    if (await this.#claw.runs.find(this.#runIdOf(key))) return;
     const text = "It was interrupted by a restart. What it had done is not known, so it was not run again";
     await this.#finish(job, key, { status: "error", text, isInterrupted: true }, now);
   }
@@ -170,47 +201,25 @@ export class Scheduler {
   }
 
   async #finish(job: Job, key: string, attempt: Outcome, now: number): Promise<void> {
-    const { state, id, schedule } = job;
-    const { run, isInterrupted } = attempt;
-    const runAtMs = state.runningAtMs ?? now;
-    const entry: RunEntry = {
-      ...{ ts: now, jobId: id, jobName: job.name, action: "finished", runId: key, status: attempt.status },
-      ...{ runAtMs, durationMs: now - runAtMs, interrupted: isInterrupted || undefined },
-      ...{
-        sessionKey: run?.sessionKey,
-        model: run?.model,
-        usage: run?.usage,
-        deliveryStatus: "unknown",
-        delivered: false,
-      },
-      summary: attempt.status === "ok" ? brief(attempt.text) : undefined,
-    };
+    const { state, schedule } = job;
+    const entry = entryFor(job, key, attempt, now);
     const [outcome, deliveryStatus] = await this.#deliver(job, key, attempt, entry);
     const { status } = outcome;
     const error = status === "ok" ? undefined : brief(outcome.text);
-    Object.assign(state, { runningAtMs: undefined, runningKey: undefined, postedKey: undefined, lastRunAtMs: runAtMs });
-    Object.assign(state, { lastRunStatus: status, lastStatus: status, lastError: error });
-    Object.assign(state, { lastDurationMs: entry.durationMs, lastDeliveryStatus: deliveryStatus });
-    if (status === "ok") Object.assign(state, { consecutiveErrors: 0, isAlerted: undefined });
-    if (status === "error") state.consecutiveErrors = (state.consecutiveErrors ?? 0) + 1;
+    Object.assign(entry, { status, error, deliveryStatus, delivered: deliveryStatus === "delivered" });
+    Object.assign(state, stateAfter(state, entry));
 
     const planned = state.nextRunAtMs;
-    state.nextRunAtMs = nextAfter(job, outcome, now, this.settings);
-    if (status === "error" && needsAlert(job, now, this.settings)) {
+    state.nextRunAtMs = entry.nextRunAtMs = nextAfter(job, outcome, now, this.settings);
+    if (needsAlert(job, outcome, now, this.settings)) {
       await alert(this.#claw, job, key, this.settings).catch((failure) => console.warn(describeError(failure)));
       Object.assign(state, { isAlerted: true, lastFailureAlertAtMs: now });
     }
     if (state.nextRunAtMs !== planned) await this.#arm(job);
     const isOver = schedule.kind === "at" && job.enabled && state.nextRunAtMs === undefined;
     if (isOver) job.enabled = false;
-    Object.assign(entry, {
-      status,
-      error,
-      deliveryStatus,
-      delivered: deliveryStatus === "delivered",
-      nextRunAtMs: state.nextRunAtMs,
-    });
     const keep = this.settings.cron.runLog?.keepLines ?? KEPT_RUNS;
     await this.store.record(job, entry, { keep, isLast: isOver && status === "ok" && job.deleteAfterRun === true });
+    await this.#line.callNext(job.payload.kind);
   }
 }

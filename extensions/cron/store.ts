@@ -1,5 +1,5 @@
 // Where jobs and their history are kept.
-import type { KeyValueStore } from "claw/sdk";
+import { errorCode, type KeyValueStore } from "claw/sdk";
 import type { Job, RunEntry } from "./job.ts";
 
 /** Over all jobs, so that history can never use up the room that jobs need. */
@@ -9,6 +9,8 @@ const MAX_DROPPED_AT_ONCE = 100;
 const padded = (count: number): string => String(count).padStart(12, "0");
 const jobKey = (id: string): string => `job:${id}`;
 const runKey = (id: string, count: number): string => `run:${id}:${padded(count)}`;
+const deletionOf = (keys: string[]): Record<string, undefined> =>
+  Object.fromEntries(keys.map((key) => [key, undefined]));
 
 export class JobStore {
   readonly #storage: KeyValueStore;
@@ -31,8 +33,9 @@ export class JobStore {
     return this.#values(id === undefined ? "run:" : `run:${id}:`);
   }
 
-  save(job: Job): Promise<void> {
-    return this.#storage.set(jobKey(job.id), job);
+  /** A full store refuses an edit, and makes room for what the scheduler must record. */
+  save(job: Job, { isEdit = false } = {}): Promise<void> {
+    return isEdit ? this.#storage.set(jobKey(job.id), job) : this.#update({ [jobKey(job.id)]: job });
   }
 
   /** Its history stays, until newer runs push that out. */
@@ -54,15 +57,30 @@ export class JobStore {
         ...Array.from({ length: dropping }, (_, index) => runKey(id, droppedRuns + index)),
         ...(oldest ? [oldest] : []),
       ];
-      await this.#storage.update({
-        ...Object.fromEntries(dropped.map((key) => [key, undefined])),
-        ...{ runs: ever + 1, [slot]: runKey(id, runCount), [runKey(id, runCount)]: entry },
+      await this.#update({
+        ...deletionOf(dropped),
+        runs: ever + 1,
+        [slot]: runKey(id, runCount),
+        [runKey(id, runCount)]: entry,
         [jobKey(id)]: isLast ? undefined : job,
       });
     };
     const written = this.#writes.then(write);
     this.#writes = written.catch(() => {});
     return written;
+  }
+
+  /** In a full store history gives way, or every job would stay at the slot that it could not record. */
+  async #update(changes: Record<string, unknown>): Promise<void> {
+    try {
+      await this.#storage.update(changes);
+    } catch (error) {
+      if (errorCode(error) !== "STORAGE_FULL") throw error;
+      const { entries } = await this.#storage.list<string>({ prefix: "slot:", limit: MAX_DROPPED_AT_ONCE });
+      if (entries.length === 0) throw error;
+      await this.#storage.update(deletionOf(entries.flatMap(({ key, value }) => [key, value])));
+      await this.#update(changes);
+    }
   }
 
   async #values<Value>(prefix: string): Promise<Value[]> {

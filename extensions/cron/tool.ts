@@ -1,14 +1,14 @@
 // The `cron` tool. A job that the model makes can do no more than the run that made it.
-import { type Claw, ClawError, type ToolCall, wake } from "claw/sdk";
+import { type Claw, ClawError, type ToolCall, WAKE_NOTE, wake } from "claw/sdk";
 import type { Job, JobSpec } from "./job.ts";
-import { type Asker, Jobs } from "./jobs.ts";
+import { type Asker, defaultAgentId, Jobs } from "./jobs.ts";
 import { isRecord, type Written } from "./read-job.ts";
 import { invalid } from "./schedule.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { localTime } from "./words.ts";
 
 interface Arguments extends Written {
-  action: "status" | "list" | "add" | "update" | "remove" | "run" | "runs" | "wake";
+  action: "status" | "list" | "get" | "add" | "update" | "remove" | "run" | "runs" | "wake";
   job?: Written;
   patch?: Written;
   jobId?: string;
@@ -18,7 +18,6 @@ interface Arguments extends Written {
   runMode?: string;
 }
 
-export const WAKE_NOTE = "wake";
 const MAX_LISTED = 50;
 const MAX_QUESTION_CHARS = 1000;
 
@@ -41,10 +40,10 @@ async function clear(spec: JobSpec, earlier: Job | undefined, call: ToolCall): P
   if (!(await call.ask(question))) throw new ClawError("FORBIDDEN", "The owner did not allow that job");
 }
 
-function askerFor(call: ToolCall, defaultAgentId: string): Asker {
+function askerFor(call: ToolCall, usualAgentId: string): Asker {
   const { agentId, isPrivate, sessionKey, chat, caps } = call.context;
   return {
-    knows: (job) => (job.agentId ?? defaultAgentId) === agentId && (isPrivate || job.sharedWith === sessionKey),
+    knows: (job) => (job.agentId ?? usualAgentId) === agentId && (isPrivate || job.sharedWith === sessionKey),
     async settle(spec, earlier) {
       if (caps.length > 0 && spec.payload.kind === "command")
         throw new ClawError("FORBIDDEN", "This run may not schedule a command");
@@ -76,14 +75,11 @@ function askerFor(call: ToolCall, defaultAgentId: string): Asker {
 
 export async function cronTool(args: Arguments, call: ToolCall, claw: Claw, scheduler: Scheduler): Promise<unknown> {
   const { action, jobId, includeDisabled, runMode, job, patch, ...flat } = args;
+  const { text = "", mode = "next-heartbeat" } = args;
   const { isPrivate, chat, sessionKey, agentId, caps } = call.context;
   if (!isPrivate && (!chat || action === "wake"))
     throw new ClawError("FORBIDDEN", "That is for the owner's own conversations");
-  const jobs = new Jobs(
-    claw,
-    scheduler,
-    askerFor(call, await claw.inBackground(async ({ context }) => context.agentId)),
-  );
+  const jobs = new Jobs(claw, scheduler, askerFor(call, await defaultAgentId(claw)));
   const shown = ({ caps: _, sharedWith: __, ...rest }: Job): object => ({
     ...rest,
     nextRun: localTime(rest.state.nextRunAtMs, scheduler.zone),
@@ -96,9 +92,11 @@ export async function cronTool(args: Arguments, call: ToolCall, claw: Claw, sche
     case "status":
       return jobs.status();
     case "list": {
-      const page = await jobs.list({ includeDisabled, limit: MAX_LISTED, query: args.text });
+      const page = await jobs.list({ includeDisabled, limit: MAX_LISTED, query: text });
       return { ...page, jobs: page.jobs.map(shown) };
     }
+    case "get":
+      return shown(await jobs.find(jobId));
     case "add":
       return shown(await jobs.add(written));
     case "update":
@@ -110,7 +108,7 @@ export async function cronTool(args: Arguments, call: ToolCall, claw: Claw, sche
     case "runs":
       return jobs.runs({ id: jobId, limit: 20 });
     case "wake":
-      await wake(claw, { text: args.text ?? "", mode: args.mode ?? "next-heartbeat", agentId, caps, note: WAKE_NOTE });
+      await wake(claw, { text, mode, agentId, caps, note: WAKE_NOTE, job: "wake" });
       return { ok: true };
   }
 }

@@ -24,9 +24,16 @@ interface Standing {
   counted?: string;
 }
 
+/** Kept with a beat's run. */
+interface Note {
+  agentId: string;
+  hadEvents: boolean;
+}
+
 const PROMPT =
   "This is a heartbeat. Do what HEARTBEAT.md and any events above call for, and nothing else. " +
   "Your reply goes to your owner. If nothing needs their attention, reply HEARTBEAT_OK.";
+const SENDER = "The heartbeat";
 const DAY_MS = 86_400_000;
 const MAX_FILE_BYTES = 256 * 1024;
 /** Failures that trying again does not mend, and how many in a row pause the beats. */
@@ -47,7 +54,8 @@ export class Beats {
     const now = await this.#claw.alarms.now();
     for (const [agentId, { everyMs }] of await this.#beats()) {
       const plan = await this.#claw.storage.get<Plan>(`plan:${agentId}`);
-      await this.#arm(agentId, { ...plan, everyMs, dueAt: plan?.everyMs === everyMs ? plan.dueAt : now + everyMs });
+      const planned = plan?.everyMs === everyMs ? plan.dueAt : Number.POSITIVE_INFINITY;
+      await this.#arm(agentId, { ...plan, everyMs, dueAt: Math.min(planned, now + everyMs) });
     }
   }
 
@@ -61,15 +69,16 @@ export class Beats {
   }
 
   async ring(agentId: string): Promise<void> {
-    const { storage, alarms } = this.#claw;
+    const { storage, alarms, runs } = this.#claw;
     const beat = (await this.#beats()).get(agentId);
     if (!beat) return storage.delete(`plan:${agentId}`);
     const [now, plan] = [await alarms.now(), await storage.get<Plan>(`plan:${agentId}`)];
     let runId = plan?.runId;
     try {
-      const reason = await this.#reasonToSkip(agentId, beat, now, runId);
+      const hadEvents = await runs.hasEvents({ sessionKey: beat.session ?? "main", agentId });
+      const reason = await this.#reasonToSkip({ agentId, hadEvents }, beat, now, runId);
       if (reason) await this.#note({ agentId, status: "skipped", reason });
-      else runId = await this.#start(agentId, beat, `${agentId}:${plan?.dueAt ?? now}`);
+      else runId = await this.#start({ agentId, hadEvents }, beat, `${agentId}:${plan?.dueAt ?? now}`);
     } catch (error) {
       console.warn(`The heartbeat of "${agentId}" failed: ${describeError(error)}`);
       await this.#note({ agentId, status: "failed", reason: describeError(error) });
@@ -77,40 +86,42 @@ export class Beats {
     await this.#arm(agentId, { everyMs: beat.everyMs, dueAt: now + beat.everyMs, runId });
   }
 
-  async onRunEnd(run: RunState, agentId: string): Promise<void> {
+  async onRunEnd(run: RunState, note: Note): Promise<void> {
     const { storage, alarms } = this.#claw;
-    const record = (await storage.get<Standing>(`record:${agentId}`)) ?? {};
-    if (record.counted === run.runId) return;
-    const [beat = { everyMs: 0 }, now] = [(await this.#beats()).get(agentId), await alarms.now()];
-    const words = { key: run.runId, agentId, from: "The heartbeat" };
-    const next: Standing = { counted: run.runId, lastAlert: record.lastAlert };
-    if (!run.ok) {
-      next.refusals = (record.refusals ?? 0) + Number(LASTING.includes(run.failure ?? ""));
-      if (next.refusals >= MAX_REFUSALS) next.pausedUntil = now + DAY_MS;
-      if (next.refusals === MAX_REFUSALS && !record.pausedUntil) {
-        const text = `Heartbeats are paused. ${run.text}\n\nOne is tried each day. \`claw system heartbeat enable\` resumes them at once.`;
-        await passOn(this.#claw, { ...words, text, to: "owner" });
-      }
-      await this.#note({ agentId, status: "failed", reason: run.text });
-      return storage.set(`record:${agentId}`, next);
+    const key = `record:${note.agentId}`;
+    const standing = (await storage.get<Standing>(key)) ?? {};
+    if (standing.counted === run.runId) return;
+    const now = await alarms.now();
+    const change = await (run.ok ? this.#passOn(run, note, standing, now) : this.#fail(run, note, standing, now));
+    await storage.set(key, { counted: run.runId, lastAlert: standing.lastAlert, ...change });
+  }
+
+  async #fail(run: RunState, { agentId }: Note, standing: Standing, now: number): Promise<Standing> {
+    const refusals = (standing.refusals ?? 0) + Number(LASTING.includes(run.failure ?? ""));
+    await this.#note({ agentId, status: "failed", reason: run.text });
+    if (refusals < MAX_REFUSALS) return { refusals };
+    if (!standing.pausedUntil) {
+      const text = `Heartbeats are paused. ${run.text}\n\nOne is tried each day. \`claw system heartbeat enable\` resumes them at once.`;
+      await passOn(this.#claw, { text, to: "owner", key: run.runId, agentId, from: SENDER });
     }
+    return { refusals, pausedUntil: now + DAY_MS };
+  }
+
+  async #passOn(run: RunState, { agentId, hadEvents }: Note, { lastAlert }: Standing, now: number): Promise<Standing> {
+    const beat = (await this.#beats()).get(agentId) ?? { everyMs: 0 };
     const text = withoutAck(run.text, beat.ackMaxChars);
     const to = chatOf(beat);
-    const isRepeat = record.lastAlert?.text === text && now < record.lastAlert.at + DAY_MS;
-    if (!text) await this.#note({ agentId, status: "ok-token" });
-    else if (!to || isRepeat)
-      await this.#note({
-        agentId,
-        status: "skipped",
-        reason: to ? "duplicate" : "no-target",
-        preview: text.slice(0, 200),
-      });
-    else {
-      await passOn(this.#claw, { ...words, text, to, run });
-      next.lastAlert = { text, at: now };
-      await this.#note({ agentId, status: "sent", preview: text.slice(0, 200) });
+    // A reminder may well come twice in the same words.
+    const isRepeat = !hadEvents && lastAlert?.text === text && now < lastAlert.at + DAY_MS;
+    const preview = text.slice(0, 200).toWellFormed();
+    if (text && to && !isRepeat) {
+      await passOn(this.#claw, { text, to, run, key: run.runId, from: SENDER });
+      await this.#note({ agentId, status: "sent", preview });
+      return { lastAlert: { text, at: now } };
     }
-    await storage.set(`record:${agentId}`, next);
+    if (text) await this.#note({ agentId, status: "skipped", reason: to ? "duplicate" : "no-target", preview });
+    else await this.#note({ agentId, status: "ok-token" });
+    return {};
   }
 
   async #beats(): Promise<Map<string, Beat>> {
@@ -127,7 +138,7 @@ export class Beats {
   }
 
   async #reasonToSkip(
-    agentId: string,
+    { agentId, hadEvents }: Note,
     beat: Beat,
     now: number,
     lastRunId: string | undefined,
@@ -137,10 +148,7 @@ export class Beats {
     if (now < ((await storage.get<Standing>(`record:${agentId}`))?.pausedUntil ?? 0)) return "paused";
     if (!isActive(beat, now, this.#settings.agents.defaults.userTimezone)) return "quiet-hours";
     if (lastRunId && (await runs.find(lastRunId))?.endedAt === null) return "requests-in-flight";
-    const hasWork =
-      (await runs.hasEvents({ sessionKey: beat.session ?? "main", agentId })) ||
-      hasTask(await this.#checklist(agentId));
-    return hasWork ? undefined : "empty-heartbeat-file";
+    return hadEvents || hasTask(await this.#checklist(agentId)) ? undefined : "empty-heartbeat-file";
   }
 
   #checklist(agentId: string): Promise<string> {
@@ -155,10 +163,17 @@ export class Beats {
     );
   }
 
-  #start(agentId: string, beat: Beat, key: string): Promise<string> {
+  #start(note: Note, beat: Beat, key: string): Promise<string> {
     const { session, isolatedSession = session === undefined, lightContext = true, model, timeoutSeconds } = beat;
     return this.#claw.runs.start({
-      ...{ key, agentId, model, note: agentId, job: "heartbeat", message: beat.prompt || PROMPT },
+      ...{
+        key,
+        agentId: note.agentId,
+        model,
+        note: JSON.stringify(note),
+        job: "heartbeat",
+        message: beat.prompt || PROMPT,
+      },
       ...{ lane: "nested", promptMode: "full", asAgent: true, isEvent: true, audience: chatOf(beat) },
       ...(isolatedSession
         ? { sessionKey: "cron:heartbeat", startsAfresh: true, eventsOf: session ?? "main" }

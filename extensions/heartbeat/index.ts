@@ -1,8 +1,5 @@
-import { defineExtension, passOn, wake, withoutAck } from "claw/sdk";
+import { defineExtension, passOnWake, WAKE_NOTE, wake } from "claw/sdk";
 import { Beats } from "./beats.ts";
-
-/** No agent's id has a space. */
-const WAKE_NOTE = "a wake";
 
 export default defineExtension((claw) => {
   const beats = new Beats(claw);
@@ -17,11 +14,7 @@ export default defineExtension((claw) => {
   return {
     services: { configured: () => beats.plan(), usual: () => beats.plan() },
     onAlarm: (agentId) => beats.ring(agentId),
-    async onRunEnd(run, note) {
-      if (note !== WAKE_NOTE) return beats.onRunEnd(run, note);
-      const text = run.ok && withoutAck(run.text);
-      if (text) await passOn(claw, { text, to: "owner", key: run.runId, run, from: "A wake" });
-    },
+    onRunEnd: (run, note) => (note === WAKE_NOTE ? passOnWake(claw, run) : beats.onRunEnd(run, JSON.parse(note))),
     methods: {
       wake: ({ text, mode = "now", agentId }) => tell(text, mode, agentId),
       "last-heartbeat": () => beats.last(),

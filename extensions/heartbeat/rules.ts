@@ -27,8 +27,20 @@ export interface HeartbeatSettings {
 export type Beat = BeatSettings & { everyMs: number };
 
 const MIN_EVERY_MS = 1000;
-/** Headings, which also serve as comments, rules, fences, ticked boxes, and list marks with nothing after them. */
-const NO_TASK = /^(#+(\s.*)?|\/\/.*|[-*_=]{3,}|(```|~~~)\w*|([-*+]|\d+[.)])\s*(\[ ?\]|\[x\].*)?|)$/i;
+const NO_TASK_BLOCKS = [
+  /<!--[\s\S]*?(-->|$)/g,
+  // A template's front matter, and a heading that is underlined.
+  /^\s*---\n(?:title|summary):[\s\S]*?\n---/,
+  /^.+\n={3,} *$/gm,
+];
+const NO_TASK_LINES = [
+  // Headings, which also serve as comments, and other comments.
+  /^(#+(\s.*)?|\/\/.*|\[(\/\/|comment)\]:.*)$/,
+  // Blank lines, rules, fences and bare marks.
+  /^([-*+_=>\s]*|(```|~~~) ?\w*)$/,
+  // Items that are empty or ticked.
+  /^([-*+]|\d+[.)])\s*(\[ ?\]|\[x\].*)?$/i,
+];
 
 /** By agent. If any agent has settings of its own, only such agents beat; otherwise the default one does. */
 export function beatsOf(
@@ -47,8 +59,8 @@ export function beatsOf(
 }
 
 export function hasTask(markdown: string): boolean {
-  const lines = markdown.replace(/<!--[\s\S]*?(-->|$)/g, "").split(/\r\n?|\n/);
-  return lines.some((line) => !NO_TASK.test(line.trim()));
+  const text = NO_TASK_BLOCKS.reduce((rest, block) => rest.replace(block, ""), markdown.replace(/\r\n?/g, "\n"));
+  return text.split("\n").some((line) => !NO_TASK_LINES.some((pattern) => pattern.test(line.trim())));
 }
 
 function minutesOf(clockTime: string): number {

@@ -1,4 +1,4 @@
-import { type Call, type Claw, ClawError, type RunRequest, type ThinkingLevel } from "claw/sdk";
+import { type Call, type Claw, ClawError, type RunRequest, THINKING_LEVELS, type ThinkingLevel } from "claw/sdk";
 import { childrenOf, isActive } from "./children.ts";
 import { openOutside } from "./outside.ts";
 import { clip, type Note } from "./reports.ts";
@@ -27,7 +27,6 @@ type Runtime = (claw: Claw, args: SpawnArguments, call: Call) => Planned | Promi
 /** `told` is added to the tool's result. */
 type Planned = RunRequest & { sessionKey: string; told?: object };
 
-const THINKING: ThinkingLevel[] = ["off", "minimal", "low", "medium", "high", "xhigh", "adaptive"];
 const MAX_MESSAGE_CHARS = 200_000;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const BRIEFING =
@@ -40,8 +39,9 @@ function thinkingLevel(written: string | undefined): ThinkingLevel | undefined {
     ?.trim()
     .toLowerCase()
     .replace(/^(max|ultra)$/, "xhigh");
-  const level = THINKING.find((known) => known === word);
-  if (word && !level) throw invalid(`There is no thinking level "${written}"`, `Choose from: ${THINKING.join(", ")}`);
+  const level = THINKING_LEVELS.find((known) => known === word);
+  if (word && !level)
+    throw invalid(`There is no thinking level "${written}"`, `Choose from: ${THINKING_LEVELS.join(", ")}`);
   return level;
 }
 
@@ -102,7 +102,6 @@ export interface Accepted {
 }
 
 async function start(claw: Claw, args: SpawnArguments, call: Call): Promise<Accepted> {
-
   if (!args.task.trim()) throw invalid("The task is empty");
 
   const { maxChildrenPerAgent } = agentOf(claw, call.context.agentId).subagents;

@@ -65,9 +65,12 @@ export const RunRequest = Type.Object({
   audience: Type.Optional(ChatChoice),
   /** It gets none of the owner's private context, whoever its audience is. */
   isShared: Flag,
-  /** It takes the events that wait for this other session of its agent. Needs `control`. */
+  /** It is shown the events that wait for this other session of its agent, and they become quiet. Needs `control`. */
   eventsOf: Type.Optional(Name),
-  /** Has `onRunEnd` called with this, at least once, even across a restart. */
+  /**
+   * Has `onRunEnd` called with this, at least once, even across a restart. With no parent and no `deliver`, that waits
+   * for the run's sub-agents, and its text also holds what it said to their results.
+   */
   note: Type.Optional(Type.String({ maxLength: 8000 })),
 });
 export type RunRequest = Type.Static<typeof RunRequest>;
@@ -95,6 +98,8 @@ export const Announcing = Type.Object({
   summary: Type.Optional(Type.String({ maxLength: 4000 })),
   /** A second one with the same key is not sent. */
   key: Type.Optional(Name),
+  /** Waits a few seconds for the chat service, and fails with `SEND_REFUSED` if that refuses it. */
+  awaitsReceipt: Flag,
 });
 export type Announcing = Type.Static<typeof Announcing>;
 

@@ -61,8 +61,8 @@ const desk = pluginFiles(
         "desk run": () => claw.runs.start({ session: "s", message: "hi" }),
         status: () => "posed",
       },
-      routes: Object.fromEntries(["open", "owner", "door"].map((name) => ["/desk/" + name, ({ bytes, ...request }) =>
-        ({ status: 200, contentType: "text/html", text: JSON.stringify({ ...request, size: bytes.length }) })])),
+      routes: Object.fromEntries(["open", "owner", "door"].map((name) => ["/desk/" + name, ({ bytes, ...request }, { context }) =>
+        ({ status: 200, contentType: "text/html", text: JSON.stringify({ ...request, ...context, size: bytes.length }) })])),
       services: {
         clock: () => claw.inBackground((call) => call.workspace.write("zone.txt", claw.settings.agents.defaults.userTimezone)),
       },
@@ -77,7 +77,7 @@ const lurker = pluginFiles("lurker", {
 });
 
 const config = {
-  models: { providers: { spare: { baseUrl: "http://127.0.0.1:9/v1", apiKey: DESK_KEY } } },
+  models: { providers: { spare: { baseUrl: "http://127.0.0.1:9/v1?key=in-an-address", apiKey: DESK_KEY } } },
   plugins: { entries: { other: { config: { word: "of another plugin" } } } },
 };
 const parts = sharedChats({ plugins: [desk, lurker], config });
@@ -104,7 +104,7 @@ test("a contributed method keeps its scope and its schema, and cannot replace cl
 test("settings hold the granted keys, without secrets or other extensions' config", async () => {
   const settings = await (await parts()).client.request("desk.settings");
   expect(Object.keys(settings).sort()).toEqual(["agents", "models", "plugins"]);
-  expect(settings.models.providers.spare).toEqual({ baseUrl: "http://127.0.0.1:9/v1", models: [] });
+  expect(settings.models.providers.spare).toEqual({ baseUrl: "http://127.0.0.1:9/v1?key=<redacted>", models: [] });
   expect(JSON.stringify(settings)).not.toContain("of another plugin");
 });
 
@@ -146,7 +146,7 @@ describe("routes", () => {
       body: "12345",
     });
     const seen = await response.text();
-    expect(JSON.parse(seen)).toMatchObject({ method: "POST", path: "/a", size: 5 });
+    expect(JSON.parse(seen)).toMatchObject({ method: "POST", path: "/a", size: 5, isOwner: false, isPrivate: false });
     expect(seen).not.toMatch(new RegExp(`${gateway.token}|a=b`));
     expect(response.headers.get("content-security-policy")).toMatch(/^sandbox;/);
     expect(response.headers.get("x-content-type-options")).toBe("nosniff");
@@ -156,7 +156,9 @@ describe("routes", () => {
   test("a route for the owner needs the gateway's token", async () => {
     const { gateway } = await parts();
     expect((await fetch(`${gateway.url}/desk/owner`)).status).toBe(401);
-    expect((await fetch(`${gateway.url}/desk/owner`, bearer(gateway.token))).status).toBe(200);
+    expect(await (await fetch(`${gateway.url}/desk/owner`, bearer(gateway.token))).json()).toMatchObject({
+      isOwner: true,
+    });
   });
 
   test("a route with a secret of the config is closed until the owner lends it", async () => {
@@ -167,6 +169,13 @@ describe("routes", () => {
     expect(await knock(bearer(DESK_KEY))).toBe(200);
     expect(await knock({ headers: { "x-door": DESK_KEY } })).toBe(200);
     expect(await knock(bearer(gateway.token))).toBe(401);
+  });
+
+  test("a path that follows one of the owner's settings is named at the install", async () => {
+    const routes = [{ path: "/rover", pathSetting: "hooks.path", auth: "gateway" }];
+    const files = pluginFiles("rover", {}, { manifest: { contributes: { routes } } });
+    const { stdout } = await (await parts()).home.warm(["plugins", "install", tempFolder(files)]);
+    expect(stdout).toContain("/rover, or the path that you set as hooks.path");
   });
 
   test("a manifest cannot take claw's paths or another extension's", async () => {

@@ -6,6 +6,11 @@ test.each([
   ["", false],
   ["\uFEFF# Heartbeat\r\n\r\n<!-- one\r\ntwo -->\r\n- [ ]\r\n-\r\n---\r\n", false],
   ["```markdown\n# Keep this empty\n```\n- [X] Done already\n// later", false],
+  [
+    '---\r\ntitle: "A template"\r\nread_when:\r\n  - Starting\r\n---\r\nTasks\r\n=====\r\n* * *\r\n[//]: # (none)',
+    false,
+  ],
+  ["---\nMail: look at it\n---", true],
   ["<!-- never closed\n- a task", false],
   ["\uFEFF- [ ] Check the inbox\r\n", true],
   ["<!-- a --> Water the plants", true],

@@ -1,20 +1,14 @@
 // The keys for the life of a session, and for what sessions may do with each other.
 import * as Type from "typebox";
+import { parseDuration } from "../../../sdk/protocol/duration.ts";
 import { choice, count, flag, list, map, object, optional, section, text, textOr } from "./schema-parts.ts";
 
-const MS_IN: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const AMOUNT = "[0-9]+(?:\\.[0-9]+)?";
 const PART = `(${AMOUNT})([mM][sS]|[smhdwSMHDW])`;
 const AGE = { minimum: 0, pattern: `^\\s*(?:${AMOUNT}|(?:${PART})+)\\s*$` };
 
-/** Milliseconds, from an age that the schema has passed. A bare number is days. */
-export function ageInMs(written: string | number): number {
-  const parts = `${written}${Number.isNaN(Number(written)) ? "" : "d"}`.replace(/\s/g, "");
-  return [...parts.matchAll(new RegExp(PART, "g"))].reduce(
-    (sum, [, amount, unit = ""]) => sum + Number(amount) * (MS_IN[unit.toLowerCase()] ?? 0),
-    0,
-  );
-}
+/** A bare number is days. 0 stands for never, as does text that cannot be read. */
+export const ageInMs = (written: string | number): number => parseDuration(String(written), "d") ?? 0;
 
 const upTo = (description: string, minimum: number, maximum?: number, fallback?: number): Type.TInteger =>
   count(description, fallback, { minimum, ...(maximum !== undefined && { maximum }) });

@@ -40,6 +40,8 @@ test.each([
   [{ schedule: { expr: "0 8 * * *", tz: "Mars/Olympus" } }, "no time zone"],
   [{ payload: { kind: "script" } }, "Choose from"],
   [{ payload: { message: "x".repeat(100_001) } }, "at most 100000"],
+  [{ payload: { message: "Look", toolsAllow: ["read"] } }, "toolsAllow"],
+  [{ trigger: { script: "false" } }, "trigger"],
   [{ sessionTarget: "main" }, "systemEvent"],
   [{ payload: { text: "Oven" }, delivery: { to: "a-group" } }, "only the owner"],
   [{ delivery: { mode: "webhook", to: "file:///etc/passwd" } }, "http or https"],
@@ -57,6 +59,9 @@ test("a patch keeps what it does not name, and a part of another kind replaces t
   const after = (patch) => readJob(patched(job, patch), here);
   expect(after({ name: "New" })).toEqual({ ...job, name: "New" });
   expect(after({ schedule: { expr: "0 9 * * *" } }).schedule).toMatchObject({ expr: "0 9 * * *", tz: "Asia/Tokyo" });
+  expect(after({ schedule: { cron: "0 9 * * *" } }).schedule.expr).toBe("0 9 * * *");
+  const once = patched(read({ schedule: { at: "1h" } }), { schedule: { atMs: now + 1000 } });
+  expect(readJob(once, here).schedule.at).toBe("2027-01-05T20:00:01.000Z");
   expect(after({ payload: { model: null } }).payload).toEqual({ kind: "agentTurn", message: "Look" });
   expect(after({ payload: { text: "Oven" } })).toMatchObject({
     sessionTarget: "main",
@@ -89,7 +94,13 @@ describe("after a failure", () => {
     [{ consecutiveErrors: 3, nextRunAtMs: now + 60_000, isAlerted: true }, false],
     [{ consecutiveErrors: 2, nextRunAtMs: now + 60_000, lastFailureAlertAtMs: now - 1000 }, false],
   ])("with %j an alert is due: %s", (state, wanted) => {
-    expect(needsAlert(failed({}, state), now, settings)).toBe(wanted);
-    expect(needsAlert(failed({ failureAlert: false }, state), now, settings)).toBe(false);
+    expect(needsAlert(failed({}, state), { status: "error" }, now, settings)).toBe(wanted);
+    expect(needsAlert(failed({ failureAlert: false }, state), { status: "error" }, now, settings)).toBe(false);
+  });
+
+  test("a cap on spending calls for an alert only if the job will not run again", () => {
+    const capped = { status: "skipped", run: { failure: "SPEND_CAP" } };
+    const alerts = [{}, { nextRunAtMs: now + 1 }].map((state) => needsAlert(failed({}, state), capped, now, settings));
+    expect(alerts).toEqual([true, false]);
   });
 });
