@@ -17,6 +17,7 @@ import { BROKER_METHODS } from "../../sdk/protocol/methods.ts";
 import { summarize } from "./commands/plugins-read.ts";
 import type { Status } from "./commands/status.ts";
 import { setSecretCommand, unsetSecrets } from "./extensions.ts";
+import { instanceTroubles } from "./instance-troubles.ts";
 
 export interface Finding {
   check: string;
@@ -149,5 +150,7 @@ export function checkExtensions(home: Home, { sandboxes }: Status): Finding[] {
     const unset = origin === "bundled" ? [] : unsetSecrets(home, listing);
     return unset.map((name) => warning("secrets", `${id} has no value for ${name}`, setSecretCommand(name, listing)));
   });
+  for (const { isBroken, message, remedy } of instanceTroubles(home, sandboxes))
+    findings.push((isBroken ? failure : warning)("extensions", message, remedy));
   return findings.length > 0 ? findings : [ok("extensions", `${enabled.size} are on, and have the secrets they need`)];
 }

@@ -1,9 +1,9 @@
-import type { JsonSchema, ToolDefinition } from "../../sdk/protocol/conversation.ts";
+import type { ToolDefinition } from "../../sdk/protocol/conversation.ts";
 import type { ToolContribution } from "../../sdk/protocol/manifest.ts";
 import type { Catalogue } from "../host/catalogue.ts";
 import type { Extension } from "../host/extension.ts";
 import { type ForeignSchema, foreignSchema } from "../host/foreign-schema.ts";
-import { pinVerdict } from "../host/found/pins.ts";
+import { outline, pinVerdict, shownOf } from "../host/found/pins.ts";
 import { decideAuthority } from "../policy/authority.ts";
 import { ofKind } from "../policy/permission.ts";
 import { decideSubagentTool } from "../policy/subagent-tools.ts";
@@ -86,22 +86,18 @@ function identifyFound(name: string, { id, origin, manifest, instance }: Extensi
   return { name, names: names.map((each) => each.toLowerCase()), profiles };
 }
 
-/** Whoever found a tool checks its arguments in full, in whatever draft it uses. This reads "5" as 5, and no more. */
-function outline({ properties, required }: JsonSchema): JsonSchema {
-  const types = Object.entries<JsonSchema | null>(Object(properties)).flatMap(([name, property]) =>
-    /^(string|number|integer|boolean)$/.test(String(property?.type)) ? [[name, { type: property?.type }]] : [],
-  );
-  const names = Array.isArray(required) ? [...new Set(required.map(String))] : [];
-  return { type: "object", properties: Object.fromEntries(types), required: names };
-}
-
 function foundTools(extension: Extension, layers: ToolLayer[], user: ToolUser): Tool[] {
   return (extension.found?.tools ?? []).map((tool): Tool => {
-    const { id: name, description, parameters } = tool;
+    const name = tool.id;
     const verdict = judgeUse({ name }, identifyFound(name, extension), extension, layers, user);
     return {
-      ...{ name, description, parameters, extension },
-      schema: foreignSchema(outline(parameters), `The parameters of "${name}"`),
+      name,
+      extension,
+      ...shownOf(extension.principal, tool),
+      // Whoever found a tool checks its arguments in full, in whatever draft it uses. This reads "5" as 5, and no more.
+      get schema(): ForeignSchema {
+        return foreignSchema(outline(tool.parameters), `The parameters of "${name}"`);
+      },
       verdict: verdict.kind === "deny" ? verdict : pinVerdict(extension.principal, tool),
     };
   });

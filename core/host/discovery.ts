@@ -1,11 +1,11 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describeError } from "../../sdk/protocol/error.ts";
 import type { Manifest } from "../../sdk/protocol/manifest.ts";
 import { folderOn, type Install } from "../state/installs.ts";
 import { DIST } from "../state/paths.ts";
 import type { FolderHook } from "./hooks/folder.ts";
-import { isExtensionFolder, readManifest } from "./manifest.ts";
+import { isExtensionFolder, MANIFEST_FILE, readManifest } from "./manifest.ts";
 
 /** The last two are for hook folders: one that a plugin ships, and one in `hooks.internal.handlers`. */
 export type Origin = "bundled" | "config" | "global" | "workspace" | "plugin" | "legacy";
@@ -57,12 +57,7 @@ function foldersAt(path: string): string[] {
 
 function inspect(folder: string, origin: Origin, install?: Install): Candidate {
   const root = existsSync(folder) ? realpathSync(folder) : folder;
-  const found = {
-    origin,
-    root,
-    source: origin === "bundled" ? "bundled" : (install?.source ?? `path:${root}`),
-    install,
-  };
+  const found = { origin, root, source: install?.source ?? `path:${root}`, install };
   try {
     const manifest = readManifest(root);
     if (install && manifest.id !== install.id) throw new Error(`Its manifest now has the id "${manifest.id}"`);
@@ -72,11 +67,22 @@ function inspect(folder: string, origin: Origin, install?: Install): Candidate {
   }
 }
 
+let bundled: Candidate[] | undefined;
+
+/** A test checks these manifests, so that no start has to. */
+function readBundled(): Candidate[] {
+  return extensionFoldersIn(realpathSync(join(DIST, "extensions"))).map((root) => {
+    const manifest: Manifest = JSON.parse(readFileSync(join(root, MANIFEST_FILE), "utf8"));
+    return { id: manifest.id, origin: "bundled", root, source: "bundled", manifest };
+  });
+}
+
 /** Every extension in the four sources. Of two with one id the earlier counts, so a bundled one cannot be shadowed. */
 export function discoverExtensions(places: SearchPlaces, allInstalls: Install[]): Candidate[] {
   const installs = allInstalls.filter(({ kind }) => kind === "plugin");
+  bundled ??= readBundled();
   const candidates = [
-    ...extensionFoldersIn(join(DIST, "extensions")).map((folder) => inspect(folder, "bundled")),
+    ...bundled,
     ...places.loadPaths.flatMap(foldersAt).map((folder) => inspect(folder, "config")),
     ...installs.map((install) => inspect(folderOn(places.global, install), "global", install)),
     ...extensionFoldersIn(places.workspace).map((folder) => inspect(folder, "workspace")),

@@ -11,7 +11,7 @@ import { requestedPermissions } from "../policy/permission.ts";
 import { readText } from "../state/config/files.ts";
 import { formatIssue } from "../state/config/issue.ts";
 import { parseSource } from "../state/config/json5.ts";
-import { DIST, isInside } from "../state/paths.ts";
+import { isInside } from "../state/paths.ts";
 import { validate } from "../state/validate.ts";
 
 export const MANIFEST_FILE = "openclaw.plugin.json";
@@ -28,8 +28,7 @@ function readJson(folder: string, name: string): unknown {
   const stats = statSync(file);
   if (!isInside(realpathSync(folder), file) || !stats.isFile()) throw new Error(`${name} is not a file in that folder`);
   if (stats.size > MAX_MANIFEST_BYTES) throw new Error(`${name} is over the limit of 256 KiB`);
-  // claw's own are plain JSON, and the lenient parser would cost every command a tenth of its time.
-  if (isInside(DIST, file)) return JSON.parse(readText(file));
+
   const source = parseSource(name, readText(file));
   if (!("root" in source)) throw new Error(formatIssue(source));
   return source.root && evaluate(source.root);

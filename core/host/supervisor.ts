@@ -145,7 +145,7 @@ export class Supervisor {
         onEnd: (error, death) => {
           this.#sandboxes.delete(sandbox);
           if (entry.sandbox === sandbox) this.#vacate(entry);
-          if (death) this.#recordDeath(entry, error, death, spec.host === "shared");
+          if (death) this.#recordDeath(entry, error, death, spec);
         },
       });
       this.#sandboxes.set(sandbox, entry.id);
@@ -181,7 +181,8 @@ export class Supervisor {
     }, this.#limits.idleMs).unref();
   }
 
-  #recordDeath(entry: Entry, error: ClawError, { blame, cause }: Death, isBundled: boolean): void {
+  #recordDeath(entry: Entry, error: ClawError, { blame, cause }: Death, { host, isApart }: SandboxSpec): void {
+    const isBundled = host === "shared";
     this.#log.warn(error.message);
     if (blame === "neighbour") return;
     entry.apart = true;
@@ -190,8 +191,10 @@ export class Supervisor {
     // For any other, an end from outside counts too: on a small machine, that is how the kernel stops a memory hog.
     entry.crashTimes = [...this.#recentCrashes(entry), performance.now()];
     entry.reason = cause;
-    entry.restartAt = performance.now() + this.#limits.backoffMs * 2 ** (entry.crashTimes.length - 1);
-    entry.quarantined = entry.crashTimes.length >= this.#limits.quarantineCrashes;
+    const crashes = Math.min(entry.crashTimes.length, this.#limits.quarantineCrashes);
+    entry.restartAt = performance.now() + this.#limits.backoffMs * 2 ** (crashes - 1);
+    // One that is kept apart reads strangers' documents, and a bad document must not switch it off.
+    entry.quarantined = crashes === this.#limits.quarantineCrashes && !(isBundled && isApart);
     if (entry.quarantined) this.#log.error(describeError(this.#quarantineError(entry)));
   }
 

@@ -10,6 +10,7 @@ import { findRunningGateway } from "../../../core/state/home-lock.ts";
 import { listInstalls } from "../../../core/state/installs.ts";
 import metadata from "../../../package.json" with { type: "json" };
 import { describeError } from "../../../sdk/protocol/error.ts";
+import { instanceTroubles } from "../instance-troubles.ts";
 import { type AddressOptions, callGateway } from "../link.ts";
 import { type JsonOption, print, printJson, printTable } from "../output.ts";
 import { printPlugins, summarize } from "./plugins-read.ts";
@@ -70,6 +71,7 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
   const reachedCaps = (home ? capStates(home.db, home.config.current().config) : []).filter(
     ({ stops }) => stops !== "nothing",
   );
+  const troubles = home ? instanceTroubles(home, sandboxes) : [];
   if (options.json) {
     const gateway = { running: found !== undefined, ...found, uptimeMs, problem };
     const about = { version: metadata.version, home: home?.paths.root, gateway, model, modelProblem };
@@ -80,6 +82,7 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
       configProblems,
       plugins,
       sandboxes,
+      troubles,
       revoked,
       reachedCaps,
     });
@@ -96,6 +99,7 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
     ...reachedCaps.map((cap) => ["Spending", describeCap(cap)]),
     ["Config", configProblems.length > 0 ? "has errors, so the last good one is in use" : "valid"],
     ...configProblems.map((each) => ["", each]),
+    ...troubles.map(({ message, remedy }) => ["Trouble", `${message}. ${remedy}`]),
     ...revoked.map(({ kind, id, reason }) => [
       "Revoked",
       `the ${kind} ${id} is off: ${reason}. Run \`claw ${kind}s update ${id}\``,

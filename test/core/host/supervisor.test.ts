@@ -100,6 +100,16 @@ describe("crashes", () => {
     expect([tides.starts, tides.status().crashes]).toEqual([1, 0]);
   });
 
+  test("a bundled extension that is kept apart has a process of its own, and outlasts what crashes it", async () => {
+    const { add } = supervised({ limits: { ...QUICK, quarantineCrashes: 1 } });
+    const [reader, other] = [add("reader", { spin: SPIN }, { host: "shared" }), add("other", {}, { host: "shared" })];
+    reader.spec.isApart = true;
+    await other.run("ping");
+    await expect(reader.run("spin")).rejects.toMatchObject({ code: "EXTENSION_CRASHED" });
+    expect([await reader.run("ping"), await other.run("ping"), other.starts]).toEqual(["pong", "pong", 1]);
+    expect(reader.status().pid).not.toBe(other.status().pid);
+  });
+
   test("a crash loop is quarantined with reason and remedy, until a stop or a new revision", async () => {
     const { add, supervisor } = supervised({ limits: { ...QUICK, quarantineCrashes: 2 } });
     const loop = add("loop", { spin: SPIN });
