@@ -1,5 +1,6 @@
 // Each feature keeps its state in signals beside its views, and follows the gateway from a `watch…` function.
 import { h, render } from "preact";
+import { watchCanvas } from "./canvas/canvas.ts";
 import { watchApprovals } from "./chat/approvals.ts";
 import { watchSessions } from "./chat/sessions.ts";
 import { connect } from "./gateway/link.ts";
@@ -10,6 +11,7 @@ import { readAddress } from "./shell/route.ts";
 watchSetup();
 watchSessions();
 watchApprovals();
+watchCanvas();
 
 connect(readAddress());
 addEventListener("hashchange", () => {

@@ -18,6 +18,13 @@ export const words = {
     unreachable:
       "The gateway is not answering. Start it with `claw gateway run`, and this page will connect by itself.",
   },
+  canvas: {
+    title: "Canvas",
+    heading: (path: string): string => `Canvas: ${path}`,
+    reload: "Reload the canvas",
+    hide: "Hide the canvas",
+    show: "Show the canvas",
+  },
   signIn: {
     title: "Sign in to claw",
     hint: "Run `claw dashboard` where claw is installed. It prints an address that signs you in.",

@@ -1,12 +1,13 @@
 import { readFile } from "node:fs/promises";
 import type { RequestListener } from "node:http";
 import { join } from "node:path";
-import Fastify from "fastify";
+import Fastify, { type FastifyRequest } from "fastify";
 import { checkJsonBounds } from "../../sdk/protocol/json-bounds.ts";
 import type { Config } from "../state/config/schema.ts";
 import { DIST } from "../state/paths.ts";
 import { serveWebhooks } from "./channels/webhooks.ts";
 import { serveChatCompletions } from "./chat-completions.ts";
+import { routeAt } from "./extension-routes.ts";
 import { decideOrigin } from "./origin.ts";
 import type { Services } from "./services.ts";
 
@@ -20,13 +21,19 @@ const WEB_FILES: Record<string, [file: string, type: string]> = {
 const SECURITY_HEADERS = {
   "content-security-policy":
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; connect-src 'self'; " +
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
   "x-content-type-options": "nosniff",
   "referrer-policy": "no-referrer",
   "cache-control": "no-cache",
 };
 
 const MAX_BODY_BYTES = 20 * 1024 * 1024;
+
+/** A sandboxed frame has no origin to give. It may read from a route that is meant for one, and from no other. */
+function isFromFrame({ method, url, headers, routeOptions }: FastifyRequest, { host }: Services): boolean {
+  if (method !== "GET" || headers.origin !== "null" || routeOptions.url !== "/*") return false;
+  return routeAt(new URL(url, "http://gateway").pathname, host.catalogue())?.framed === true;
+}
 
 export async function createHttpRoutes(services: Services, isReady: () => boolean): Promise<RequestListener> {
   const gatewayConfig = (): Config["gateway"] => services.home.config.current().config.gateway;
@@ -47,6 +54,7 @@ export async function createHttpRoutes(services: Services, isReady: () => boolea
     const verdict = decideOrigin(request.headers, gatewayConfig());
     // A chat service knows the gateway by a public name, and its requests carry no authority here.
     if (verdict.kind === "allow" || (request.routeOptions.url === "/*" && !request.headers.origin)) next();
+    else if (isFromFrame(request, services)) next();
     else reply.code(403).type("text/plain").send(`${verdict.message}. ${verdict.remedy}\n`);
   });
 

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
+import { CanvasButton, CanvasPanel } from "../canvas/canvas-panel.tsx";
 import { ChatPage } from "../chat/chat-page.tsx";
 import { conversationFor, currentSessionKey, titleOf } from "../chat/sessions.ts";
 import { hello, link } from "../gateway/link.ts";
@@ -45,12 +46,14 @@ function Shell(): VNode {
             onClick={() => (drawerOpen.value = true)}
           />
           <h1>{inSetup ? words.setup.model : titleOf(sessionKey)}</h1>
+          <CanvasButton />
         </header>
         <div role="status">
           {state.kind === "offline" && <p class="banner">{state.problem ?? words.shell.reconnecting}</p>}
         </div>
         {inSetup ? <SetupPage /> : <ChatPage key={sessionKey} conversation={conversationFor(sessionKey)} />}
       </main>
+      <CanvasPanel />
     </div>
   );
 }
