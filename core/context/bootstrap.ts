@@ -5,6 +5,7 @@ import { withoutLapsed } from "../../sdk/protocol/memory-entries.ts";
 import type { WorkspaceView } from "../host/workspace/view.ts";
 import { fileStamp } from "../state/file-stamp.ts";
 import { head } from "./content.ts";
+import { readEnds, shortened } from "./long-notes.ts";
 import { TEMPLATES } from "./templates.ts";
 
 /** In the order of the prompt, where what changes most comes last. */
@@ -45,23 +46,24 @@ export function prepareWorkspace(workspace: string, skipTemplates: boolean): voi
   for (const [name, text] of Object.entries(TEMPLATES)) writeFileSync(join(workspace, name), text, { flag: "wx" });
 }
 
+const REMEMBERING_FILES = ["MEMORY.md", "USER.md"];
+
 async function readCut(
   view: WorkspaceView,
-  fileName: string,
+  [name, fileName]: [BootstrapName, string],
   maxChars: number,
-): Promise<{ text: string; isCut: boolean }> {
+): Promise<BootstrapFile> {
   try {
-    // No character takes more than three bytes for each of its UTF-16 units.
-    const length = Math.min(3 * maxChars + 8, 16 * 1024 * 1024);
-    const bytes = await view.read(fileName, { length });
-    const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n").trim();
-    return { text: head(text, maxChars), isCut: text.length > maxChars || bytes.length === length };
+    const whole = await readEnds(view, fileName, maxChars);
+    // What was last asked to be remembered is at the end.
+    const keepsEnd = REMEMBERING_FILES.includes(name) && whole.includes("\n");
+    const text = head(keepsEnd ? shortened(whole, maxChars) : whole, maxChars);
+    return { name, fileName, text, isCut: whole.length > maxChars };
   } catch (error) {
-    return { text: `[This file could not be read: ${describeError(error)}]`, isCut: false };
+    return { name, fileName, text: `[This file could not be read: ${describeError(error)}]`, isCut: false };
   }
 }
 
-const REMEMBERING_FILES = ["MEMORY.md", "USER.md"];
 const recalled = new WeakMap<BootstrapFile[], BootstrapFile[]>();
 
 /** Leaves out entries that have expired or were superseded. The same array until another one has. */
@@ -97,9 +99,7 @@ export class BootstrapReader {
     const names = found.map(([, fileName]) => fileName);
     const stamp = stampOf(names);
     const view = openView();
-    const files = Promise.all(
-      found.map(async ([name, fileName]) => ({ name, fileName, ...(await readCut(view, fileName, maxChars)) })),
-    );
+    const files = Promise.all(found.map((each) => readCut(view, each, maxChars)));
     this.#cache.set(workspace, { names, stamp, files });
     return files;
   }

@@ -10,21 +10,21 @@ export interface Addition {
   expires?: string | undefined;
 }
 
+/** Enough of a file's end to show how its lines end. */
+const END_BYTES = 4096;
+
 let writing: Promise<unknown> = Promise.resolve();
 
-/** One at a time, as each reads the file first. Gives the path as it is spelled on disk. */
+/** One at a time, as each looks at the file's end first. Gives the path as it is spelled on disk. */
 export function appendLines({ workspace }: Call, name: string, lines: string[]): Promise<string> {
   const written = writing.then(async () => {
     const path = name.includes("/") ? name : await spelledName(workspace, name);
-    const old = (await workspace.stat(path)) ? await workspace.read(path) : new Uint8Array();
-    const text = new TextDecoder().decode(old);
-    const newline = text.includes("\r\n") ? "\r\n" : "\n";
-    const start = text === "" || text.endsWith("\n") ? "" : newline;
-    const added = new TextEncoder().encode(start + lines.map((line) => line + newline).join(""));
-    const whole = new Uint8Array(old.length + added.length);
-    whole.set(old);
-    whole.set(added, old.length);
-    await workspace.write(path, whole);
+    const size = (await workspace.stat(path))?.size ?? 0;
+    const offset = Math.max(0, size - END_BYTES);
+    const end = size > 0 ? new TextDecoder().decode(await workspace.read(path, { offset })) : "";
+    const newline = end.includes("\r\n") ? "\r\n" : "\n";
+    const start = end === "" || end.endsWith("\n") ? "" : newline;
+    await workspace.append(path, start + lines.map((line) => line + newline).join(""));
     return path;
   });
   writing = written.catch(() => {});

@@ -8,10 +8,22 @@ export interface Model extends Served {
   wish: { provider?: string };
 }
 
+export interface Embedded {
+  model: Model;
+  vector: Float32Array;
+}
+
 /** The text with which a provider is tried. */
 export const PROBE = "claw";
 const REST_MS = 10_000;
 const MAX_REST_MS = 300_000;
+
+/** Undefined if it takes longer. */
+export async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
+  const { promise: late, resolve } = Promise.withResolvers<undefined>();
+  const timer = setTimeout(resolve, ms);
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
 
 export class Embedder {
   readonly #settings: Settings;
@@ -64,6 +76,19 @@ export class Embedder {
 
   tryAgain(): void {
     this.#failures.clear();
+  }
+
+  /** By the first of these that answers, unless that takes over `ms` in all. */
+  async embedQuery(call: Call, models: Model[], text: string, ms: number): Promise<Embedded | undefined> {
+    const deadline = Date.now() + ms;
+    for (let model = this.available(models); model; model = this.available(models)) {
+      const answering = this.embed(call, model, [text], "query").then((vectors) => ({ vector: vectors?.[0] }));
+      const answer = await within(deadline - Date.now(), answering);
+      if (answer?.vector) return { model, vector: answer.vector };
+      if (!answer) this.noteFailure(model, `${model.provider} gave no embedding within ${ms / 1000} s`);
+      if (!answer || call.signal.aborted) break;
+    }
+    return undefined;
   }
 
   /** A text that the model refuses, as a small one does a long text, must not hold up the rest for ever. */

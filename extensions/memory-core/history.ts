@@ -1,5 +1,5 @@
 // The owner's private conversations as documents, a message to a line: what was compacted away, or all if asked.
-import { type Call, type SessionEntry, type SessionInfo, wallClock } from "claw/sdk";
+import { type Call, errorCode, type SessionEntry, type SessionInfo, wallClock } from "claw/sdk";
 import { chunksOf } from "./chunks.ts";
 import type { Settings } from "./settings.ts";
 import type { Store } from "./store.ts";
@@ -14,10 +14,13 @@ interface Said {
 /** `through` is the last `seq` that may be recalled. */
 type Recallable = SessionInfo & { through: number };
 
+const FOLDER = "sessions/";
 const PAGE = 1000;
 const MAX_MESSAGE_CHARS = 20_000;
+/** A conversation's time is not set anew at each entry, so those used this long before the latest are looked at too. */
+const RECENT_MS = 3_600_000;
 
-const pathOf = ({ id }: SessionInfo): string => `sessions/${id}`;
+const pathOf = ({ id }: SessionInfo): string => FOLDER + id;
 
 function saidIn({ seq, createdAt, kind, message }: SessionEntry): Said[] {
   if (kind !== "message" || (message.role !== "user" && message.role !== "assistant")) return [];
@@ -27,16 +30,33 @@ function saidIn({ seq, createdAt, kind, message }: SessionEntry): Said[] {
   return words ? [{ seq, at: createdAt, isAnswer, line: `${isAnswer ? "Assistant" : "User"}: ${words}` }] : [];
 }
 
-/** By path. */
-async function recallable(call: Call, { sources }: Settings): Promise<Map<string, Recallable>> {
-  const found = new Map<string, Recallable>();
-  for (let offset = 0; ; offset += PAGE) {
-    const page = await call.sessions.list({ agentId: call.context.agentId, archived: true, limit: PAGE, offset });
-    for (const session of page) {
-      const through = sources.includes("sessions") ? session.lastSeq : session.compactedThrough;
-      if (session.isPrivate && through > 0) found.set(pathOf(session), { ...session, through });
-    }
-    if (page.length < PAGE) return found;
+async function sessionsOf(call: Call, updatedSince = 0): Promise<SessionInfo[]> {
+  const query = { agentId: call.context.agentId, archived: true, updatedSince, limit: PAGE };
+  const sessions: SessionInfo[] = [];
+  for (let offset = 0; offset === sessions.length; offset += PAGE) {
+    sessions.push(...(await call.sessions.list({ ...query, offset })));
+  }
+  return sessions;
+}
+
+function recallable(sessions: SessionInfo[], { sources }: Settings): Recallable[] {
+  return sessions
+    .map((session) => ({
+      ...session,
+      through: sources.includes("sessions") ? session.lastSeq : session.compactedThrough,
+    }))
+    .filter(({ isPrivate, through }) => isPrivate && through > 0);
+}
+
+/** Whether none of the conversations at these paths has been deleted. */
+export async function stillExist(call: Call, paths: string[]): Promise<boolean> {
+  const nothing = { after: Number.MAX_SAFE_INTEGER, limit: 1 };
+  try {
+    await Promise.all([...new Set(paths)].map((path) => call.sessions.read(path.slice(FOLDER.length), nothing)));
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "UNKNOWN_SESSION") return false;
+    throw error;
   }
 }
 
@@ -53,20 +73,26 @@ export class History {
   readonly #settings: Settings;
   /** By path: the last `seq` that was read, and the lines that it came to. */
   #stamps: Map<string, string> | undefined;
+  #since = 0;
 
   constructor(store: Store, settings: Settings) {
     this.#store = store;
     this.#settings = settings;
   }
 
-  async sync(call: Call): Promise<void> {
+  /** Months leave thousands, so after the first time only the recent ones are looked at, unless `isWhole`. */
+  async sync(call: Call, isWhole: boolean): Promise<void> {
     this.#stamps ??= await this.#store.stamps("sessions");
     const stamps = this.#stamps;
-    const sessions = await recallable(call, this.#settings);
-    const gone = [...stamps.keys()].filter((path) => !sessions.has(path));
+    const since = isWhole ? 0 : this.#since;
+    const listed = await sessionsOf(call, since);
+    const sessions = recallable(listed, this.#settings);
+    const present = new Set(sessions.map(pathOf));
+    const gone = since === 0 ? [...stamps.keys()].filter((path) => !present.has(path)) : [];
     await this.#store.remove(gone);
     for (const path of gone) stamps.delete(path);
-    for (const session of sessions.values()) await this.#readOn(call, session, stamps);
+    for (const session of sessions) await this.#readOn(call, session, stamps);
+    if (listed[0]) this.#since = Math.max(0, listed[0].updatedAt - RECENT_MS);
   }
 
   /** Entries never change, so only the new ones are read. */
@@ -106,7 +132,7 @@ export class History {
 
 /** Up to at least line `last`. Empty for a conversation that is not there or may not be recalled. */
 export async function historyLines(call: Call, path: string, settings: Settings, last: number): Promise<string[]> {
-  const session = (await recallable(call, settings)).get(path);
+  const session = recallable(await sessionsOf(call), settings).find((each) => pathOf(each) === path);
   const lines: string[] = [];
   for await (const page of session ? pagesOf(call, session.id, 0, session.through) : []) {
     lines.push(...page.map(({ line }) => line));

@@ -1,11 +1,11 @@
 // One agent's memory: keeps its index up to date, and answers searches whatever state the embeddings are in.
 import { type Call, type Claw, ClawError, describeError, errorCode, pause } from "claw/sdk";
-import { Embedder, type Model, PROBE } from "./embedder.ts";
-import { History } from "./history.ts";
+import { type Embedded, Embedder, type Model, PROBE, within } from "./embedder.ts";
+import { History, stillExist } from "./history.ts";
 import { Notes } from "./notes.ts";
 import { type Result, type Search, search } from "./search.ts";
 import { type Settings, settingsOf } from "./settings.ts";
-import { Store } from "./store.ts";
+import { type Counts, Store } from "./store.ts";
 import { Vectors } from "./vectors.ts";
 
 export interface Answer {
@@ -17,7 +17,7 @@ export interface Answer {
   warning?: string | undefined;
 }
 
-export interface Status extends Awaited<ReturnType<Store["counts"]>>, Omit<Answer, "results"> {
+export interface Status extends Counts, Omit<Answer, "results"> {
   workspaceDir: string;
   sources: string[];
   extraPaths: string[];
@@ -30,19 +30,22 @@ interface Index {
   vectors: Vectors;
 }
 
+/** `whole` also finds which conversations were deleted, and `afresh` makes the index again. */
+type Depth = "changes" | "whole" | "afresh";
+
 /** Change it with anything that changes the terms, the chunks or the tables. */
 const FORMAT = 1;
 const MAX_QUERY_CHARS = 2000;
-/** How long a search waits for embeddings before it goes by keywords. */
-const PATIENCE_MS = 2000;
+/** How long a search waits for its query's embedding before it goes by keywords. A local model may have to load. */
+const PATIENCE_MS = 4000;
+const CATCH_UP_MS = 2000;
 const PROBE_MS = 10_000;
 const WATCH_MS = 600_000;
 
-/** Undefined if it takes longer. */
-async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
-  const { promise: late, resolve } = Promise.withResolvers<undefined>();
-  const timer = setTimeout(resolve, ms);
-  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+/** Unlike `Promise.all`, it leaves none running when one fails. */
+async function allOf(work: Promise<void>[]): Promise<void> {
+  await Promise.allSettled(work);
+  await Promise.all(work);
 }
 
 export class Memory {
@@ -73,13 +76,15 @@ export class Memory {
   }
 
   /** Takes in every change that was made before this call. */
-  #sync(isForced: boolean): Promise<Index> {
+  #sync(depth: Depth): Promise<Index> {
     const synced = this.#syncing.then(() =>
       this.#apart(async (call) => {
         const { chunking, timeZone, sources } = this.settings;
-        if (isForced || !this.#index) {
+        if (depth === "afresh" || !this.#index) {
+          this.#index?.vectors.close();
+          this.#index = undefined;
           const recipe = JSON.stringify([FORMAT, call.context.workspaceDir, chunking, timeZone, sources]);
-          await this.#store.prepare(recipe, isForced);
+          await this.#store.prepare(recipe, depth === "afresh");
           this.#index = {
             notes: new Notes(this.#store, this.settings),
             history: new History(this.#store, this.settings),
@@ -87,8 +92,7 @@ export class Memory {
           };
         }
         const index = this.#index;
-        await index.notes.sync(call);
-        await index.history.sync(call);
+        await allOf([index.notes.sync(call), index.history.sync(call, depth !== "changes")]);
         return index;
       }),
     );
@@ -97,22 +101,22 @@ export class Memory {
   }
 
   /** Runs `work` on an index that is up to date, and that is first made again if it was lost or damaged. */
-  async #withIndex<Value>(work: (index: Index) => Promise<Value>, isForced = false): Promise<Value> {
+  async #withIndex<Value>(work: (index: Index) => Promise<Value>, depth: Depth = "changes"): Promise<Value> {
     if (!this.settings.isEnabled) {
       const remedy = "Set memorySearch.enabled (or memory.search.enabled) to true";
       throw new ClawError("MEMORY_SEARCH_OFF", `Memory search is off for the agent "${this.#agentId}"`, remedy);
     }
     try {
-      return await work(await this.#sync(isForced));
+      return await work(await this.#sync(depth));
     } catch (error) {
       if (errorCode(error) === "DATABASE_DAMAGED") await this.#claw.database.reset();
       else if (!/no such table/.test(describeError(error))) throw error;
-      return work(await this.#sync(true));
+      return work(await this.#sync("afresh"));
     }
   }
 
   /** Embeds what has no embedding yet. It never fails, and ends early if no provider answers. */
-  #fill({ vectors }: Index): Promise<void> {
+  #fill(): Promise<void> {
     // One that has not begun will see whatever this one would.
     if (this.#isFillWaiting) return this.#filling;
     this.#isFillWaiting = true;
@@ -121,9 +125,10 @@ export class Memory {
       let hasWorked = false;
       for (let model = this.#embedder.available(models); model; model = this.#embedder.available(models)) {
         const chosen = model;
-        const current = this.#index?.vectors ?? vectors;
-        const state = await current.fillSome(model.key, (texts) => this.#embedder.embedChunks(call, chosen, texts));
-        if (state === "done") return hasWorked ? current.prune(this.settings.spareVectors) : undefined;
+        const { vectors } = this.#index ?? {};
+        if (!vectors) return;
+        const state = await vectors.fillSome(model.key, (texts) => this.#embedder.embedChunks(call, chosen, texts));
+        if (state === "done") return hasWorked ? vectors.prune(this.settings.spareVectors) : undefined;
         hasWorked = true;
       }
     };
@@ -144,14 +149,18 @@ export class Memory {
   watch(): Promise<void> {
     const { isEnabled, isWatched, debounceMs } = this.settings;
     if (!isEnabled || !isWatched) return Promise.resolve();
-    this.#watching ??= this.#apart(async (call) => {
+    const follow = async (): Promise<void> => {
       for (;;) {
-        const index = await this.#withIndex(async (synced) => synced);
-        void this.#fill(index);
-        await index.notes.changes(call, WATCH_MS);
-        await pause(debounceMs, call.signal);
+        const { notes } = await this.#withIndex(async (index) => index);
+        if (this.settings.usesVectors) void this.#fill();
+        // A call of its own each time, as the agent may have been given another workspace.
+        await this.#apart(async (call) => {
+          await notes.changes(call, WATCH_MS);
+          await pause(debounceMs, call.signal);
+        });
       }
-    })
+    };
+    this.#watching ??= follow()
       .catch((error) => console.warn(`Edits are now indexed only at a search: ${describeError(error)}`))
       .finally(() => {
         this.#watching = undefined;
@@ -159,23 +168,21 @@ export class Memory {
     return this.#watching;
   }
 
-  async #embedQuery(
-    call: Call,
-    models: Model[],
-    text: string,
-    ms: number,
-  ): Promise<{ model: Model; vector: Float32Array } | undefined> {
-    const deadline = Date.now() + ms;
-    for (let model = this.#embedder.available(models); model; model = this.#embedder.available(models)) {
-      const answering = this.#embedder
-        .embed(call, model, [text], "query")
-        .then((vectors) => ({ vector: vectors?.[0] }));
-      const answer = await within(deadline - Date.now(), answering);
-      if (answer?.vector) return { model, vector: answer.vector };
-      if (!answer) this.#embedder.noteFailure(model, `${model.provider} gave no embedding within ${ms / 1000} s`);
-      if (!answer || call.signal.aborted) break;
-    }
-    return undefined;
+  /** A new note's embedding is worth waiting for. A long backlog is not. */
+  async #catchUp({ vectors }: Index, { model, vector }: Embedded): Promise<void> {
+    await vectors.switchTo(model.key, vector.length);
+    if (vectors.isFilled(model.key)) return;
+    await within((this.#fillingSince ?? Date.now()) + CATCH_UP_MS - Date.now(), this.#fill());
+  }
+
+  /** The index may still hold a conversation that has been deleted. */
+  async #find({ vectors }: Index, request: Search, embedded: Embedded | undefined): Promise<Result[]> {
+    const meaning = embedded && { ...embedded, model: embedded.model.key, sketches: await vectors.sketches() };
+    const results = await search(this.#store, this.settings, request, meaning);
+    const recalled = results.filter(({ source }) => source === "sessions").map(({ path }) => path);
+    if (recalled.length === 0 || (await this.#apart((call) => stillExist(call, recalled)))) return results;
+    await this.#sync("whole");
+    return search(this.#store, this.settings, request, meaning);
   }
 
   #state([first]: Model[], used: Model | undefined): Omit<Answer, "results"> {
@@ -186,18 +193,12 @@ export class Memory {
   async search(call: Call, request: Search): Promise<Answer> {
     const query = request.query.slice(0, MAX_QUERY_CHARS).toWellFormed().trim();
     if (!query) throw new ClawError("EMPTY_QUERY", "The query is empty", "Say what to look for");
+    const asking = this.#embedder.models(call);
     const answer = await this.#withIndex(async (index) => {
-      const models = await this.#embedder.models(call);
-      const started = Date.now();
-      const embedded = await this.#embedQuery(call, models, query, PATIENCE_MS);
-      if (embedded) {
-        await index.vectors.switchTo(embedded.model.key, embedded.vector.length);
-        // A new note is worth waiting for. A long backlog is not.
-        await within(Math.min(started, this.#fillingSince ?? started) + PATIENCE_MS - Date.now(), this.#fill(index));
-      }
-      const results = await search(this.#store, this.settings, { ...request, query }, async (also) =>
-        embedded ? index.vectors.near(embedded.model.key, embedded.vector, also) : new Map(),
-      );
+      const models = await asking;
+      const embedded = await this.#embedder.embedQuery(call, models, query, PATIENCE_MS);
+      if (embedded) await this.#catchUp(index, embedded);
+      const results = await this.#find(index, { ...request, query }, embedded);
       const state = this.#state(models, embedded?.model);
       // To have no provider is nothing to warn of at every search.
       const isUsual = state.provider === "none" && !(this.settings.usesVectors && this.settings.provider);
@@ -208,13 +209,13 @@ export class Memory {
   }
 
   /** Tries the provider. `embed` also waits until every chunk has an embedding, and `force` starts afresh. */
-  status(call: Call, { embed = false, force = false }): Promise<Status> {
-    return this.#withIndex(async (index) => {
+  async status(call: Call, { embed = false, force = false }): Promise<Status> {
+    const look = async (index: Index): Promise<Status> => {
       const models = await this.#embedder.models(call);
       this.#embedder.tryAgain();
-      const probed = await this.#embedQuery(call, models, PROBE, PROBE_MS);
-      if (probed) await index.vectors.switchTo(probed.model.key, probed.vector.length);
-      if (probed && embed) await this.#fill(index);
+      const probed = await this.#embedder.embedQuery(call, models, PROBE, PROBE_MS);
+      if (probed) await this.#catchUp(index, probed);
+      if (probed && embed) await this.#fill();
       const model = this.#embedder.available(models);
       if (model) await index.vectors.switchTo(model.key);
       return {
@@ -225,6 +226,9 @@ export class Memory {
         ...this.#state(models, model && !this.#embedder.trouble(model) ? model : undefined),
         problems: [...index.notes.problems.values()],
       };
-    }, force);
+    };
+    const status = await this.#withIndex(look, force ? "afresh" : "whole");
+    void this.watch();
+    return status;
   }
 }

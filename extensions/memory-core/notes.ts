@@ -14,6 +14,8 @@ import { chunksOf, linesOf } from "./chunks.ts";
 import type { Settings } from "./settings.ts";
 import type { Document, Store } from "./store.ts";
 
+/** A folder cannot be watched for one name in any letter case. */
+const MAIN_SPELLINGS = ["MEMORY.md", "memory.md", "Memory.md", "MEMORY.MD"];
 const UNMADE_WAIT_MS = 30_000;
 const FILES_AT_ONCE = 200;
 const BYTES_AT_ONCE = 1024 * 1024;
@@ -59,19 +61,29 @@ export function notesTest({ extraPaths }: Settings, workspaceDir: string): (path
   return (path) => /\.md$/i.test(path) && (/^memory(\.md$|\/)/i.test(path) || extras.some((has) => has(path)));
 }
 
+/** By `tidied` path. */
+function notesAmong(files: WalkedFile[], settings: Settings, workspaceDir: string): Map<string, WalkedFile> {
+  const isNote = notesTest(settings, workspaceDir);
+  const notes = new Map(files.map((file) => [tidied(file.path, workspaceDir), file]));
+  // Where letter case does not count, as on macOS, every spelling leads to the one file.
+  const stamps = MAIN_SPELLINGS.map((name) => notes.get(name)?.stamp);
+  const twins = MAIN_SPELLINGS.filter((_, index) => stamps.indexOf(stamps[index]) < index);
+  return new Map([...notes].filter(([path]) => isNote(path) && !twins.includes(path)));
+}
+
 export class Notes {
   /** What could not be indexed, by path. */
   readonly problems = new Map<string, string>();
   readonly #store: Store;
   readonly #settings: Settings;
-  #roots: string[] = [];
+  readonly #roots: string[];
   #cursor: string | undefined;
-  /** MEMORY.md as it is spelled on disk, while it is there. */
-  #main: string | undefined;
 
   constructor(store: Store, settings: Settings) {
     this.#store = store;
     this.#settings = settings;
+    const roots = [...MAIN_SPELLINGS, "memory", ...settings.extraPaths.map(({ path }) => path)];
+    this.#roots = settings.sources.includes("memory") ? roots : [];
   }
 
   /** What has changed since the last `sync`. */
@@ -85,16 +97,9 @@ export class Notes {
   }
 
   async sync(call: Call): Promise<void> {
-    const { sources, extraPaths } = this.#settings;
     const { workspaceDir } = call.context;
-    const main = this.#main ?? (await spelledName(call.workspace, "MEMORY.md"));
-    const roots = [main, "memory", ...extraPaths.map(({ path }) => path)];
-    this.#roots = sources.includes("memory") ? roots : [];
-
     const { files, removed, refused, isWhole, cursor } = await this.changes(call);
-    const isNote = notesTest(this.#settings, workspaceDir);
-    const present = new Map(files.map((file) => [tidied(file.path, workspaceDir), file]));
-    for (const path of present.keys()) if (!isNote(path)) present.delete(path);
+    const present = notesAmong(files, this.#settings, workspaceDir);
     const known = isWhole ? await this.#store.stamps("memory") : new Map<string, string>();
     const gone = [...known.keys(), ...removed.map((path) => tidied(path, workspaceDir))].filter(
       (path) => !present.has(path),
@@ -108,12 +113,8 @@ export class Notes {
     // By name, so that of two daily notes that match alike the later one has the greater id, and comes first.
     for (const batch of batchesOf(changed.sort(([one], [other]) => (one < other ? -1 : 1))))
       await this.#index(call, batch);
+    if (isWhole && changed.length > Math.max(FILES_AT_ONCE, present.size / 2)) await this.#store.compact();
     this.#cursor = cursor;
-    if (present.has(main)) this.#main = main;
-    if (!gone.includes(main)) return;
-    // It may only have been given another spelling.
-    this.#main = undefined;
-    await this.sync(call);
   }
 
   async #index({ workspace }: Call, batch: [string, WalkedFile][]): Promise<void> {

@@ -12,14 +12,7 @@ export interface Evidence {
 
 export type Scored<Found> = Found & { score: number };
 
-const DAY_MS = 86_400_000;
 const SNIPPET_CHARS = 700;
-
-/** What a note of this day still counts. One without a day, such as MEMORY.md, never fades. */
-export function freshness(day: string | null | undefined, today: string, halfLifeDays: number | undefined): number {
-  const age = (Date.parse(today) - Date.parse(day ?? today)) / DAY_MS;
-  return halfLifeDays && age > 0 ? 0.5 ** (age / halfLifeDays) : 1;
-}
 
 /** Any keyword hit reaches the default `minScore`, so embeddings reorder such hits and add others but hide none. */
 export function scoreOf({ relevance, similarity }: Evidence, { isHybrid, vectorShare }: Ranking): number {

@@ -1,7 +1,7 @@
 // How well a chunk's words answer a query, in two steps: a rough one over the index, and a close look at the best.
+import type { Holders } from "./candidates.ts";
 import type { Chunk } from "./chunks.ts";
 import type { Clue, Query } from "./query.ts";
-import type { Holders } from "./store.ts";
 import { normalized, spacedPieces, spacedTerms } from "./terms.ts";
 
 export interface Weighed extends Clue {

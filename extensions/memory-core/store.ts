@@ -13,20 +13,7 @@ export interface Document {
   chunks: Chunk[];
 }
 
-export interface StoredChunk extends Chunk {
-  id: number;
-  path: string;
-  origin: Document["origin"];
-  day: string | null;
-}
-
-export interface Holders {
-  ids: number[];
-  count: number;
-  /** Of all chunks. */
-  total: number;
-}
-
+export type Counts = Record<"files" | "sessions" | "chunks" | "embedded", number>;
 export type Tables = Record<"facts" | "documents" | "chunks" | "terms" | "sketches", string>;
 
 const CHUNKS_AT_ONCE = 200;
@@ -37,6 +24,8 @@ export const titleOf = (path: string): string => path.replace(/^.*\/|\.md$/gi, "
 export class Store {
   readonly db: SqlDatabase;
   readonly tables: Tables;
+  /** Grows whenever chunks are added or removed. */
+  revision = 0;
   readonly #agentId: string;
 
   constructor(db: SqlDatabase, agentId: string) {
@@ -108,6 +97,7 @@ export class Store {
   async remove(paths: string[]): Promise<void> {
     for (let done = 0; done < paths.length; done += CHUNKS_AT_ONCE) {
       await this.db.batch(this.#removing(paths.slice(done, done + CHUNKS_AT_ONCE)));
+      this.revision++;
     }
   }
 
@@ -155,47 +145,18 @@ export class Store {
         ...this.#adding(chunks.slice(done, done + CHUNKS_AT_ONCE)),
         stamping(done + CHUNKS_AT_ONCE >= chunks.length),
       ]);
+      this.revision++;
     }
   }
 
-  /** For each, the latest `most` of the chunks that hold all of its terms, and an estimate of how many do. */
-  async holders(wanted: { terms: string[]; most: number }[]): Promise<Holders[]> {
-    const { terms, chunks } = this.tables;
-    const extent = `SELECT (SELECT count(*) FROM ${chunks}) AS total, (SELECT min(id) FROM ${chunks}) AS first,
-      (SELECT max(id) FROM ${chunks}) AS last`;
-    const sql = `SELECT json_group_array(rowid) AS ids FROM (SELECT rowid FROM ${terms}(?) ORDER BY rowid DESC LIMIT ?)`;
-    const [all, ...lists] = await this.db.batch([
-      { sql: extent },
-      // No term has a quotation mark in it.
-      ...wanted.map((each) => ({ sql, params: [each.terms.map((term) => `"${term}"`).join(" "), each.most] })),
-    ]);
-    const { total, first, last } = (all?.rows[0] ?? {}) as { total: number; first: number; last: number };
-    return wanted.map(({ most }, index) => {
-      const ids: number[] = JSON.parse(String(lists[index]?.rows[0]?.ids));
-      const shareSeen = (last + 1 - (ids[most - 1] ?? first)) / (last + 1 - first);
-      return { ids, count: Math.min(total, ids.length / shareSeen), total };
-    });
+  /** Joins the segments that FTS5 wrote, each of which a search must look in. It rewrites them all. */
+  async compact(): Promise<void> {
+    await this.db.run(`INSERT INTO ${this.tables.terms} (${this.tables.terms}) VALUES ('optimize')`);
   }
 
-  /** Of these chunks, in their order, the first `limit` that have neither expired nor been superseded. */
-  current(ids: number[], now: string, limit: number): Promise<{ id: number; day: string | null }[]> {
-    const { chunks } = this.tables;
-    const sql = `SELECT own.id, own.day FROM json_each(?1) AS wanted CROSS JOIN ${chunks} AS own ON own.id = wanted.value
-      WHERE coalesce(own.expires, ?2) >= ?2
-      AND NOT EXISTS (SELECT 1 FROM ${chunks} AS later WHERE later.source = own.source AND later.date > own.date)
-      LIMIT ?3`;
-    return this.db.all(sql, [JSON.stringify(ids), now, limit]);
-  }
-
-  chunks(ids: number[]): Promise<StoredChunk[]> {
-    const sql = `SELECT id, path, origin, day, startLine, endLine, heading, text FROM ${this.tables.chunks}
-      WHERE id IN (SELECT value FROM json_each(?))`;
-    return this.db.all(sql, [JSON.stringify(ids)]);
-  }
-
-  async counts(): Promise<{ files: number; sessions: number; chunks: number; embedded: number }> {
+  async counts(): Promise<Counts> {
     const { documents, chunks, sketches } = this.tables;
-    const [row] = await this.db.all<{ files: number; sessions: number; chunks: number; embedded: number }>(`SELECT
+    const [row] = await this.db.all<Counts>(`SELECT
       (SELECT count(*) FROM ${documents} WHERE origin = 'memory') AS files,
       (SELECT count(*) FROM ${documents} WHERE origin = 'sessions') AS sessions,
       (SELECT count(*) FROM ${chunks}) AS chunks, (SELECT count(*) FROM ${sketches}) AS embedded`);

@@ -12,10 +12,13 @@ export const PIECE = new RegExp(`(${RUN.source})|${SPACED.source}`, "gv");
 export const TERM_MARKS = "-_.:/@+#=~";
 
 const JOINT = /[-_.:/@+#]+|(?<=\p{Ll})(?=\p{Lu})/u;
+const MARK = /\p{M}/u;
 const LETTER_WITH_MARKS = /\P{M}\p{M}*/gu;
 /** Accents, and the vowel points of Hebrew and Arabic. The marks of Thai, kana and Indic scripts tell words apart. */
 const ACCENTS = /[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]/g;
 const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
+/** Notes are full of them, and few come twice. */
+const NUMBER = /^\d{1,20}$/;
 const MAX_TERM_CHARS = 128;
 const PREFIX_CHARS = 5;
 const MAX_REMEMBERED_PIECES = 50_000;
@@ -74,19 +77,20 @@ export function takeApart(piece: string): { whole: string | undefined; words: Wo
   return { whole: isJoined ? folded(piece) : undefined, words };
 }
 
-export const lettersOf = (run: string): string[] => run.match(LETTER_WITH_MARKS) ?? [];
+export const lettersOf = (run: string): string[] => (MARK.test(run) ? (run.match(LETTER_WITH_MARKS) ?? []) : [...run]);
 export const pairsOf = (letters: string[]): string[] => letters.slice(1).map((letter, at) => letters[at] + letter);
 
 const remembered = new Map<string, string[]>();
 
 export function spacedTerms(piece: string): string[] {
+  if (NUMBER.test(piece)) return [piece];
   const known = remembered.get(piece);
   if (known) return known;
   const { whole, words } = takeApart(piece);
   // So that "GitHub" is found as "github", and a key by its name alone in "host:port" or a path.
   const joined = whole ? [whole, ...whole.split(/[:/@]+/)].filter(Boolean) : [];
   const all = [...words, ...joined.filter((each) => !JOINT.test(each)).map(wordTerms)];
-  const terms = [...joined, ...all.flatMap(({ root, exact, prefix }) => [root, exact, prefix ?? root])];
+  const terms = [...new Set([...joined, ...all.flatMap(({ root, exact, prefix }) => [root, exact, prefix ?? root])])];
   if (remembered.size >= MAX_REMEMBERED_PIECES) remembered.clear();
   remembered.set(piece, terms);
   return terms;
@@ -99,9 +103,10 @@ export const spacedPieces = (text: string): string[] => text.match(SPACED) ?? []
 export function termsOf(text: string): Set<string> {
   const terms = new Set<string>();
   const plain = normalized(text);
-  for (const piece of spacedPieces(plain)) for (const term of spacedTerms(piece)) terms.add(term);
+  for (const piece of new Set(spacedPieces(plain))) for (const term of spacedTerms(piece)) terms.add(term);
   for (const letters of (plain.match(RUN) ?? []).map(lettersOf)) {
-    for (const term of [...letters, ...pairsOf(letters)]) terms.add(term);
+    for (const letter of letters) terms.add(letter);
+    for (const pair of pairsOf(letters)) terms.add(pair);
   }
   return terms;
 }

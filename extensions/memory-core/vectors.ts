@@ -1,46 +1,61 @@
 // Embeddings: kept by model and text, so that no text is paid for twice, and tied to chunks through their sketches.
 import type { SqlStatement } from "claw/sdk";
-import { sketchOf } from "./sketch.ts";
+import { type Sketches, sketchOf } from "./sketch.ts";
 import type { Store } from "./store.ts";
 
 const TEXTS_AT_ONCE = 64;
-/** So many of the nearest sketches have their real distance worked out. */
-const SHORTLIST = 200;
+const SKETCHES_AT_ONCE = 50_000;
 
 export async function hashOf(text: string): Promise<string> {
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
   return btoa(String.fromCharCode(...new Uint8Array(digest, 0, 18)));
 }
 
+/** How far one model has got. */
+interface Progress {
+  model: string;
+  /** Chunks up to this id have an embedding. */
+  chunk: number;
+  /** Numbers in each, once that has been checked against those that are kept. */
+  size?: number;
+  /** The store's revision when none was found lacking. */
+  filledAt?: number;
+}
+
 export class Vectors {
   readonly #store: Store;
-  /** Chunks up to this id have an embedding by this model. */
-  #reached = { model: "", chunk: 0 };
+  #progress: Progress | undefined;
+  #isClosed = false;
+  #held: { state: string; pages: Sketches[] } | undefined;
 
   constructor(store: Store) {
     this.#store = store;
   }
 
-  /** Unties those of any other model. A server that now gives another size for the same name has another model too. */
-  async switchTo(model: string, size?: number): Promise<void> {
-    const { db, tables } = this.#store;
-    const untie = { sql: `DELETE FROM ${tables.sketches}` };
-    if (this.#reached.model !== model) {
-      if ((await this.#store.fact("model")) !== model) await db.batch([untie, this.#store.setting("model", model)]);
-      this.#reached = { model, chunk: 0 };
-    }
-    if (size === undefined) return;
-    const [kept] = await db.all("SELECT length(vector) / 4 AS size FROM vectors WHERE model = ? LIMIT 1", [model]);
-    if (kept && kept.size !== size) await this.discard(model);
+  /** The index is being made again, so the ids that work under way has in hand will be other chunks'. */
+  close(): void {
+    this.#isClosed = true;
   }
 
-  async discard(model: string): Promise<void> {
+  isFilled(model: string): boolean {
+    return this.#progress?.model === model && this.#progress.filledAt === this.#store.revision;
+  }
+
+  /** Unties those of any other model. A server that now gives another size for the same name has another model too. */
+  async switchTo(model: string, size?: number): Promise<Progress> {
     const { db, tables } = this.#store;
-    await db.batch([
-      { sql: `DELETE FROM ${tables.sketches}` },
-      { sql: "DELETE FROM vectors WHERE model = ?", params: [model] },
-    ]);
-    this.#reached = { model, chunk: 0 };
+    const untie = { sql: `DELETE FROM ${tables.sketches}` };
+    if (this.#progress?.model !== model) {
+      if ((await this.#store.fact("model")) !== model) await db.batch([untie, this.#store.setting("model", model)]);
+      this.#progress = { model, chunk: 0 };
+    }
+    const progress = this.#progress;
+    if (size === undefined || size === progress.size) return progress;
+    const [kept] = await db.all("SELECT length(vector) / 4 AS size FROM vectors WHERE model = ? LIMIT 1", [model]);
+    if (!kept || kept.size === size) return Object.assign(progress, { size });
+    await db.batch([untie, { sql: "DELETE FROM vectors WHERE model = ?", params: [model] }]);
+    this.#progress = { model, chunk: 0, size };
+    return this.#progress;
   }
 
   /** Embeds some of the chunks that have no embedding yet. `embed` gives undefined when it fails. */
@@ -49,14 +64,17 @@ export class Vectors {
     embed: (texts: string[]) => Promise<Float32Array[] | undefined>,
   ): Promise<"done" | "more" | "failed"> {
     const { db, tables } = this.#store;
-    await this.switchTo(model);
-    const reached = this.#reached;
+    const progress = await this.switchTo(model);
+    const { revision } = this.#store;
     const rows = await db.all<{ id: number; heading: string; text: string }>(
       `SELECT id, heading, text FROM ${tables.chunks} WHERE id > ? AND id NOT IN (SELECT chunk FROM ${tables.sketches})
         ORDER BY id LIMIT ${TEXTS_AT_ONCE}`,
-      [reached.chunk],
+      [progress.chunk],
     );
-    if (rows.length === 0) return "done";
+    if (rows.length === 0) {
+      progress.filledAt = revision;
+      return "done";
+    }
     const chunks = await Promise.all(
       rows.map(async ({ id, heading, text }) => {
         const whole = heading ? `${heading}\n${text}` : text;
@@ -73,7 +91,7 @@ export class Vectors {
     const missing = new Map(chunks.filter(({ hash }) => !byHash.has(hash)).map(({ hash, text }) => [hash, text]));
     const made = missing.size > 0 ? await embed([...missing.values()]) : [];
     if (!made) return "failed";
-    if (this.#reached.model === model) await this.switchTo(model, made[0]?.length);
+    if (this.#progress === progress) await this.switchTo(model, made[0]?.length);
     const statements: SqlStatement[] = [...missing.keys()].map((hash, index) => {
       byHash.set(hash, made[index] as Float32Array);
       return { sql: "INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", params: [model, hash, made[index]] };
@@ -81,27 +99,29 @@ export class Vectors {
     // While the provider worked, a chunk may have gone or the model changed.
     const tie = `INSERT OR REPLACE INTO ${tables.sketches} SELECT chunk.id, vectors.id, ? FROM ${tables.chunks} AS chunk, vectors
       WHERE chunk.id = ? AND model = ? AND hash = ?`;
-    for (const { id, hash } of this.#reached.model === model ? chunks : []) {
+    for (const { id, hash } of this.#progress === progress && !this.#isClosed ? chunks : []) {
       statements.push({ sql: tie, params: [sketchOf(byHash.get(hash) as Float32Array), id, model, hash] });
     }
     if (statements.length > 0) await db.batch(statements);
-    reached.chunk = rows.at(-1)?.id ?? 0;
+    progress.chunk = rows.at(-1)?.id ?? 0;
     return "more";
   }
 
-  /** The cosine with the query of the nearest chunks and of those in `also`, by id, the greatest first. */
-  async near(model: string, query: Float32Array, also: number[]): Promise<Map<number, number>> {
-    const { db, tables } = this.#store;
-    const rows = await db.all<{ id: number; similarity: number | null }>(
-      `SELECT chunk AS id, 1 - vec_distance_cosine(vectors.vector, ?1) AS similarity
-        FROM ${tables.sketches} AS sketch CROSS JOIN vectors ON vectors.id = sketch.vector
-        WHERE +model = ?2 AND length(vectors.vector) = length(?1) AND chunk IN (
-          SELECT value FROM json_each(?3) UNION ALL SELECT chunk FROM (
-            SELECT chunk FROM ${tables.sketches} ORDER BY vec_distance_hamming(vec_bit(bits), vec_bit(?4)) LIMIT ${SHORTLIST}))`,
-      [query, model, JSON.stringify(also), sketchOf(query)],
-    );
-    const pairs = rows.map(({ id, similarity }): [number, number] => [id, similarity ?? 0]);
-    return new Map(pairs.sort((one, other) => other[1] - one[1]));
+  /** Held here until they change, as SQLite takes ten times as long to compare them all. */
+  async sketches(): Promise<Sketches[]> {
+    const { db, tables, revision } = this.#store;
+    const state = JSON.stringify([revision, this.#progress]);
+    if (this.#held?.state === state) return this.#held.pages;
+    const sql = `SELECT json_group_array(chunk) AS ids, CAST(group_concat(bits, '') AS BLOB) AS bits
+      FROM (SELECT chunk, bits FROM ${tables.sketches} WHERE chunk > ? ORDER BY chunk LIMIT ${SKETCHES_AT_ONCE})`;
+    const pages: Sketches[] = [];
+    for (let after: number | undefined = 0; after !== undefined; after = pages.at(-1)?.ids[SKETCHES_AT_ONCE - 1]) {
+      const [row] = await db.all<{ ids: string; bits: Uint8Array | null }>(sql, [after]);
+      if (!row?.bits) break;
+      pages.push({ ids: JSON.parse(row.ids), bits: new Uint32Array(row.bits.buffer) });
+    }
+    this.#held = { state, pages };
+    return pages;
   }
 
   /** Of the embeddings that no agent's chunk uses, keeps the newest `spare`. */

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSy
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { OWNER, sharedCalendarRig } from "../support/calendar.ts";
 import { createHome } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
 import { call, callAll, install, pluginFiles, sharedChats } from "../support/scenario.ts";
@@ -32,13 +33,13 @@ describe("with a gateway", () => {
       [`memory/${daysAgo(0)}.md`]: `- began-today\n${"- filler\n".repeat(5000)}- ended-today\n- lapsed-note [expires: 2020-01-01]`,
       [`memory/${daysAgo(1)}.md`]: "\ufeff- from-yesterday\r\n",
       [`memory/${daysAgo(2)}.md`]: "- too-old",
-      "MEMORY.md": "- lasting-fact\n- lapsed-fact [expires: 2020-01-01]\n",
+      "MEMORY.md": `- lasting-fact\n${"- filler\n".repeat(40_000)}- lapsed-fact [expires: 2020-01-01]\n- newest-fact\n`,
     });
     await client.say("go on");
     const { system, lastUserText } = model.requests.at(-1);
     expect(lastUserText).toMatch(/began-today.*ended-today.*from-yesterday/s);
     expect(lastUserText.length).toBeLessThan(4000);
-    expect(system).toContain("lasting-fact");
+    expect(system).toMatch(/lasting-fact.*Shortened.*newest-fact/s);
     expect(system + lastUserText).not.toMatch(/too-old|lapsed-/);
     expect(system).not.toContain("from-yesterday");
     for (const key of [client.session, "agent:main:telegram:group:7", "agent:main:subagent:7"]) {
@@ -66,6 +67,7 @@ describe("with a gateway", () => {
     renameSync(file("memory/trips"), file("memory/travel"));
     expect(await found(client, "苏州")).toEqual(["memory/travel/a.md"]);
     rmSync(file("memory/travel/a.md"));
+    expect(await memory(home, "status")).toMatchObject([{ status: { files: 1 } }]);
     expect(await found(client, "苏州")).toEqual([]);
     renameSync(file("MEMORY.md"), file("memory.md"));
     expect(await found(client, "lasting")).toEqual(["memory.md"]);
@@ -134,6 +136,10 @@ describe("with a gateway", () => {
     expect((await used(reader, "memory_get", { path: hit.path, lines: 1 })).text).toBe(
       "User: The locker is called axolotl",
     );
+    await reader.request("sessions.delete", { key: "agent:main:plain" });
+    await set(home, "session.maintenance.resetArchiveRetention", "1ms");
+    await home.arrange(["sessions", "cleanup", "--enforce"]);
+    expect(await snippets()).toEqual([]);
   });
 
   test("embeddings find by meaning, are paid for once, follow the model, and are done without while it is down", async () => {
@@ -184,7 +190,7 @@ describe("with a gateway", () => {
     writeFiles(home.workspace, { "memory/slow.md": "tortoise" });
     await set(home, "memory.search", { provider: "openai", model: "local", remote, sync: { watch: false } });
     const search = () => used(client, "memory_search", { query: "tortoise" });
-    const expected = { results: [{ path: "memory/slow.md" }], warning: "openai gave no embedding within 2 s" };
+    const expected = { results: [{ path: "memory/slow.md" }], warning: "openai gave no embedding within 4 s" };
     await expect.poll(search, POLL).toMatchObject(expected);
     const count = asked.length;
     expect(await search()).toMatchObject(expected);
@@ -227,6 +233,35 @@ describe("with a gateway", () => {
   });
 });
 
+describe("across the night", () => {
+  const parts = sharedCalendarRig({
+    now: "2027-03-11T21:00+09:00",
+    config: {
+      agents: { defaults: { userTimezone: "Asia/Tokyo", heartbeat: { every: "0m" } } },
+      hooks: { internal: { enabled: true, entries: { "session-memory": { enabled: true } } } },
+    },
+  });
+
+  test("yesterday's task is in the first message after the reset, from the notes and from the talk itself", async () => {
+    const rig = await parts(() => "Will do");
+    const say = async (text) => {
+      await rig.ask({ from: OWNER, text });
+      return rig.model.requests.at(-1);
+    };
+    writeFiles(rig.home.workspace, {
+      "memory/2027-03-11.md": `${"- filler\n".repeat(500)}- tax-return is half done`,
+      "memory/2027-03-12.md": "- filler\n".repeat(500),
+    });
+    await say("Next comes the pension-form");
+    await rig.travel("2027-03-12T08:00+09:00");
+    const { lastUserText, messages } = await say("Go on with yesterday's task");
+    expect(messages.filter(({ role }) => role === "assistant")).toEqual([]);
+    expect(lastUserText).toMatch(/tax-return.*pension-form.*Go on/s);
+    // Or each day's notes would be copied into the next day's.
+    expect(rig.home.read("workspace/memory/2027-03-12-0800.md")).not.toContain("tax-return");
+  });
+});
+
 test("without a gateway, each agent's notes are searched apart, and a damaged index makes itself again", async () => {
   const home = createHome({
     config: { agents: { list: [{ id: "main" }, { id: "work" }, { id: "new" }] } },
@@ -240,12 +275,13 @@ test("without a gateway, each agent's notes are searched apart, and a damaged in
   expect(await run("search", "--agent", "work", "--query", "dentist")).toMatch(
     /^0\.\d+ memory\/a.md:1-1\nDentist invoice\n$/,
   );
+  writeFiles(home.path, { "workspace-work/memory/b.md": "Added since" });
   const databases = readdirSync(home.path, { recursive: true }).filter((name) => /\/.*\.sqlite$/.test(name));
   expect(databases).toHaveLength(1);
   writeFileSync(join(home.path, databases[0]), "not a database ".repeat(1000));
   expect(JSON.parse(await run("status", "--json"))).toMatchObject([
     { agentId: "main", status: { files: 1, mode: "keyword", warning: "no embedding provider is set up" } },
-    { agentId: "work", status: { files: 1 } },
+    { agentId: "work", status: { files: 2 } },
     { agentId: "new", status: { files: 0 } },
   ]);
 });

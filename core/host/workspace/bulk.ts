@@ -1,4 +1,4 @@
-// Many files under one reading of the rules. Each step is asynchronous, so that other sessions go on meanwhile.
+// Many files under one reading of the rules. Each step is short, so that other sessions go on meanwhile.
 import type { Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ClawError } from "../../../sdk/protocol/error.ts";
@@ -21,7 +21,7 @@ export interface Walking {
 }
 
 const MAX_DEPTH = 32;
-const FILES_AT_ONCE = 32;
+const FILES_AT_ONCE = 100;
 /** Larger files are read one by one. */
 const SMALL_FILE_BYTES = 256 * 1024;
 const skipping = ignoring("ENOENT", "ESTALE", "EACCES", "EPERM");
@@ -63,7 +63,7 @@ export async function walkFiles(view: BulkFiles, paths: string[], walking: Walki
       const walked = entries.filter(({ name }) => isWalked(name));
       for (const group of inGroups(walked.filter((entry) => entry.isFile() && isWanted(entry.name)))) {
         const names = group.map(({ name }) => name).filter((name) => mayRead(rules, folder, name));
-        const found = await Promise.all(names.map((name) => folder.lstat(name).catch(() => undefined)));
+        const found = await folder.lstatEach(names);
         for (const [index, name] of names.entries()) take(rules, pathBelow(path, name), found[index]);
       }
       for (const { name } of walked.filter((entry) => entry.isDirectory() && depth < MAX_DEPTH)) {
@@ -83,43 +83,30 @@ export async function walkFiles(view: BulkFiles, paths: string[], walking: Walki
   return { files: [...files.values()], refused };
 }
 
-/** Undefined for whatever needs a closer look, such as a link. */
-async function readSmall(rules: WorkspaceRules, folder: Folder, name: string): Promise<Uint8Array | undefined> {
-  if (!mayRead(rules, folder, name)) return undefined;
-  const file = await folder.openFile(name);
-  try {
-    const stats = await file.stat();
-    if (!stats.isFile() || stats.size > SMALL_FILE_BYTES || isHiddenTwin(rules, stats)) return undefined;
-    const { buffer, bytesRead } = await file.read(new Uint8Array(stats.size), 0, stats.size, 0);
-    return bytesRead === stats.size ? buffer : undefined;
-  } finally {
-    await file.close();
-  }
-}
-
 /** The contents of as many of these files as fit in one message, from the first on. Null for one that cannot be read. */
 export async function readMany(view: BulkFiles, paths: string[]): Promise<(Uint8Array | null)[]> {
   const byFolder = Map.groupBy(paths, dirname);
   const small = new Map<string, Uint8Array | undefined>();
   let held = 0;
-  const visit = async (parent: string, place: Found): Promise<void> => {
+  const visit = async (parent: string, { rules, ...place }: Found): Promise<void> => {
     if (!place.stats?.isDirectory()) return;
-    const folder = await place.folder.enter(place.name);
-    const read = async (path: string): Promise<void> => {
-      const bytes = await readSmall(place.rules, folder, basename(path)).catch(() => undefined);
-      small.set(path, bytes);
-      held += bytes?.length ?? 0;
+    const accepts = (stats: Stats): boolean => {
+      if (stats.size > SMALL_FILE_BYTES || held >= MAX_FILE_TRANSFER_BYTES || isHiddenTwin(rules, stats)) return false;
+      held += stats.size;
+      return true;
     };
-    for (const group of inGroups(byFolder.get(parent) ?? [])) {
-      if (held < MAX_FILE_TRANSFER_BYTES) await Promise.all(group.map(read));
-    }
-    await folder.close();
+    const folder = await place.folder.enter(place.name);
+    const allowed = (byFolder.get(parent) ?? []).filter((path) => mayRead(rules, folder, basename(path)));
+    const names = allowed.map((path) => basename(path));
+    const contents = await folder.readEach(names, accepts).finally(() => folder.close());
+    for (const [index, path] of allowed.entries()) small.set(path, contents[index]);
   };
   await view.survey({ verb: "read", paths: [...byFolder.keys()], inPlaceOf: paths }, visit);
 
   const contents: (Uint8Array | null)[] = [];
   let room = MAX_FILE_TRANSFER_BYTES;
   for (const path of paths) {
+    // Whatever needs a closer look, such as a link, is read the usual way.
     const bytes = small.get(path) ?? (await view.read(path).catch(() => null));
     room -= bytes?.length ?? 0;
     if (room < 0) break;

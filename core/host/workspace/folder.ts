@@ -5,9 +5,21 @@
 // written outside. Its other calls take no such flag, so they run between two checks that the path still names this
 // folder. A process that swaps a link in and back out between the two could misdirect that one call.
 import { randomBytes } from "node:crypto";
-import { constants, type Dirent, type FSWatcher, type Stats, watch } from "node:fs";
+import {
+  closeSync,
+  constants,
+  type Dirent,
+  type FSWatcher,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readSync,
+  type Stats,
+  watch,
+} from "node:fs";
 import * as fs from "node:fs/promises";
 import { basename, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { errorCode } from "../../../sdk/protocol/error.ts";
 import { isHeld, isPinned } from "./pins.ts";
 
@@ -15,6 +27,8 @@ const { O_RDONLY, O_WRONLY, O_APPEND, O_CREAT, O_EXCL, O_TRUNC, O_DIRECTORY, O_N
   constants;
 const O_NOFOLLOW_ANY = 0x2000_0000;
 const NO_LINKS = process.platform === "darwin" ? O_NOFOLLOW_ANY : O_NOFOLLOW;
+const TO_READ = O_RDONLY | O_NONBLOCK | O_NOCTTY;
+const SLICE_MS = 2;
 
 /** An error shaped like Node's, so that one table puts both into words. */
 export const failure = (code: string): Error => Object.assign(new Error(code), { code });
@@ -46,11 +60,30 @@ export class Folder {
 
   /** Opens a regular file. Does not block if a FIFO has taken its place. */
   async openFile(name: string): Promise<fs.FileHandle> {
-    return this.#open(name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    return this.#open(name, TO_READ);
   }
 
   lstat(name: string): Promise<Stats | undefined> {
     return this.#within((at) => fs.lstat(at(name)).catch(ignoring("ENOENT")));
+  }
+
+  lstatEach(names: string[]): Promise<(Stats | undefined)[]> {
+    return this.#each(names, (path) => lstatSync(path));
+  }
+
+  /** Undefined for a link, and for whatever else is no regular file that `accepts` wants. */
+  readEach(names: string[], accepts: (stats: Stats) => boolean): Promise<(Uint8Array | undefined)[]> {
+    return this.#each(names, (path) => {
+      const file = openSync(path, TO_READ | NO_LINKS);
+      try {
+        const stats = fstatSync(file);
+        if (!stats.isFile() || !accepts(stats)) return undefined;
+        const bytes = new Uint8Array(stats.size);
+        return readSync(file, bytes) === stats.size ? bytes : undefined;
+      } finally {
+        closeSync(file);
+      }
+    });
   }
 
   /** Undefined when it is no longer a link. */
@@ -134,6 +167,28 @@ export class Folder {
 
   close(): Promise<void> {
     return this.#handle.close();
+  }
+
+  /**
+   * Undefined for each that fails. It works in short slices on this thread: for a small file the way through the pool of
+   * threads costs more than the work, and thousands of them would keep other sessions' files waiting there.
+   */
+  #each<Result>(names: string[], act: (path: string) => Result): Promise<(Result | undefined)[]> {
+    return this.#within(async (at) => {
+      const results: (Result | undefined)[] = [];
+      while (results.length < names.length) {
+        await setImmediate();
+        const end = performance.now() + SLICE_MS;
+        do {
+          try {
+            results.push(act(at(names[results.length] as string)));
+          } catch {
+            results.push(undefined);
+          }
+        } while (results.length < names.length && performance.now() < end);
+      }
+      return results;
+    });
   }
 
   async #overwrite(name: string, fill: (file: fs.FileHandle) => Promise<void>): Promise<void> {

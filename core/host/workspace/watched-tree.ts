@@ -2,12 +2,13 @@
 // so a watcher learns nothing that it could not have read.
 import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
-import type { FSWatcher } from "node:fs";
+import type { FSWatcher, Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import type { Changes, Walked, WalkedFile } from "../../../sdk/protocol/trees.ts";
+import { resolveUserPath } from "../../state/paths.ts";
+import { lookAt } from "../container/masks.ts";
 import { type BulkFiles, isWalked, pathBelow, stampOfFile, walkFiles } from "./bulk.ts";
 import type { Folder } from "./folder.ts";
-import type { Found } from "./view.ts";
 
 /** Half of the fewest that Linux gives a user. A tree with a folder past it is walked each time instead. */
 const MAX_WATCHERS = 4096;
@@ -20,7 +21,7 @@ const all = { watchers: 0, events: 0 };
 
 const isBelow = (folder: string, path: string): boolean => path.startsWith(pathBelow(folder, ""));
 
-function identityOf({ path, stats }: Found): string {
+function identityOf(path: string, stats: Stats | undefined): string {
   if (!stats) return "";
   return `${path} ${stats.isDirectory() ? `${stats.dev}:${stats.ino}:${stats.birthtimeMs}` : stampOfFile(stats)}`;
 }
@@ -38,6 +39,8 @@ export class WatchedTree extends EventEmitter<{ stirred: [] }> {
   /** For each root, the deepest folder above it that exists. */
   readonly #above = new Map<string, FSWatcher | undefined>();
   #identities = new Map<string, string>();
+  /** The real path of each root that was found with no link on the way. */
+  #plainPaths = new Map<string, string>();
   #suspects = new Set<string>();
   #refused: Walked["refused"] = [];
   #version = 0;
@@ -57,6 +60,10 @@ export class WatchedTree extends EventEmitter<{ stirred: [] }> {
     return this.#suspects.size > 0;
   }
 
+  get #cursor(): string {
+    return `${this.#id}:${this.#version}`;
+  }
+
   /** Has the next look take in everything. */
   doubt(): void {
     this.#suspects = new Set(this.#roots);
@@ -64,7 +71,10 @@ export class WatchedTree extends EventEmitter<{ stirred: [] }> {
 
   /** Includes every change that was made before the call. */
   changesSince(cursor: string | undefined, view: BulkFiles): Promise<Changes> {
-    const changes = this.#last.then(() => this.#refresh(view)).then(() => this.#since(cursor));
+    const changes = this.#last.then(async () => {
+      if (cursor !== this.#cursor || !(await this.#isUnchanged())) await this.#refresh(view);
+      return this.#since(cursor);
+    });
     this.#last = changes.catch(() => this.doubt());
     return changes;
   }
@@ -86,16 +96,30 @@ export class WatchedTree extends EventEmitter<{ stirred: [] }> {
       if (file) files.push(file);
       else if (!isWhole) removed.push(path);
     }
-    return { cursor: `${this.#id}:${this.#version}`, isWhole, files, removed, refused: this.#refused };
+    return { cursor: this.#cursor, isWhole, files, removed, refused: this.#refused };
   }
 
-  async #refresh(view: BulkFiles): Promise<void> {
-    const unreachable = await this.#checkRoots(view);
+  async #takeEvents(): Promise<void> {
     // Lets the event loop read the events that the kernel still holds.
     await setImmediate();
     await setImmediate();
     if (this.isBlind || all.events - this.#eventsSeen > BURST_EVENTS) this.doubt();
     this.#eventsSeen = all.events;
+  }
+
+  /** Most looks find nothing. This says so without opening anything, and so without a decision to record. */
+  async #isUnchanged(): Promise<boolean> {
+    await this.#takeEvents();
+    const isAsFound = (root: string): boolean => {
+      const path = this.#plainPaths.get(root);
+      return path !== undefined && identityOf(path, lookAt(path)) === this.#identities.get(root);
+    };
+    return !this.isStirred && this.#roots.every(isAsFound);
+  }
+
+  async #refresh(view: BulkFiles): Promise<void> {
+    const unreachable = await this.#checkRoots(view);
+    await this.#takeEvents();
     const suspects = [...this.#suspects];
     this.#suspects.clear();
     const folders = suspects.filter((path) => this.#folders.has(path));
@@ -124,8 +148,10 @@ export class WatchedTree extends EventEmitter<{ stirred: [] }> {
   /** A root may come to be, or to lead elsewhere, through a change that no watcher below it sees. */
   async #checkRoots(view: BulkFiles): Promise<Walked["refused"]> {
     const identities = new Map<string, string>();
+    this.#plainPaths.clear();
     const refused = await view.survey({ verb: "watch", paths: this.#roots }, async (root, place) => {
-      identities.set(root, identityOf(place));
+      identities.set(root, identityOf(place.path, place.stats));
+      if (resolveUserPath(root, place.rules.root) === place.path) this.#plainPaths.set(root, place.path);
       const next = (place.missing[0] ?? place.name).toLowerCase();
       this.#watch(this.#above, root, place.folder, (name) => {
         if (name === undefined || name.toLowerCase() === next) this.#suspect(root);

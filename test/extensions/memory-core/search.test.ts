@@ -1,6 +1,7 @@
 // Searching, in this process over real SQLite. The sandbox, the files and the providers are in test/e2e/memory.test.ts.
 import { DatabaseSync } from "node:sqlite";
 import fc from "fast-check";
+import { getLoadablePath } from "sqlite-vec";
 import { describe, expect, test } from "vitest";
 import { chunksOf, linesOf } from "../../../extensions/memory-core/chunks.ts";
 import { Embedder } from "../../../extensions/memory-core/embedder.ts";
@@ -9,14 +10,16 @@ import { search } from "../../../extensions/memory-core/search.ts";
 import { settingsOf } from "../../../extensions/memory-core/settings.ts";
 import { sketchOf } from "../../../extensions/memory-core/sketch.ts";
 import { Store } from "../../../extensions/memory-core/store.ts";
+import { Vectors } from "../../../extensions/memory-core/vectors.ts";
 import { memoryEntries, withoutLapsed } from "../../../sdk/protocol/memory-entries.ts";
 import { onEnd } from "../../support/lifetime.ts";
 
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
 
 /** Gives a search over these notes. `near` is the cosine of each, by path. */
-async function indexed(notes, memorySearch = {}, near = {}) {
-  const sqlite = new DatabaseSync(":memory:");
+async function indexed(notes, memorySearch = {}, near = undefined) {
+  const sqlite = new DatabaseSync(":memory:", { allowExtension: true });
+  sqlite.loadExtension(getLoadablePath());
   onEnd(() => sqlite.close());
   const run = ({ sql, params = [] }) => {
     if (sql.includes(";")) return { rows: sqlite.exec(sql) ?? [] };
@@ -39,9 +42,13 @@ async function indexed(notes, memorySearch = {}, near = {}) {
       return { path, origin: "memory", stamp: "1", day: dayOf(path), chunks };
     }),
   );
-  const rows = await db.all(`SELECT id, path FROM ${store.tables.chunks}`, []);
-  const cosines = new Map(rows.filter(({ path }) => path in near).map(({ id, path }) => [id, near[path]]));
-  return (query, options = {}) => search(store, settings, { query, ...options }, async () => cosines);
+  const vectors = new Vectors(store);
+  const cosineOf = (text) => near[Object.keys(notes).find((path) => notes[path] === text)] ?? 0;
+  const embed = async (texts) =>
+    texts.map(cosineOf).map((cosine) => Float32Array.of(cosine, Math.sqrt(1 - cosine ** 2)));
+  while (near && (await vectors.fillSome("model", embed)) !== "done");
+  const meaning = near && { model: "model", vector: Float32Array.of(1, 0), sketches: await vectors.sketches() };
+  return Object.assign((query, options = {}) => search(store, settings, { query, ...options }, meaning), { store });
 }
 
 const pathsOf = (results) => results.map(({ path }) => path);
@@ -141,6 +148,26 @@ describe("ranking", () => {
     expect(pathsOf(await (await indexed(notes, {}, near))("QX-771"))).toEqual(["exact", "near"]);
     const byMeaning = await indexed(notes, { query: { hybrid: { enabled: false } } }, near);
     expect(pathsOf(await byMeaning("QX-771"))).toEqual(["near"]);
+  });
+
+  test("the nearest of many is found by meaning alone, unless it has expired", async () => {
+    const others = Array.from({ length: 300 }, (_, at) => [`n${at}`, `Other ${at}`]);
+    const notes = { best: "Automobile", gone: "Van [expires: 2020-01-01]", ...Object.fromEntries(others) };
+    expect(pathsOf(await (await indexed(notes, {}, { best: 0.8, gone: 0.9 }))("car"))).toEqual(["best"]);
+  });
+
+  test("an embedding that arrives after the index was made again is tied to no other chunk", async () => {
+    const { store } = await indexed({ a: "Automobile" });
+    const vectors = new Vectors(store);
+    await vectors.fillSome("model", async () => {
+      vectors.close();
+      await store.prepare("test", true);
+      await store.put([
+        { path: "b", origin: "memory", stamp: "1", chunks: chunksOf(["Soup"], { tokens: 40, overlap: 0 }, []) },
+      ]);
+      return [Float32Array.of(1, 0)];
+    });
+    expect(await store.counts()).toMatchObject({ chunks: 1, embedded: 0 });
   });
 
   test("time decay halves an old daily note's score, hides none, and spares MEMORY.md", async () => {
