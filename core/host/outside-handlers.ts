@@ -41,6 +41,7 @@ export function projectFiles(home: Home, principal: string, project: string, aud
   const onUse = async (path: string): Promise<void> => {
     if (!isInside(project, path)) throw new ClawError("OUT_OF_REACH", "The project folder has been moved");
   };
-  const view = new WorkspaceView({ root: project, grants, home: home.paths, ...ownFiles(home), audit, onUse });
+  const scope = { root: project, isProject: true, grants, home: home.paths, ...ownFiles(home) };
+  const view = new WorkspaceView({ ...scope, audit, onUse });
   return Object.assign(view, { sight: () => project });
 }

@@ -48,10 +48,12 @@ export function toolEndOf(toolCallId: string, content: ContentBlock[], isError: 
 export function replayOf(message: Message & { isSystemEvent?: boolean }): SessionUpdate[] {
   if (message.isSystemEvent) return [];
   if (message.role === "toolResult") return [toolEndOf(message.toolCallId, message.content, message.isError)];
-  if (message.role === "user") return message.content.map((content) => ({ sessionUpdate: "user_message_chunk", content }));
+  if (message.role === "user")
+    return message.content.map((content) => ({ sessionUpdate: "user_message_chunk", content }));
   return message.content.map((block): SessionUpdate => {
     if (block.type === "text") return say(block.text);
-    if (block.type === "toolCall") return { sessionUpdate: "tool_call", ...toolCallOf(block.id, block.name, block.arguments) };
+    if (block.type === "toolCall")
+      return { sessionUpdate: "tool_call", ...toolCallOf(block.id, block.name, block.arguments) };
     return { sessionUpdate: "agent_thought_chunk", content: { type: "text", text: block.thinking } };
   });
 }

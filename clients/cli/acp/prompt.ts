@@ -1,6 +1,6 @@
 // One prompt of the editor's: a run, whose events become session updates and whose approvals become permission requests.
 import { randomUUID } from "node:crypto";
-import * as acp from "@agentclientprotocol/sdk";
+import type * as acp from "@agentclientprotocol/sdk";
 import type { Approval } from "../../../core/policy/approvals.ts";
 import { describeError } from "../../../sdk/protocol/error.ts";
 import { commandLines } from "../approval-text.ts";

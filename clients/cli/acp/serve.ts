@@ -88,7 +88,8 @@ class Bridge {
     const history = await this.#history(sessionId, 1000);
     // One that the editor opened and never wrote to has no transcript.
     if (!history.sessionId && !sessionId.includes(OWN_KEYS)) throw acp.RequestError.sessionNotFound(sessionId);
-    for (const update of history.messages.flatMap(replayOf)) await editor.notify("session/update", { sessionId, update });
+    for (const update of history.messages.flatMap(replayOf))
+      await editor.notify("session/update", { sessionId, update });
     this.#attach(sessionId, params, editor);
     return {};
   }
@@ -106,7 +107,9 @@ class Bridge {
   async prompt({ sessionId, prompt: blocks }: acp.PromptRequest, signal: AbortSignal): Promise<acp.PromptResponse> {
     const session = this.#sessions.get(sessionId);
     if (!session) throw acp.RequestError.sessionNotFound(sessionId);
-    const extraSystemPrompt = this.#options.prefixCwd ? `Sent from an editor that is open in ${session.cwd}` : undefined;
+    const extraSystemPrompt = this.#options.prefixCwd
+      ? `Sent from an editor that is open in ${session.cwd}`
+      : undefined;
     const params = { ...messageOf(blocks), extraSystemPrompt };
     const prompt = new Prompt(sessionId, this.#link, session.editor);
     const cancel = (): void => void prompt.cancel();
@@ -144,7 +147,10 @@ class Bridge {
     const [block] = message?.content ?? [];
     if (state !== "final" || !runId?.startsWith("report:") || block?.type !== "text") return;
     const update = say(`\n\n${block.text}`);
-    this.#sessions.get(sessionId)?.editor.notify("session/update", { sessionId, update }).catch(() => {});
+    this.#sessions
+      .get(sessionId)
+      ?.editor.notify("session/update", { sessionId, update })
+      .catch(() => {});
   }
 }
 
