@@ -1,8 +1,10 @@
 // The allowlist of programs, and what exec policy says of a command. Neither needs a running gateway.
 import { basename, delimiter, resolve } from "node:path";
+import { Devices } from "../../../core/gateway/devices.ts";
+import { findNode, listNodes } from "../../../core/gateway/nodes/directory.ts";
 import { Home } from "../../../core/host/home.ts";
 import { AuditLog } from "../../../core/policy/audit-log.ts";
-import { type AllowEntry, Allowlist } from "../../../core/policy/exec/allowlist.ts";
+import { type AllowEntry, Allowlist, type RulePlace } from "../../../core/policy/exec/allowlist.ts";
 import { decideExec } from "../../../core/policy/exec/decide.ts";
 import { agentWritable, type ResolvePrograms, resolveOnHost } from "../../../core/policy/exec/host-programs.ts";
 import { isInterpreter } from "../../../core/policy/exec/programs.ts";
@@ -18,7 +20,18 @@ import { type JsonOption, print, printJson, printTable, warn } from "../output.t
 interface Scope {
   agent?: string;
   place?: Place;
+  node?: string;
 }
+
+function placeOf({ db, config }: Home, { place, node }: Scope): RulePlace | undefined {
+  if (node === undefined) return place;
+  const nodes = listNodes(new Devices(db), config.current().config, () => false);
+  return `node:${findNode(nodes, node).nodeId}`;
+}
+
+/** `node` stands for each node's own rules too. */
+const isAt = (place: RulePlace, wanted: RulePlace | undefined): boolean =>
+  !wanted || place === wanted || place.startsWith(`${wanted}:`);
 
 const isGlob = (text: string): boolean => /[*?[{]/.test(text);
 
@@ -40,7 +53,7 @@ function record({ db }: Home, action: string, target: string): void {
 const asTyped = (program: string): string =>
   program.includes("/") ? resolveUserPath(program, process.cwd()) : program;
 
-async function patternOf(program: string, { place }: Scope, find: ResolvePrograms): Promise<string> {
+async function patternOf(program: string, { place, node }: Scope, find: ResolvePrograms): Promise<string> {
   if (isGlob(program)) {
     if (/^(~?\/|\*\*\/)/.test(program)) return program;
     throw new ClawError(
@@ -50,7 +63,7 @@ async function patternOf(program: string, { place }: Scope, find: ResolveProgram
     );
   }
   // An image or a node has its own programs, which cannot be looked up from here.
-  if ((place === "container" || place === "node") && program.startsWith("/")) return patternFor(program);
+  if ((place === "container" || place === "node" || node) && program.startsWith("/")) return patternFor(program);
   const [found] = await find([asTyped(program)], process.cwd());
   if (!found) {
     const remedy = "Give one program's name or full path, with no arguments";
@@ -67,15 +80,15 @@ async function patternOf(program: string, { place }: Scope, find: ResolveProgram
 export async function add(program: string, scope: Scope & JsonOption): Promise<void> {
   const { home, allowlist, find } = open(scope);
   const pattern = await patternOf(program, scope, find);
-  const [agentId, place] = [scope.agent?.toLowerCase() ?? "*", scope.place ?? "*"] as const;
+  const [agentId, place] = [scope.agent?.toLowerCase() ?? "*", placeOf(home, scope) ?? "*"] as const;
   const isNew = allowlist.add(agentId, place, [{ pattern }]) > 0;
   if (isNew) record(home, "allowlist.add", pattern);
   if (scope.json) printJson({ agentId, place, pattern });
   else print(`${isNew ? "Allowed" : "Already allowed:"} ${pattern}, with any arguments`);
 }
 
-const isWithin = ({ agent, place }: Scope, entry: AllowEntry): boolean =>
-  (!agent || entry.agentId === agent.toLowerCase()) && (!place || entry.place.split(":")[0] === place);
+const isWithin = (agent: string | undefined, place: RulePlace | undefined, entry: AllowEntry): boolean =>
+  (!agent || entry.agentId === agent.toLowerCase()) && isAt(entry.place, place);
 
 /** Removes every rule for the program, even one that is no longer installed. */
 export async function remove(program: string, scope: Scope): Promise<void> {
@@ -84,7 +97,8 @@ export async function remove(program: string, scope: Scope): Promise<void> {
   const spellings = [program, patternFor(asTyped(program)), found && patternFor(found.path)];
   const isNamed = ({ rule: { pattern } }: AllowEntry): boolean =>
     spellings.includes(pattern) || (!isGlob(program) && basename(pattern) === patternFor(program));
-  const entries = allowlist.entries().filter((entry) => isWithin(scope, entry) && isNamed(entry));
+  const wanted = placeOf(home, scope);
+  const entries = allowlist.entries().filter((entry) => isWithin(scope.agent, wanted, entry) && isNamed(entry));
   if (entries.length === 0) {
     throw new ClawError("RULE_NOT_FOUND", `No rule names "${program}"`, "See `claw approvals allowlist list`");
   }
@@ -104,9 +118,13 @@ function argumentsOf({ args, anyOperands, cwd }: AllowEntry["rule"]): string {
 export function list(scope: Scope & JsonOption): void {
   const applies = (value: string, wanted?: string): boolean =>
     !wanted || value === "*" || value === wanted.toLowerCase();
-  const entries = open(scope)
-    .allowlist.entries()
-    .filter(({ agentId, place }) => applies(agentId, scope.agent) && applies(place.replace(/:.*/, ""), scope.place));
+  const { home, allowlist } = open(scope);
+  const wanted = placeOf(home, scope);
+  const holdsThere = (place: RulePlace): boolean =>
+    place === "*" || isAt(place, wanted) || (place === "node" && scope.node !== undefined);
+  const entries = allowlist
+    .entries()
+    .filter(({ agentId, place }) => applies(agentId, scope.agent) && holdsThere(place));
   const rows = entries.map(({ agentId, place, rule }) => [agentId, place, rule.pattern, argumentsOf(rule)]);
   if (scope.json) printJson({ allowlist: entries.map(({ rule, ...rest }) => ({ ...rest, ...rule })) });
   else if (rows.length === 0) print("The allowlist is empty");

@@ -43,6 +43,7 @@ function registerAllowlist(allowlist: Command): void {
   const scoped = (command: Command): Command =>
     command
       .option("--agent <id>", "only for this agent")
+      .addOption(new Option("--node <node>", "only on this paired node").conflicts("place"))
       .addOption(new Option("--place <place>", "only there").choices(["host", "container", "node"]));
   const examples = ["approvals allowlist add git", "approvals allowlist add '/opt/tools/*' --agent main"];
   withJson(
