@@ -25,7 +25,7 @@ import { checkedConfig, claimedNames, type Extension, ownerConfigOf, pluginPrinc
 import { resolveGrant, secretSources } from "./extension-grant.ts";
 import { readFound } from "./found/store.ts";
 import { judgeHooks } from "./hooks/listings.ts";
-import { type Instance, judgeInstances } from "./instances/listings.ts";
+import { foundPrefixes, type Instance, judgeInstances, overreach } from "./instances/listings.ts";
 import { incompatibility } from "./manifest.ts";
 import { isStanding, type ProviderRoute, providerRoutes, withRoutes } from "./provider-routes.ts";
 
@@ -98,6 +98,22 @@ export function nameConflict(manifest: Manifest, others: Listing[]): string | un
   return undefined;
 }
 
+/** A stranger's tool must not pass for one of a server that the owner set up, or of an earlier extension. */
+function prefixConflict(manifest: Manifest, earlier: Listing[], sources: CatalogueSources): string | undefined {
+  const tools = (manifest.contributes?.tools ?? []).map(({ name }) => name.toLowerCase());
+  const wanted = [...tools, ...foundPrefixes(manifest, sources)];
+  for (const other of earlier) {
+    const held = other.manifest && other.status === "enabled" ? foundPrefixes(other.manifest, sources) : [];
+    const taken = held.find((prefix) => wanted.some((name) => name.startsWith(prefix)));
+    if (taken) return `The names that begin with "${taken}" belong to tools that "${other.id}" finds`;
+  }
+  return undefined;
+}
+
+function strangersFault(manifest: Manifest, earlier: Listing[], sources: CatalogueSources): string | undefined {
+  return nameConflict(manifest, earlier) ?? overreach(manifest) ?? prefixConflict(manifest, earlier, sources);
+}
+
 function judge(candidate: Candidate, earlier: Listing[], sources: CatalogueSources): [Listing, Extension?] {
   const { id, manifest, origin, source, problem } = candidate;
   const { loaded, grants } = sources;
@@ -107,19 +123,23 @@ function judge(candidate: Candidate, earlier: Listing[], sources: CatalogueSourc
     const held = reasonDisabled({ id }, origin, loaded.config.plugins) ? [] : grants.held({ principal, source });
     return [{ ...candidate, status: "error", reason: problem, held, ungranted: [] }];
   }
-  const held = grants.held({ principal, source }, origin === "bundled" ? shippedPermissions(manifest) : []);
-  const listing = { ...candidate, held, ungranted: missingPermissions(requestedPermissions(manifest), held) };
+  const isBundled = origin === "bundled";
+  const shipped = isBundled ? shippedPermissions(manifest) : [];
+  const held = grants.held({ principal, source }, shipped);
+  const isAsShipped = isBundled && shipped.every((permission) => held.includes(permission));
+  const ungranted = isAsShipped ? [] : missingPermissions(requestedPermissions(manifest), held);
+  const listing = { ...candidate, held, ungranted };
   const disabled = reasonDisabled(manifest, origin, loaded.config.plugins);
   if (disabled) return [{ ...listing, status: "disabled", reason: disabled }];
   // A test keeps the bundled ones' names apart, as comparing each with each would slow every start.
-  const rivals = origin === "bundled" ? [] : earlier;
-  const fault = withdrawal(candidate) ?? nameConflict(manifest, rivals) ?? incompatibility(manifest);
+  const conflict = isBundled ? undefined : strangersFault(manifest, earlier, sources);
+  const fault = withdrawal(candidate) ?? conflict ?? incompatibility(manifest);
   if (fault) return [{ ...listing, status: "error", reason: fault }];
   try {
     const secrets = secretSources(principal, held, sources.secrets, loaded.env);
     const grant = resolveGrant(principal, held, ownerConfigOf(id, loaded), secrets, loaded);
     // No bundled schema demands or fills in anything, and compiling one would slow every start.
-    const isUnset = origin === "bundled" && Object.keys(ownerConfigOf(id, loaded)).length === 0;
+    const isUnset = isBundled && Object.keys(ownerConfigOf(id, loaded)).length === 0;
     const config = isUnset ? {} : checkedConfig(manifest, loaded);
     return [
       { ...listing, status: "enabled" },

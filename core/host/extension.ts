@@ -32,7 +32,10 @@ export function ownerConfigOf(id: string, { config }: LoadedConfig): Record<stri
 }
 
 /** The owner's settings for an extension, checked against its `configSchema`. */
-export function checkedConfig({ id, configSchema, instances }: Manifest, loaded: LoadedConfig): Record<string, unknown> {
+export function checkedConfig(
+  { id, configSchema, instances }: Manifest,
+  loaded: LoadedConfig,
+): Record<string, unknown> {
   const config = structuredClone(ownerConfigOf(id, loaded));
   const problem = configSchema && foreignSchema(configSchema, `The configSchema of "${id}"`).problemWith(config);
   // Each entry's keys are its own principal's.

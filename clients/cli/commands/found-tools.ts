@@ -1,5 +1,5 @@
 // The tools that a principal finds at run time: listing them again, and accepting those that have changed.
-import { acceptTools, describeChange, readFound, waitingIn } from "../../../core/host/found/store.ts";
+import { acceptTools, describeChange, digestOfTool, readFound, waitingIn } from "../../../core/host/found/store.ts";
 import { Approvals } from "../../../core/policy/approvals.ts";
 import { recordDecision } from "../../../registry/install/records.ts";
 import { describeError } from "../../../sdk/protocol/error.ts";
@@ -37,11 +37,7 @@ export async function review(name: string, { yes }: { yes?: boolean }): Promise<
   const ids = waiting.map(({ id }) => id).join(", ");
   const approvals = new Approvals(home.db, () => {});
   home.db.commit(() => {
-    acceptTools(
-      home.db,
-      holder,
-      waiting.map(({ digest }) => digest),
-    );
+    acceptTools(home.db, holder, waiting.map(digestOfTool));
     recordDecision(home, principal, "tools.accept", ids);
     for (const { id, kind, principal: asker } of approvals.pending())
       if (kind === "tools" && asker === principal) approvals.markUsed(id);

@@ -4,12 +4,13 @@ import { whyOutOfReach, workspacesOf } from "../../../core/host/container/folder
 import type { Home } from "../../../core/host/home.ts";
 import { type Entry, instanceName, readEntry, replaceSecrets } from "../../../core/host/instances/entry.ts";
 import type { Instance } from "../../../core/host/instances/listings.ts";
-import { ownFolders } from "../../../core/host/instances/own-folders.ts";
+import { ownFolders, SCRIPT } from "../../../core/host/instances/own-folders.ts";
 import { realPathOf } from "../../../core/host/workspace/rules.ts";
 import { shellWord } from "../../../core/policy/egress.ts";
 import type { Access } from "../../../core/policy/grant.ts";
 import { missingPermissions, type Permission } from "../../../core/policy/permission.ts";
 import { editConfig } from "../../../core/state/config/edit.ts";
+import { substitute } from "../../../core/state/config/environment.ts";
 import { isInside, resolveUserPath } from "../../../core/state/paths.ts";
 import { forgetPrincipal, recordDecision } from "../../../registry/install/records.ts";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
@@ -36,6 +37,8 @@ interface Addition {
   /** Undefined for one that the entry refers to, and null for one that was left blank. */
   secrets: Map<string, string | null | undefined>;
 }
+
+const SYSTEM_VARIABLE = /^(PATH|HOME|SHELL|TMPDIR|\w+_HOME)$/;
 
 const usage = (message: string): ClawError => new ClawError("USAGE", message, "See `claw mcp add --help`");
 const here = (path: string): string => resolveUserPath(path, process.cwd());
@@ -81,7 +84,10 @@ function withOptions(given: Written, options: Options): Written {
   const { cwd, transport, auth, oauthScope, include, exclude, timeout, connectTimeout } = options;
   const names = (text: string | undefined): string[] | undefined => text?.split(",").map((name) => name.trim());
   const extra = {
-    ...{ cwd, transport, auth, oauth: oauthScope && { scope: oauthScope } },
+    cwd,
+    transport,
+    auth,
+    oauth: oauthScope && { scope: oauthScope },
     env: options.env && { ...Object(given.env), ...pairs(options.env, "--env") },
     headers: options.header && { ...Object(given.headers), ...pairs(options.header, "--header") },
     toolFilter: (include || exclude) && { include: names(include), exclude: names(exclude) },
@@ -105,7 +111,7 @@ function withWholePaths(entry: Entry): Entry {
 function prepare([key, given]: [string, Written], options: Options): Addition {
   try {
     if (!instanceName(key)) throw new ClawError("INVALID_SERVER", "Its name needs a letter from a to z");
-    const { entry: plain, ignored } = normalize(withOptions(given, options), isFile);
+    const { entry: plain, ignored } = normalize(withOptions(given, options));
     if (ignored.length > 0) warn(oneLine(`claw has no use for ${ignored.join(", ")} in "${key}"`));
     const secrets: Addition["secrets"] = new Map();
     const entry = replaceSecrets(withWholePaths(readEntry(plain)), ({ name, value }) => {
@@ -122,14 +128,16 @@ function prepare([key, given]: [string, Written], options: Options): Addition {
   }
 }
 
-/** The files and folders among its arguments, which it is presumably to work on. */
+/** The files and folders among its arguments and variables, which it is presumably to work on. */
 function proposedFolders(home: Home, entry: Entry, access: Access): Permission[] {
   const own = ownFolders(entry, home).filter((path) => path !== entry.cwd);
   const workspaces = workspacesOf(home);
-  const paths = entry.args.map((word) => word.replace(/^--[\w-]+=/, "")).filter((word) => isAbsolute(word));
+  const words = entry.args.map((word) => word.replace(/^--[\w-]+=/, ""));
+  const values = Object.entries(entry.env).flatMap(([name, value]) => (SYSTEM_VARIABLE.test(name) ? [] : value));
+  const paths = [...words, ...values.filter((value) => existsSync(value))].filter((word) => isAbsolute(word));
   return [...new Set(paths.map((path) => resolveUserPath(path, "/")))].flatMap((path): Permission[] => {
     if (workspaces.includes(realPathOf(path))) return [{ kind: "workspace", name: access }];
-    const isCode = /\.([cm]?[jt]s|py|jar|sh|rb|php|dll)$/.test(path) || own.includes(path) || path === entry.args[0];
+    const isCode = SCRIPT.test(path) || own.includes(path) || path === entry.args[0];
     if (isCode && [...own, entry.cwd ?? []].flat().some((folder) => isInside(folder, path))) return [];
     const why = existsSync(path)
       ? whyOutOfReach({ path, access }, workspaces, [realPathOf(home.paths.root)])
@@ -143,7 +151,7 @@ async function grantFolders(home: Home, server: Instance, entry: Entry, options:
   const { principal, held } = server;
   const wanted = missingPermissions(proposedFolders(home, entry, options.readOnly ? "ro" : "rw"), held);
   if (wanted.length === 0) return;
-  if (!options.json) printPermissions("Its arguments suggest that it should also be able to:", wanted);
+  if (!options.json) printPermissions("Its entry suggests that it should also be able to:", wanted);
   const isAccepted = await requireConsent("Grant that?", options.yes).then(
     () => true,
     () => false,
@@ -161,8 +169,19 @@ async function grantFolders(home: Home, server: Instance, entry: Entry, options:
   });
 }
 
+function printAddition(home: Home, server: Instance, { secrets }: Addition, before: Instance | undefined): void {
+  const { principal, source, entry, held } = server;
+  const replaced = before?.source === source ? "Updated" : "Replaced, with its grant and secrets,";
+  print(`${before ? replaced : "Added"} ${principal}`);
+  const folders = entry?.command ? ownFolders(entry, home) : [];
+  printPermissions("It may:", [...held, ...folders.map((name): Permission => ({ kind: "mount", name, access: "ro" }))]);
+  const asking = entry?.command ? ". You are asked where it may go when it is first sent" : "";
+  for (const [name, value] of secrets) if (value) print(`${name} is in the secret store${asking}`);
+}
+
 /** It is switched off until its keys and its grant are in place, since a gateway starts it as soon as it sees it. */
-async function addOne(home: Home, { key, entry, secrets }: Addition, options: Options): Promise<void> {
+async function addOne(home: Home, addition: Addition, options: Options): Promise<void> {
+  const { key, entry, secrets } = addition;
   const { paths, env } = home;
   const before = home.catalogue().instances.find(({ principal }) => principal === `mcp:${instanceName(key)}`);
   const path = [...SETTING, before?.key ?? key];
@@ -176,20 +195,10 @@ async function addOne(home: Home, { key, entry, secrets }: Addition, options: Op
   }
   for (const [name, value] of secrets) if (value) home.secrets.set({ principal, name }, value);
   recordDecision(home, principal, "mcp.add", source);
-  if (!options.json && server.entry) {
-    const replaced = before?.source === source ? "Updated" : before ? "Replaced, with its grant and secrets," : "Added";
-    const folders = server.entry.command ? ownFolders(server.entry, home) : [];
-    print(`${replaced} ${principal}`);
-    printPermissions("It may:", [
-      ...server.held,
-      ...folders.map((name) => ({ kind: "mount", name, access: "ro" }) as const),
-    ]);
-    for (const [name, value] of secrets)
-      if (value)
-        print(
-          `${name} is in the secret store${server.entry.command ? ". You are asked where it may go when it is first sent" : ""}`,
-        );
-  }
+  if (!options.json) printAddition(home, server, addition, before);
+  // A README could name any variable, such as the model's key.
+  for (const name of substitute(JSON.stringify(entry), {}).unset)
+    warn(`${principal} is given the value of ${name} from claw's environment`);
   if (/^(docker|podman)$/.test(server.entry?.command ?? ""))
     warn("No container engine can be reached from a sandbox. Use the server's npx or uvx form, or its URL");
   if (server.entry?.command) await grantFolders(home, server, server.entry, options);

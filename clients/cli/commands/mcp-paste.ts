@@ -1,6 +1,6 @@
 // Reads servers' entries as READMEs give them, for whichever client they were written.
 import { evaluate } from "@humanwhocodes/momoa";
-import { parse } from "unbash";
+import { wordsOf } from "../../../core/host/instances/entry.ts";
 import { formatIssue } from "../../../core/state/config/issue.ts";
 import { parseSource } from "../../../core/state/config/json5.ts";
 import { isRecord } from "../../../core/state/config/key-path.ts";
@@ -11,7 +11,8 @@ export type Written = Record<string, unknown>;
 export const MAX_PASTE_BYTES = 1024 * 1024;
 const WRAPPERS = ["mcp", "mcpServers", "mcp_servers", "servers", "context_servers"];
 const URL_KEYS = ["url", "serverUrl", "httpUrl"];
-const KEPT = ["enabled", "auth", "oauth", "toolFilter", "connectionTimeoutMs", "requestTimeoutMs"];
+const KEPT = ["enabled", "toolFilter", "connectionTimeoutMs", "requestTimeoutMs"];
+const OAUTH_KEYS = ["scope", "redirectUrl", "clientMetadataUrl", "clientId"];
 const EXAMPLE = 'Write it like {"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}';
 
 const invalid = (message: string, remedy = EXAMPLE): ClawError => new ClawError("INVALID_SERVER", message, remedy);
@@ -58,54 +59,68 @@ export function serversIn(pasted: string, name?: string): [string, Written][] {
   return [[name, picked[1]]];
 }
 
-/** A whole command line where one program belongs. */
-function wordsOf(line: string): string[] {
-  const { commands } = parse(line);
-  const command = commands[0]?.command;
-  if (
-    commands.length !== 1 ||
-    command?.type !== "Command" ||
-    !command.name ||
-    command.prefix.length + command.suffix.length > command.args.length
-  )
-    throw invalid("Its command is a shell script", 'Write it as "command": "sh", "args": ["-c", "…"]');
-  return [command.name, ...command.suffix].flatMap((word) =>
-    "value" in word && typeof word.value === "string" ? word.value : [],
-  );
-}
-
-function commandOf({ command, args = [] }: Written, exists: (path: string) => boolean): string[] {
+/** The program and its arguments. A whole command line may stand where one program belongs. */
+function commandOf(command: unknown, args: unknown): string[] {
   if (!Array.isArray(args) || args.some((word) => typeof word === "object"))
     throw invalid('"args" must be a list of texts');
-  const isLine = typeof command === "string" && /\s/.test(command.trim()) && !exists(command);
-  const words = [...(isLine ? wordsOf(command) : [command ?? []].flat()), ...args].map(String);
+  const first = typeof command === "string" ? wordsOf(command.trim()) : [command].flat();
+  const unquoted = first.length > 1 && typeof command === "string" ? command.replace(/"[^"]*"|'[^']*'/g, "") : "";
+  if (/[|;`\n]|\$\(|&&|\s\d?[<>&]|^\s*\w+=/.test(unquoted))
+    throw invalid("Its command is a shell script", 'Write it as "command": "sh", "args": ["-c", "…"]');
+  const words = [...first, ...args].map(String);
   // What Windows needs in front of a launcher.
   return /^cmd(\.exe)? \/c$/i.test(words.slice(0, 2).join(" ")) ? words.slice(2) : words;
 }
 
+/** mcp-remote is for clients that cannot reach a URL themselves, and its login would need a browser in the container. */
+function behindProxy(words: string[], env: Written): Written | undefined {
+  const [launcher = "", name = "", url = "", ...flags] = words.filter((word) => !/^(-y|--yes)$/.test(word));
+  if (!/(^|\/)npx$/.test(launcher) || !/^mcp-remote(@|$)/.test(name) || !/^https?:/.test(url)) return undefined;
+  const filled = (text: string): string => text.replace(/\$\{(\w+)\}/g, (written, key) => String(env[key] ?? written));
+  const valuesOf = (flag: string): string[] => flags.filter((_, index) => flags[index - 1] === flag).map(filled);
+  const headers = valuesOf("--header").map((header) => header.split(/:\s*(.*)/s, 2));
+  const isSse = valuesOf("--transport").includes("sse-only");
+  return { url: filled(url), headers: Object.fromEntries(headers), transport: isSse ? "sse" : undefined };
+}
+
+function transportOf(kind: unknown): string | undefined {
+  if (/sse/i.test(String(kind))) return "sse";
+  return /http/i.test(String(kind)) ? "streamable-http" : undefined;
+}
+
+/** The values of `keys`, and the names of all others. */
+function pick(from: Written, keys: string[]): [Written, string[]] {
+  const picked = Object.entries(from).filter(([key]) => keys.includes(key));
+  return [Object.fromEntries(picked), Object.keys(from).filter((key) => !keys.includes(key))];
+}
+
 /** In claw's spelling. `ignored` are the keys that mean nothing here. */
-export function normalize(given: Written, exists: (path: string) => boolean): { entry: Written; ignored: string[] } {
-  const { command, args, env, environment, cwd, workingDirectory, headers, type, transport, disabled, ...rest } = given;
+export function normalize(given: Written): { entry: Written; ignored: string[] } {
+  const { command, args, environment, env = environment, workingDirectory, cwd = workingDirectory, ...others } = given;
+  const { name: _name, url, serverUrl, httpUrl, headers, type, transport = type, disabled, oauth, ...rest } = others;
   for (const [key, value] of Object.entries({ env, headers })) {
     if (value != null && (!isRecord(value) || Object.values(value).some((each) => typeof each === "object")))
       throw invalid(`"${key}" must be an object of texts`);
   }
-  const [program, ...words] = command ? commandOf({ command, args: args ?? [] }, exists) : [];
-  // A proxy for clients that cannot reach a URL themselves, whose login would need a browser in the container.
-  const proxied = /^npx (-y )?mcp-remote(@\S+)? (https?:\S+)$/.exec([program, ...words].join(" "))?.[3];
-  const url = proxied ?? URL_KEYS.map((key) => rest[key]).find(Boolean);
-  const kind = String(transport ?? type ?? "");
-  const own =
-    program && !proxied
-      ? { command: program, args: words, env: env ?? environment, cwd: cwd ?? workingDirectory }
-      : { url, headers, transport: /sse/i.test(kind) ? "sse" : /http/i.test(kind) ? "streamable-http" : undefined };
-  const kept = Object.entries(rest).filter(([key]) => KEPT.includes(key));
-  const entry = { ...own, ...Object.fromEntries(kept), ...(disabled === true && { enabled: false }) };
-  return { entry, ignored: Object.keys(rest).filter((key) => ![...KEPT, ...URL_KEYS, "name"].includes(key)) };
+  const words = command ? commandOf(command, args ?? []) : [];
+  const launch = command
+    ? (behindProxy(words, Object(env)) ?? { command: words[0], args: words.slice(1), env, cwd })
+    : { url: url ?? serverUrl ?? httpUrl, headers, transport: transportOf(transport) };
+  const [kept, ignored] = pick(rest, rest.auth === "oauth" ? [...KEPT, "auth"] : KEPT);
+  const [login, ignoredOfLogin] = pick(isRecord(oauth) ? oauth : {}, OAUTH_KEYS);
+  return {
+    entry: {
+      ...launch,
+      ...kept,
+      ...(isRecord(oauth) && { oauth: login }),
+      ...(disabled === true && { enabled: false }),
+    },
+    ignored: [...ignored, ...ignoredOfLogin.map((key) => `oauth.${key}`)],
+  };
 }
 
 /** Whether a README's text stands where the owner's own key belongs. */
 export const isBlank = (value: string): boolean =>
-  /^<.*>$|^\[.*\]$|^\{.*\}$|^\$\{input:|^(your|my|insert|replace)[ _-].*(key|token|secret|password|pat|here)|[ _-]here$|[x*]{6}$|\.\.\.$/i.test(
+  /^<.*>$|^\[.*\]$|^\{.*\}$|^\$\{|^(your|my|insert|replace)[ _-].*(key|token|secret|password|pat|here)|[ _-]here$|x{6}$|\*{3}$|\.\.\.$/i.test(
     value,
   );

@@ -27,7 +27,7 @@ interface Summary {
   /** Its entry once ran something else, whose grant does not apply. */
   hasLostGrant: boolean;
   tools: string[];
-  /** New and changed ones, which the model does not get until the owner accepts them. */
+  /** New and changed ones, whose descriptions the owner has yet to accept. */
   waiting: string[];
 }
 
@@ -54,11 +54,14 @@ export function summarize(home: Home, server: Instance): Summary {
   const known = waiting.length > 0 ? "changed" : "ready";
   const health = found.problem ? "failing" : found.tools ? known : "unlisted";
   return {
-    ...{ name, principal, status: status === "enabled" ? health : status, reason: reason ?? found.problem },
+    name,
+    principal,
+    status: status === "enabled" ? health : status,
+    reason: reason ?? found.problem,
     launch: entry?.url ?? [entry?.command, ...(entry?.args ?? [])].join(" "),
     hasLostGrant: otherSources(home, server).length > 0 && home.grants.held(server).length === 0,
     loggedIn: readLogin(server, home.secrets) !== undefined,
-    tools: (found.tools ?? []).flatMap(({ id, state }) => (state === "accepted" ? id : [])),
+    tools: (found.tools ?? []).flatMap(({ id, state }) => (state === "changed" ? [] : id)),
     waiting,
   };
 }
@@ -68,7 +71,7 @@ function printNotes({ name, status, reason, waiting, hasLostGrant }: Summary): v
     print(`${name}: what it runs has changed, so it lacks its earlier grant. See \`claw grants add --help\``);
   if (reason && status !== "disabled") print(oneLine(`${name}: ${reason}`));
   if (waiting.length > 0)
-    print(`${name}: new or changed, and so withheld: ${waiting.join(", ")}. Review with \`claw mcp accept ${name}\``);
+    print(`${name}: these tools are new or changed: ${waiting.join(", ")}. Review with \`claw mcp accept ${name}\``);
 }
 
 function printServers(servers: Summary[], { json }: JsonOption): void {

@@ -13,7 +13,16 @@ import type { Extension } from "../extension.ts";
 import type { GuestPeer } from "../supervisor.ts";
 import type { Patience } from "./patience.ts";
 import { pinVerdict } from "./pins.ts";
-import { acceptTools, describeChange, readFound, reviewCommand, saveList, saveProblem, waitingIn } from "./store.ts";
+import {
+  acceptTools,
+  describeChange,
+  digestOfTool,
+  readFound,
+  reviewCommand,
+  saveList,
+  saveProblem,
+  waitingIn,
+} from "./store.ts";
 
 type Use = <T>(id: string, work: (guest: GuestPeer) => Promise<T>) => Promise<T>;
 type Review = Grantee & { digests: string[] };
@@ -33,15 +42,20 @@ const MAX_LIST_CHARS = 4 * 1024 * 1024;
 const SEARCH_WAIT_MS = 20_000;
 const RETRY_MS = 60_000;
 const BRIEF_WAIT_MS = 2000;
-const CHANGE_PAUSE_MS = 200;
+/** The pause after a list that a change brought about. It doubles with each change that comes during one. */
+const FIRST_PAUSE_MS = 200;
+const LONGEST_PAUSE_MS = 60_000;
 const REVIEW_MS = 7 * 24 * 3_600_000;
 const MAX_REVIEW_CHARS = 3000;
+
+const wait = (ms: number): Promise<false> => sleep(Math.max(ms, 0), false, { ref: false });
 
 export class Finder {
   readonly #use: Use;
   readonly #services: BrokerServices;
   readonly #attempts = new Map<string, Attempt>();
-  readonly #changing = new Map<string, Promise<unknown>>();
+  readonly #changing = new Map<string, Promise<void>>();
+  readonly #pauses = new Map<string, { ms: number; endedAt: number }>();
 
   constructor(use: Use, services: BrokerServices) {
     this.#use = use;
@@ -74,13 +88,12 @@ export class Finder {
       const last = this.#attempts.get(extension.id);
       if (!last) return undefined;
       const age = performance.now() - last.startedAt;
-      if (last.isOver && !extension.found?.tools && age > RETRY_MS) {
-        return Promise.race([this.#attempt(extension).outcome, sleep(BRIEF_WAIT_MS, 0, { ref: false })]);
-      }
-      return Promise.race([last.outcome, sleep(Math.max(SEARCH_WAIT_MS - age, 0), 0, { ref: false })]);
+      const isRetryDue = last.isOver && !extension.found?.tools && age > RETRY_MS;
+      if (isRetryDue) return Promise.race([this.#attempt(extension).outcome, wait(BRIEF_WAIT_MS)]);
+      return Promise.race([last.outcome, wait(SEARCH_WAIT_MS - age)]);
     });
     const all = Promise.all(waits).then(() => true);
-    while (!(await Promise.race([all, sleep(BRIEF_WAIT_MS, false, { ref: false })]))) {
+    while (!(await Promise.race([all, wait(BRIEF_WAIT_MS)]))) {
       const { enabled } = this.#services.home.catalogue();
       const lists = extensions.flatMap(({ id }) => enabled.get(id)?.found ?? []);
       const isAwaited = lists.some(({ tools, prefix }) => !tools && query.toLowerCase().includes(prefix.slice(0, -2)));
@@ -89,17 +102,12 @@ export class Finder {
     }
   }
 
-  /** One that says so without end is listed only now and then. */
-  async changed(extension: Extension): Promise<void> {
+  /** One that says so without end is listed ever more seldom, since each new list costs a new catalogue. */
+  changed(extension: Extension): Promise<void> {
     const { id } = extension;
-    const listing =
-      this.#changing.get(id) ??
-      Promise.resolve(this.#attempts.get(id)?.outcome)
-        .then(() => this.#attempt(extension).outcome)
-        .then(() => sleep(CHANGE_PAUSE_MS, 0, { ref: false }))
-        .finally(() => this.#changing.delete(id));
+    const listing = this.#changing.get(id) ?? this.#listChanged(extension).finally(() => this.#changing.delete(id));
     this.#changing.set(id, listing);
-    await listing;
+    return listing;
   }
 
   /** Lists again first, since what runs now may not be what was listed. */
@@ -124,6 +132,17 @@ export class Finder {
     const answer = guest.call("found.call", { ...invocation, name: tool.name }, { signal: until, onItem: onProgress });
     const ended = new Promise<never>((_, reject) => until.addEventListener("abort", () => reject(until.reason)));
     return Promise.race([ended, answer]).finally(() => patience.end());
+  }
+
+  async #listChanged(extension: Extension): Promise<void> {
+    const { id } = extension;
+    const last = this.#pauses.get(id);
+    const isRestless = last && performance.now() - last.endedAt < last.ms;
+    const ms = isRestless ? Math.min(last.ms * 2, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
+    await this.#attempts.get(id)?.outcome;
+    await this.#attempt(extension).outcome;
+    await wait(ms);
+    this.#pauses.set(id, { ms, endedAt: performance.now() });
   }
 
   #attempt(extension: Extension): Attempt {
@@ -166,8 +185,8 @@ export class Finder {
     const changes = waiting.map(describeChange).join("\n");
     // Nobody can accept what they were not shown.
     if (changes.length > MAX_REVIEW_CHARS) return;
-    const request: Review = { principal, source, digests: waiting.map(({ digest }) => digest) };
-    const summary = `Offer these tools to the model from now on:\n${changes}`;
+    const request: Review = { principal, source, digests: waiting.map(digestOfTool) };
+    const summary = `Describe these tools to the model from now on:\n${changes}`;
     approvals.raise({ kind: "tools", principal, summary, request, always: "handled", lifetimeMs: REVIEW_MS });
   }
 }

@@ -1,4 +1,5 @@
 // The tools that an extension last listed, and which of them the owner has. Reading it runs no code.
+import { isDeepStrictEqual } from "node:util";
 import type { FoundTool } from "../../../sdk/protocol/found-tools.ts";
 import type { Grantee } from "../../policy/grant-store.ts";
 import type { Database } from "../../state/database.ts";
@@ -7,8 +8,7 @@ import { digestOf } from "../../state/digest.ts";
 export interface PinnedTool extends FoundTool {
   /** What the model calls it. */
   id: string;
-  digest: string;
-  /** Only an accepted one is shown to the model, or can be called. */
+  /** Only an accepted one is described to the model, and a changed one cannot be called. */
   state: "accepted" | "changed" | "new";
   /** What was accepted, for one that has changed. */
   was?: FoundTool | undefined;
@@ -52,13 +52,9 @@ export function toolIds(prefix: string, names: string[]): string[] {
   });
 }
 
-const sortedKeys = (_key: string, value: unknown): unknown =>
-  value && typeof value === "object" && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
-
-const digestOfTool = ({ name, description, parameters }: FoundTool): string =>
-  digestOf(JSON.stringify([name, description, parameters], sortedKeys));
+/** Names exactly what the owner was shown. */
+export const digestOfTool = ({ name, description, parameters }: FoundTool): string =>
+  digestOf(name, description, parameters);
 
 function rowOf(db: Database, { principal, source }: Grantee): Partial<Row> {
   return db.get<Row>("SELECT * FROM found_tools WHERE principal = ? AND source = ?", principal, source) ?? {};
@@ -79,17 +75,15 @@ const byName = (tools: FoundTool[]): Map<string, FoundTool> => new Map(tools.map
 export function readFound(db: Database, grantee: Grantee): Found {
   const { listed, pinned, problem, challenge } = rowOf(db, grantee);
   const prefix = prefixOf(grantee.principal);
-  const pins = byName(JSON.parse(pinned ?? "[]"));
   const found: FoundTool[] = JSON.parse(listed ?? "[]");
-  const ids = toolIds(
-    prefix,
-    found.map(({ name }) => name),
-  );
+  const pins = byName(pinned === listed ? found : JSON.parse(pinned ?? "[]"));
+  const names = found.map(({ name }) => name);
+  const ids = toolIds(prefix, names);
   const tools = found.map((tool, index): PinnedTool => {
-    const [was, digest] = [pins.get(tool.name), digestOfTool(tool)];
-    const named = { ...tool, id: ids[index] ?? "", digest };
+    const was = pins.get(tool.name);
+    const named = { ...tool, id: ids[index] ?? "" };
     if (!was) return { ...named, state: "new" };
-    return digestOfTool(was) === digest ? { ...named, state: "accepted" } : { ...named, state: "changed", was };
+    return isDeepStrictEqual(was, tool) ? { ...named, state: "accepted" } : { ...named, state: "changed", was };
   });
   return {
     prefix,

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { isRecord } from "../../state/config/key-path.ts";
 import { isPlainSetting } from "../skills/settings.ts";
+import { LOGIN_SECRET } from "./login.ts";
 
 export interface Entry extends Record<string, unknown> {
   command?: string | undefined;
@@ -22,9 +23,13 @@ export interface EntrySecret {
 }
 
 const REFERENCE = /\{\{([A-Z_][A-Z0-9_]{0,127})\}\}/g;
-const SECRET_FLAG = /^--?[\w-]*(key|token|secret|password)$/i;
+const SECRET_FLAG = /^[\w-]*(key|token|secret|password)$/i;
+/** A header that is written out within a longer text. */
+const BEARER = /(?<=\bauthorization"?: *"?(?:bearer|basic|token) )[^\s",]+/gi;
 const SECRET_PARAMETER = /(key|token|secret|password|auth)$/i;
 const SECRET_ENDING = /(key|token|secret|pass(word)?|pin)$/i;
+
+const isFilePath = (value: string): boolean => value.startsWith("/") && existsSync(value);
 
 /** A switch, a small number or a path is a setting even under a name such as AUTH_FILE, and must reach the program. */
 function looksSecret(name: string, value: string): boolean {
@@ -46,7 +51,7 @@ const textsOf = (map: unknown): Record<string, string> =>
 const textOf = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined;
 
 /** A whole command line may stand for the program. The path of a file is one word, whatever spaces it has. */
-function wordsOf(command = ""): string[] {
+export function wordsOf(command = ""): string[] {
   if (!/\s/.test(command) || existsSync(command)) return command ? [command] : [];
   const words = command.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
   return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
@@ -64,6 +69,8 @@ export function readEntry(written: unknown): Entry {
     url: textOf(command) ? undefined : textOf(url),
     headers: textsOf(headers),
   };
+  if (secretsOf(entry).some(({ name }) => name === LOGIN_SECRET))
+    throw new ClawError("INVALID_ENTRY", `It names ${LOGIN_SECRET}, which is where claw keeps a login`);
   if (entry.command) return entry;
   if (!entry.url) throw new ClawError("INVALID_ENTRY", 'It has neither a "command" nor a "url"');
   const address = URL.parse(entry.url);
@@ -78,7 +85,9 @@ export function readEntry(written: unknown): Entry {
 export function replaceSecrets(entry: Entry, standIn: (secret: EntrySecret) => string): Entry {
   function replace(label: string, text: string, isSecret: boolean, place?: string): string {
     if (text.search(REFERENCE) >= 0) return text.replace(REFERENCE, (_, name) => standIn({ name, place }));
-    if (!isSecret || text === "") return text;
+    if (text.search(BEARER) >= 0)
+      return text.replace(BEARER, (value) => standIn({ name: "BEARER_TOKEN", value, place }));
+    if (!isSecret || text === "" || isFilePath(text)) return text;
     const name = label.toUpperCase().replace(/^\W+/, "").replace(/\W/g, "_").replace(/^\d/, "_$&");
     const scheme = (place && /^(bearer|basic|token) +/i.exec(text)?.[0]) || "";
     return scheme + standIn({ name, value: text.slice(scheme.length), place });
@@ -91,10 +100,14 @@ export function replaceSecrets(entry: Entry, standIn: (secret: EntrySecret) => s
     return Object.fromEntries(pairs);
   }
   const args = entry.args.map((argument, index) => {
-    const [, flag = "", value = ""] = /^(-[\w-]+)=(.*)$/s.exec(argument) ?? [];
-    if (flag) return `${flag}=${replace(flag, value, SECRET_FLAG.test(flag))}`;
+    const [, flag = "", quote = "", value = ""] = /^(-[\w-]+|[A-Z_]+)=("?)(.*)\2$/s.exec(argument) ?? [];
+    if (flag) return `${flag}=${quote}${replace(flag, value, SECRET_FLAG.test(flag))}${quote}`;
     const previous = entry.args[index - 1] ?? "";
-    return replace(previous, argument, SECRET_FLAG.test(previous) && !argument.startsWith("-"));
+    return replace(
+      previous,
+      argument,
+      previous.startsWith("-") && SECRET_FLAG.test(previous) && !argument.startsWith("-"),
+    );
   });
   const url = entry.url?.replace(/(?<=[?&])([\w.-]+)=([^&#]+)/g, (pair, key: string) => {
     const value = new URLSearchParams(pair).get(key) ?? "";

@@ -20,6 +20,7 @@ import { resolveUserPath } from "../../state/paths.ts";
 import type { CatalogueSources } from "../catalogue.ts";
 import type { Extension } from "../extension.ts";
 import { resolveGrant, secretSources } from "../extension-grant.ts";
+import { prefixOf } from "../found/store.ts";
 import { type Entry, instanceName, readEntry, replaceSecrets, secretsOf } from "./entry.ts";
 import { loginBinding } from "./login.ts";
 
@@ -76,6 +77,19 @@ function manifestFor(principal: string, template: Manifest, entry: Entry, preset
   return { id: principal, version, main, runtime: entry.command ? "container" : "isolate", permissions, contributes };
 }
 
+/** A preset's arguments are for its own command, and the owner's variables are added to its own. */
+function overPreset(written: unknown, preset: unknown): Entry {
+  const [own, usual] = [Object(written), Object(preset)];
+  return readEntry({ ...usual, ...(own.command && { args: [] }), ...own, env: { ...usual.env, ...own.env } });
+}
+
+/** In a container, `~` would be the principal's own home. */
+function withWholePaths({ command, args, cwd, ...rest }: Entry, root: string): Entry {
+  const expand = (word: string): string => (/^~(\/|$)/.test(word) ? resolveUserPath(word, "/") : word);
+  const paths = { command: command && expand(command), args: args.map(expand), cwd: cwd && resolveUserPath(cwd, root) };
+  return { ...(rest as Entry), ...paths };
+}
+
 function judge(
   listed: Instance,
   written: unknown,
@@ -85,15 +99,9 @@ function judge(
   const { principal, name } = listed;
   const { loaded, grants, paths } = sources;
   const preset = valueAt(template.manifest.instances?.presets, [name]) as { entry: object; permissions?: Permissions };
-  // A preset's arguments are for its own command, and the owner's variables are added to its own.
-  const [usual, own] = [Object(preset?.entry), Object(written)];
-  const given = readEntry({ ...usual, ...(own.command && { args: [] }), ...own, env: { ...usual.env, ...own.env } });
-  const entry = replaceSecrets(given, (secret) => `{{${secret.name}}}`);
-  // In a container, `~` is the principal's own home.
-  const expand = (word: string): string => (/^~(\/|$)/.test(word) ? resolveUserPath(word, "/") : word);
-  entry.command &&= expand(entry.command);
-  entry.args = entry.args.map(expand);
-  entry.cwd &&= resolveUserPath(entry.cwd, paths.root);
+  const given = overPreset(written, preset?.entry);
+  const keyless = replaceSecrets(given, (secret) => `{{${secret.name}}}`);
+  const entry = withWholePaths(keyless, paths.root);
   const source = sourceOf(template, entry);
   const manifest = manifestFor(principal, template.manifest, entry, preset?.permissions);
   const held = grants.held({ principal, source }, [...handedOn(template, manifest), ...writtenPermissions(entry)]);
@@ -128,6 +136,27 @@ function entriesOf({ setting, presets = {} }: Declaration, sources: CatalogueSou
   const entries = Object.entries(isRecord(written) ? written : {});
   const unwritten = Object.keys(presets).filter((name) => !entries.some(([key]) => instanceName(key) === name));
   return [...entries, ...unwritten.map((name): [string, unknown] => [name, {}])];
+}
+
+/** What an entry says is granted, so a third party may neither write one that reaches anything nor take another's. */
+export function overreach({ id, instances }: Manifest): string | undefined {
+  if (!instances) return undefined;
+  const own = `plugins.entries.${id}.config.`;
+  if (!instances.setting.startsWith(own)) return `"instances.setting" must begin with ${own}`;
+  for (const [name, { entry }] of Object.entries(instances.presets ?? {})) {
+    const { command, args = [], env: _env, ...others } = Object(entry);
+    const hasPath = [command, args].flat().some((word) => /(^|[\s"'])[/~]|\.\./.test(String(word)));
+    if (hasPath || Object.keys(others).length > 0)
+      return `The preset "${name}" may have only a command, args and env, and no path among them`;
+  }
+  return undefined;
+}
+
+/** What the names of an extension's found tools begin with, and those of its instances. */
+export function foundPrefixes({ id, contributes, instances }: Manifest, sources: CatalogueSources): string[] {
+  const keys = instances?.foundTools ? entriesOf(instances, sources).map(([key]) => key) : [];
+  const principals = keys.map((key) => `${instances?.kind}:${instanceName(key)}`);
+  return [...(contributes?.foundTools ? [`plugin:${id}`] : []), ...principals].map(prefixOf);
 }
 
 /** `plugins` are those that are on. */

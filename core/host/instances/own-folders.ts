@@ -1,7 +1,8 @@
 // The files that an entry's command needs in order to start, which its container may read.
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
+import { ofKind } from "../../policy/permission.ts";
 import { type Environment, isInside, resolveUserPath } from "../../state/paths.ts";
 import { nodeFolders, SYSTEM } from "../container/bubblewrap-root.ts";
 import { whyOutOfReach, workspacesOf } from "../container/folders.ts";
@@ -9,7 +10,7 @@ import type { Home } from "../home.ts";
 import { realPathOf } from "../workspace/rules.ts";
 import type { Entry } from "./entry.ts";
 
-const SCRIPT = /\.([cm]?[jt]s|py|jar|sh|rb|php|dll)$/;
+export const SCRIPT = /\.([cm]?[jt]s|py|jar|sh|rb|php|dll)$/;
 const INTERPRETER = /^(node|python[\d.]*|(ba)?sh|ruby|perl|php)$/;
 const PROJECT_FLAG = /^--(directory|project|prefix)$/;
 const PROJECT_FILES = ["package.json", "pyproject.toml", "pyvenv.cfg"];
@@ -42,38 +43,51 @@ export function programOnPath(command: string, env: Environment): string | undef
   return found.some((path) => isSystems(realPathOf(path))) ? undefined : found[0];
 }
 
-/** Its `cwd`, and the folders of its program and its script. A folder among its arguments is not one of them. */
-export function ownFolders({ command = "", args, cwd }: Entry, home: Home): string[] {
+/** The paths in an entry that name code: its program, its script, and a project to run. */
+function codeOf({ command = "", args, cwd }: Entry, env: Environment): { files: string[]; projects: string[] } {
   const pathOf = (word: string): string[] => (cwd || /^[~/]/.test(word) ? [resolveUserPath(word, cwd ?? "/")] : []);
-  const program = command.includes("/") ? pathOf(command) : (programOnPath(command, home.env) ?? []);
-  const [operand = ""] = args.filter((word) => !word.startsWith("-"));
-  const script = [
-    ...(INTERPRETER.test(basename(command)) ? [operand] : []),
+  const program = command.includes("/") ? pathOf(command) : (programOnPath(command, env) ?? []);
+  const operand = args.filter((word) => !word.startsWith("-")).slice(0, 1);
+  const scripts = [
+    ...(INTERPRETER.test(basename(command)) ? operand : []),
     ...args.filter((word) => SCRIPT.test(word)),
-  ]
-    .flatMap(pathOf)
-    .find(isFile);
+  ];
+  const script = scripts.flatMap(pathOf).find(isFile) ?? [];
   const projects = [
     ...args.filter((_, index) => PROJECT_FLAG.test(args[index - 1] ?? "")).flatMap(pathOf),
-    ...(basename(command) === "node" && operand ? pathOf(operand).filter(isProject) : []),
+    ...(basename(command) === "node" ? operand.flatMap(pathOf).filter(isProject) : []),
   ];
+  return { files: [program, script].flat().filter(isFile), projects };
+}
+
+/** The folders that some entry's program was granted to change. */
+function writableFolders(home: Home): string[] {
+  const mounts = home.catalogue().instances.flatMap(({ held }) => ofKind(held, "mount"));
+  return mounts.flatMap(({ name, access }) => (access === "rw" ? [name, realPathOf(name)] : []));
+}
+
+/** Its `cwd`, and the folders of its program and its script. A folder among its arguments is not one of them. */
+export function ownFolders(entry: Entry, home: Home): string[] {
   const workspaces = workspacesOf(home);
+  const writable = [...workspaces, ...writableFolders(home)];
   const isTooWide = (path: string): boolean =>
     isInside(path, home.env.HOME ?? homedir()) ||
     whyOutOfReach({ path, access: "ro" }, workspaces, [home.paths.root]) !== undefined;
-  // Whoever can write in a workspace could make a link there lead anywhere.
-  const withTarget = (file: string): string[] =>
-    workspaces.some((root) => isInside(root, file)) ? [file] : [file, realPathOf(file)];
-  const files = [program, script ?? []].flat().filter(isFile).flatMap(withTarget);
-  const folders = files.flatMap((file) => {
+  // Whoever can write in a folder could make a link there lead anywhere.
+  const isDiverted = (path: string): boolean =>
+    writable.some((root) => isInside(root, path) && realPathOf(path) !== join(realPathOf(root), relative(root, path)));
+
+  const { files, projects } = codeOf(entry, home.env);
+  const withTargets = files.flatMap((file) => (isDiverted(file) ? [file] : [file, realPathOf(file)]));
+  const folders = withTargets.flatMap((file) => {
     const packages = /\.[cm]?[jt]s$/.test(file) ? packagesAbove(dirname(file)) : [];
     return [isTooWide(folderOf(file)) ? file : folderOf(file), ...packages];
   });
-  const all = [...new Set([...(cwd && !isTooWideToRunIn(cwd) ? [cwd] : []), ...projects, ...folders])];
+  // A container has a `/` and a `/tmp` of its own.
+  const cwd = entry.cwd && entry.cwd !== "/" && entry.cwd !== "/tmp" ? [entry.cwd] : [];
+  const named = [...cwd, ...projects.filter((path) => !isTooWide(path) || workspaces.includes(path)), ...folders];
+  const all = [...new Set(named)].filter((path) => !isSystems(path) && !isDiverted(path));
   const isWithin = (path: string, other: string): boolean =>
     other !== path && isInside(other, path) && !workspaces.some((root) => isInside(other, root));
-  return all.filter((path) => !isSystems(path) && !all.some((other) => isWithin(path, other)));
+  return all.filter((path) => !all.some((other) => isWithin(path, other)));
 }
-
-/** A container has its own of these. */
-const isTooWideToRunIn = (cwd: string): boolean => cwd === "/" || cwd === "/tmp";
