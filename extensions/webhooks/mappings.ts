@@ -27,8 +27,8 @@ const TEMPLATED = ["name", "sessionKey", "to", "model", "thinking"];
 export const trimSlashes = (path: string): string => path.split("/").filter(Boolean).join("/");
 
 export function findMapping(own: Mapping[], presets: string[], { path, payload }: Facts): Mapping | undefined {
-  const all: Mapping[] = [...own, ...presets.flatMap((name) => PRESETS.get(name) ?? [])];
-  return all.find(
+  const ready = presets.map((name) => PRESETS.get(name)).filter((preset) => preset !== undefined);
+  return [...own, ...ready].find(
     ({ match: { path: wanted, source } = {} }) =>
       (!wanted || trimSlashes(wanted) === path) && (!source || Object(payload).source === source),
   );
