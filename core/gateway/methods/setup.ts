@@ -53,7 +53,10 @@ function issuerOf(apiKey: string, speakers: Speaker[]): string {
         extension.origin === "bundled" && apiKey.startsWith(contribution.keyPrefix ?? "\n"),
     )
     .sort((a, b) => (b.contribution.keyPrefix?.length ?? 0) - (a.contribution.keyPrefix?.length ?? 0));
-  if (!best) throw invalid("Cannot tell whose key that is", "Choose its provider, or give the server's address");
+  // Several services issue keys of this form, and a wrong guess would hand the key to another.
+  const isCommonForm = /^sk-[A-Za-z0-9]{32,}$/.test(apiKey);
+  if (!best || isCommonForm)
+    throw invalid("Cannot tell whose key that is", "Choose its provider, or give the server's address");
   return best.contribution.id;
 }
 
