@@ -6,7 +6,7 @@ import { ALLOW, deny, type Verdict } from "./verdict.ts";
 const SENSITIVE = /^(camera\.(?!list$)|screen\.|sms\.|health\.|(contacts|calendar|reminders)\.add$)/i;
 /** They drive the machine or its programs, which is as good as a shell. */
 const CONTROLLING =
-  /^(browser|computer|desktop|mobile|terminal|shell|exec|agent|mcp|file|dir|fs|logbook|worker)\.|\.(terminal|cli)\./i;
+  /^(browser|computer|desktop|mobile|terminal|shell|exec|agent|mcp|file|dir|fs|logbook|worker|workspace)\.|\.(terminal|cli)\./i;
 
 /** Those that start programs, or change what a node lets run. Exec policy is the way to them. */
 export const isShellCommand = (command: string): boolean => /^system\.(?!(notify|which)$)/i.test(command);
