@@ -235,7 +235,7 @@ const targets: Record<string, () => Promise<unknown>> = {
       minify: true,
       legalComments: "none",
     }).then(async () => emitCodeCache(await readFile(join(DIST, "guest.js")), "claw-runtime.js")),
-  web: () =>
+  "web-chat": () =>
     bundle({
       entryPoints: ["clients/web/index.html", "clients/web/main.ts", "clients/web/style.css", "clients/web/icon.svg"],
       loader: { ".html": "copy", ".svg": "copy" },
