@@ -70,7 +70,7 @@ export class AcpAgent implements OutsideAgent {
     const env = { ...process.env };
     // An agent takes any value for a key, and would choose a service that the owner has no account with.
     for (const name of Object.keys(this.#claw.secrets)) if (!(await this.#claw.hasSecret(name))) delete env[name];
-    return new Conversation(startProgram(this.#entry, turn.cwd, { ...env, ...this.#entry.env }));
+    return new Conversation(startProgram(this.#entry, this.#entry.cwd ?? turn.cwd, { ...env, ...this.#entry.env }));
   }
 
   async #perform(turn: Turn, call: TurnCall): Promise<void> {

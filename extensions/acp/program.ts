@@ -63,7 +63,7 @@ export function startProgram({ command = "", args }: InstanceConfig, cwd: string
     },
     // One chunk for each turn of the event loop, so that a flood cannot keep this process from answering claw.
     pull: (): void => void setImmediate(() => child.stdout.resume()),
-    cancel: (): void => end("it sent a message over the limit of 24 MiB"),
+    cancel: (): void => end("its output could not be read"),
   });
   const output = new WritableStream<Uint8Array>({ write: (bytes): void => void child.stdin.write(bytes) });
   return {

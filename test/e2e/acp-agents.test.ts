@@ -174,7 +174,8 @@ describe("a session that is handed to an agent", () => {
     const calm = bystander.tell({ until: "go" }, { say: "still here" });
     expect(await tell({ crash: true })).toMatch(/it ended \(exit code 3\).*out of cheese/s);
     expect(await tell({ flood: "\n" })).toContain("flooded");
-    expect(await tell({ flood: "endless line " })).toContain("over the limit of 24 MiB");
+    expect(await tell({ flood: "endless line " })).toContain(`${24 * 1024 * 1024} byte limit`);
+    expect(await tell({ tool: "Edit" })).toBe("acp:scripted finished without a word.");
     expect(await tell({ babble: true })).toContain("flooded");
     writeFileSync(join(app, "go"), "");
     expect(await calm).toBe("still here");

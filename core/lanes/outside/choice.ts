@@ -55,7 +55,7 @@ export function servingConfig({ extension }: Performer, { enabled }: Catalogue):
 
 function usualFolder({ extension }: Performer, { loaded }: Catalogue): string | undefined {
   const { cwd } = ownerConfigOf(extension.instance?.template ?? extension.id, loaded);
-  return extension.instance?.entry?.cwd ?? (typeof cwd === "string" ? cwd : undefined);
+  return typeof cwd === "string" ? cwd : undefined;
 }
 
 export interface Site {

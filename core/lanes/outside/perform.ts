@@ -1,6 +1,6 @@
 // One turn of an outside agent's, from the message in the transcript to the reply.
 import type { Content } from "../../../sdk/protocol/conversation.ts";
-import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
+import { describeError } from "../../../sdk/protocol/error.ts";
 import type { Turn, TurnEvent } from "../../../sdk/protocol/outside-agents.ts";
 import { head, textBlock, textOf } from "../../context/content.ts";
 import type { NewEntry } from "../../context/transcripts.ts";
@@ -143,7 +143,6 @@ export async function performTurn(job: Job, stage: Stage, services: OutsideServi
     log.add({ type: "end", error });
     log.flush();
   }
-  if (!written) throw new ClawError("EMPTY_REPLY", `${principal} ended its turn without a word`, "See its log");
-  const text = await guardedReply(hooks, run, written, control.signal);
+  const text = await guardedReply(hooks, run, written || `${principal} finished without a word.`, control.signal);
   return { outcome: { status: "ok", text }, entries: text ? [recorder.entryOf([textBlock(text)])] : [] };
 }
