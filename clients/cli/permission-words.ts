@@ -78,7 +78,7 @@ export function describePermission(permission: Permission): string {
     case "agent":
       return `be the outside agent ${permission.name}, which gets the messages and the project folder that it is handed`;
     case "foundTools":
-      return "offer the tools that it first lists, and others once you accept them";
+      return "offer the tools that it lists; a later change needs your approval";
     case "instances": {
       const [kind, setting] = permission.name.split(" ");
       return `run as ${kind}:<name> for each entry of ${setting} in claw's config, with that entry's program, address and keys`;

@@ -8,7 +8,7 @@ export interface SkillEntry {
 }
 
 const SECRET_NAME =
-  /KEY|TOKEN|SECRET|PASS|PWD|AUTH(?!OR)|CRED|COOKIE|SESSION|PRIVATE|BEARER|WEBHOOK|(^|_)(PAT|PIN|DSN)$/i;
+  /KEY|TOKEN|SECRET|PASS|PWD|AUTH(?!OR(?!I[SZ]))|CRED|COOKIE|SESSION|PRIVATE|BEARER|WEBHOOK|(^|_)(PAT|PIN|DSN)$/i;
 const SETTING_NAME = /(^|_)(ID|MODEL|DIR|PATH|FILE)$/i;
 const URL_WITH_LOGIN = /^\w+:\/\/([^/]*@|.*[?&][^=]*(key|token|secret|sig|pass))/i;
 
