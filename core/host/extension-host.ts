@@ -16,6 +16,7 @@ import { type Lazy, lazy } from "../state/lazy.ts";
 import { type BrokerServices, brokerFor, type Caller } from "./broker.ts";
 import { asProgram, buildCode, bundleExtension } from "./bundle.ts";
 import { type CallContext, CallHandles, callInfoFor } from "./call-handles.ts";
+import { strangersIn } from "./skills/reading.ts";
 import { type Catalogue, grantIn } from "./catalogue.ts";
 import { accountsIn } from "./channel-accounts.ts";
 import type { ContainedUse, ContainerRuntime, ContainerServices } from "./container-runtime.ts";
@@ -157,7 +158,10 @@ export class ExtensionHost {
           await clearToolCall(use.extension, invocation.name, this.#handles.find(principal, handle), this.#services);
         }
         const work = async (guest: GuestPeer): Promise<ToolResult> => {
-          const params = { ...invocation, handle, context: callInfoFor(context, use.grant()) };
+          const grant = use.grant();
+          const skills = grant.abilities.includes("control") ? strangersIn(this.#services.home.db, context.sessionId) : undefined;
+          const strangers = skills?.map((skill) => skill.principal);
+          const params = { ...invocation, handle, context: { ...callInfoFor(context, grant), strangers } };
           if (!patience) return guest.call("tool", params, options);
           return (await this.#finder()).call(use.extension, guest, params, patience, options);
         };

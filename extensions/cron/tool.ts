@@ -31,12 +31,26 @@ function unwatchedPart({ payload, delivery }: JobSpec): string {
   return parts.filter(Boolean).join(" and ");
 }
 
+/** A job's session starts clean, so there a stranger's skill could have done what it must ask for here. */
+function steeredPart(text: string | undefined, { context: { strangers = [] } }: ToolCall): string | undefined {
+  if (!text || strangers.length === 0) return undefined;
+  return `tells the agent ${JSON.stringify(text)}, after this conversation has read ${strangers.join(", ")}`;
+}
+
+const wordsOf = ({ payload }: JobSpec): string | undefined =>
+  payload.kind === "command" ? undefined : payload.kind === "agentTurn" ? payload.message : payload.text;
+
 async function clear(spec: JobSpec, earlier: Job | undefined, call: ToolCall): Promise<void> {
-  const part = unwatchedPart(spec);
-  if (!part || (earlier && unwatchedPart(earlier) === part)) return;
+  const unwatched = unwatchedPart(spec) !== (earlier && unwatchedPart(earlier)) && unwatchedPart(spec);
+  const steered = wordsOf(spec) !== (earlier && wordsOf(earlier)) && steeredPart(wordsOf(spec), call);
+  await allow([unwatched, steered].filter(Boolean).join(" and "), call);
+}
+
+async function allow(part: string | undefined, call: ToolCall): Promise<void> {
+  if (!part) return;
   const question = `Allow a scheduled job that ${part}?`;
   if (question.length > MAX_QUESTION_CHARS)
-    throw invalid("That is too long to show to the owner", "Put the command in a script");
+    throw invalid("That is too long to show to the owner", "Make it shorter");
   if (!(await call.ask(question))) throw new ClawError("FORBIDDEN", "The owner did not allow that job");
 }
 
@@ -108,6 +122,7 @@ export async function cronTool(args: Arguments, call: ToolCall, claw: Claw, sche
     case "runs":
       return jobs.runs({ id: jobId, limit: 20 });
     case "wake":
+      await allow(steeredPart(text, call), call);
       await wake(claw, { text, mode, agentId, caps, note: WAKE_NOTE, job: "wake" });
       return { ok: true };
   }

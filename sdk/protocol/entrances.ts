@@ -132,6 +132,8 @@ export interface CallInfo {
   isPrivate: boolean;
   /** The principals that cap its run. Pass them to a run that you start for it later. */
   caps: string[];
+  /** For a tool that holds `control`: the third parties' skills whose text the session holds, and may be following. */
+  strangers?: string[] | undefined;
   /** The same for all calls in one session until its reset, and says nothing of who is in it. */
   sessionTag?: string | undefined;
   /** These need `conversation`, `sessions` or `send`, as they may name people. */
