@@ -32,6 +32,12 @@ export function messageTokens({ content }: Pick<Message, "content">): number {
   return total;
 }
 
+export const noUsage = (): Usage => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0 });
+
+export function addUsage(total: Usage, more: Usage): void {
+  for (const key of Object.keys(total) as (keyof Usage)[]) total[key] += more[key];
+}
+
 export const isPlausible = (tokens: number): boolean => tokens > 0 && tokens <= MAX_REPORTED_TOKENS;
 
 /** The usage that a provider reported, with an estimate for a side that it left at zero or that cannot be true. */

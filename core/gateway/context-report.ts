@@ -7,6 +7,7 @@ import { estimateTokens, messageTokens } from "../context/tokens.ts";
 import { Conversation } from "../lanes/conversation.ts";
 import { planRun } from "../lanes/planner.ts";
 import { OWNER } from "../lanes/run.ts";
+import { grouped } from "../lanes/spending/caps.ts";
 import type { Services } from "./services.ts";
 
 interface Part {
@@ -28,7 +29,6 @@ interface Measured {
 const MAX_DETAILS = 30;
 const ROLE_NAMES = { user: "Messages to the agent", assistant: "The agent's messages", toolResult: "Tool results" };
 
-const count = (value: number): string => value.toLocaleString("en-US");
 const largest = (parts: Part[]): Part[] => parts.sort((a, b) => b.tokens - a.tokens).slice(0, MAX_DETAILS);
 const sizeOf = (messages: Message[]): number => tokensOf([{ seq: 0, messages }]);
 
@@ -91,7 +91,7 @@ async function measure(sessionKey: string, services: Services): Promise<Measured
 
 function rows(list: Part[], withDetails: boolean, indent = ""): string[] {
   return list.flatMap(({ name, tokens, parts = [], details = [] }) => [
-    `${indent}- ${name}: ${count(tokens)}`,
+    `${indent}- ${name}: ${grouped(tokens)}`,
     ...rows([...parts, ...(withDetails ? details : [])], withDetails, `${indent}  `),
   ]);
 }
@@ -105,8 +105,8 @@ export async function describeContext(sessionKey: string, services: Services, ar
   const { tokens, contextWindow, compactsAt, parts } = measured;
   const isAutomatic = services.home.config.current().config.agents.defaults.compaction.enabled;
   return [
-    `Each request holds about ${count(tokens)} of ${count(contextWindow)} tokens (estimated).`,
-    isAutomatic ? `Older messages are summarised at ${count(compactsAt)}.` : "Automatic compaction is off.",
+    `Each request holds about ${grouped(tokens)} of ${grouped(contextWindow)} tokens (estimated).`,
+    isAutomatic ? `Older messages are summarised at ${grouped(compactsAt)}.` : "Automatic compaction is off.",
     "",
     ...rows(parts, form === "detail" || form === "deep"),
   ].join("\n");

@@ -4,10 +4,9 @@ import { describeError } from "../../sdk/protocol/error.ts";
 import { BUILT_IN_ENGINE, engineFaults } from "../lanes/context-keeper.ts";
 import { planRun } from "../lanes/planner.ts";
 import { OWNER } from "../lanes/run.ts";
+import { grouped } from "../lanes/spending/caps.ts";
 import { sessionCostLine } from "../lanes/spending/report.ts";
 import type { Services } from "./services.ts";
-
-const count = (value: number): string => value.toLocaleString("en-US");
 
 function planFor(sessionKey: string, services: Services): ReturnType<typeof planRun> {
   return planRun({ ...OWNER, sessionKey, lane: "main", options: {} }, services);
@@ -28,7 +27,7 @@ export async function statusReport(sessionKey: string, services: Services): Prom
   const model = await planFor(sessionKey, services).then(
     ({ choice, thinking }) => [
       `Model: ${choice.ref}, thinking ${thinking}`,
-      `Context: ${count(contextTokens)} of ${count(choice.model.contextWindow)} tokens`,
+      `Context: ${grouped(contextTokens)} of ${grouped(choice.model.contextWindow)} tokens`,
     ],
     (error) => [`Model: ${describeError(error)}`],
   );
@@ -37,7 +36,7 @@ export async function statusReport(sessionKey: string, services: Services): Prom
     ...model,
     `Compactions: ${services.transcripts.countCompactions(id)}`,
     ...engineLine(services),
-    `Used in this conversation: ${count(inputTokens)} tokens in, ${count(outputTokens)} out`,
+    `Used in this conversation: ${grouped(inputTokens)} tokens in, ${grouped(outputTokens)} out`,
     sessionCostLine(services.db, sessionKey),
     `Runs: ${having("running")} running, ${having("parked")} waiting for you, ${having("queued")} queued`,
     ...supervisor

@@ -1,10 +1,11 @@
 // The run loop: ask the model, do what it calls for, and ask again until it answers. It goes on from whatever the
 // transcript holds, so starting a run and resuming one after a crash are the same thing.
-import type { ChatReply, ToolCallBlock, ToolResult, Usage } from "../../sdk/protocol/conversation.ts";
+import type { ChatReply, ToolCallBlock, ToolResult } from "../../sdk/protocol/conversation.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { Prefix } from "../context/assembler.ts";
 import { TOOL_CALL } from "../context/built-in-tools.ts";
 import { failedResult, interruptedResult, textBlock, textOf, toolCallsOf } from "../context/content.ts";
+import { addUsage, noUsage } from "../context/tokens.ts";
 import type { Entry, NewEntry, RequestRecord } from "../context/transcripts.ts";
 import { type Approvals, isAllowed } from "../policy/approvals.ts";
 import type { Config } from "../state/config/schema.ts";
@@ -49,6 +50,10 @@ export interface LoopWatcher {
 }
 
 const MAX_OVERFLOW_RETRIES = 3;
+const WHY_EMPTY: Partial<Record<ChatReply["stopReason"], string>> = {
+  refusal: "declined to answer",
+  length: "used up its output limit before it answered",
+};
 
 /** A prefix is reused from run to run, and may be too long to hash each time. */
 const promptIds = new WeakMap<Prefix, string>();
@@ -57,14 +62,12 @@ function replyText({ content, stopReason }: ChatReply): string {
   const text = textOf(content);
   if (text.trim())
     return visibleText(text) + (stopReason === "length" ? "\n\n[Cut off at the model's output limit.]" : "");
-  const why = { refusal: "declined to answer", length: "used up its output limit before it answered" }[
-    stopReason as string
-  ];
-  throw new ClawError("EMPTY_REPLY", `The model ${why ?? "gave an empty answer"}`, "Try again, or put it another way");
+  const why = WHY_EMPTY[stopReason] ?? "gave an empty answer";
+  throw new ClawError("EMPTY_REPLY", `The model ${why}`, "Try again, or put it another way");
 }
 
 export class Loop {
-  readonly usage: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  readonly usage = noUsage();
   readonly keeper: ContextKeeper;
   /** The model that was asked last, which may be a fallback. */
   choice: ModelChoice;
@@ -205,7 +208,7 @@ export class Loop {
 
   #accept(streamed: ChatReply): ChatReply {
     const { hooks, scrubber } = this.#services;
-    for (const key of Object.keys(this.usage) as (keyof Usage)[]) this.usage[key] += streamed.usage[key];
+    addUsage(this.usage, streamed.usage);
     renumber(streamed, this.#conversation.entries);
     const reply = scrubber.value(streamed);
     const payload = (): object => ({ ...this.#about(), assistantTexts: [textOf(reply.content)], usage: reply.usage });

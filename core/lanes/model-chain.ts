@@ -16,6 +16,11 @@ export function fallbacksOf({ agents }: Config, agentId: string): string[] {
   return models.map((model) => (typeof model === "object" ? model.fallbacks : undefined)).find(Boolean) ?? [];
 }
 
+export function referencesIn(choice: Config["agents"]["defaults"]["imageModel"]): string[] {
+  const all = typeof choice === "object" ? [choice.primary, ...(choice.fallbacks ?? [])] : [choice];
+  return all.filter((reference): reference is string => Boolean(reference?.trim()));
+}
+
 /** What `choose` gives, or nothing for a model that cannot be used now. */
 export function ifUsable(choose: () => ModelChoice): ModelChoice[] {
   try {
@@ -55,9 +60,7 @@ export function modelChain(catalogue: Catalogue, agent: ModelUser, asked?: strin
 
 /** The models that the owner named for images, which take them whatever else is known of them. */
 export function imageChain(catalogue: Catalogue, agentId: string): ModelChoice[] {
-  const { imageModel } = catalogue.loaded.config.agents.defaults;
-  const names = typeof imageModel === "object" ? [imageModel.primary, ...(imageModel.fallbacks ?? [])] : [imageModel];
-  return names
-    .flatMap((name) => (name ? ifUsable(() => chooseModel(catalogue, name, agentId)) : []))
+  return referencesIn(catalogue.loaded.config.agents.defaults.imageModel)
+    .flatMap((name) => ifUsable(() => chooseModel(catalogue, name, agentId)))
     .map((choice) => ({ ...choice, model: { ...choice.model, input: ["text", "image"] } }));
 }

@@ -8,7 +8,7 @@ import type {
   Usage,
 } from "../../sdk/protocol/conversation.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import { countedUsage, estimateTokens, isPlausible, messageTokens } from "../context/tokens.ts";
+import { countedUsage, estimateTokens, isPlausible, messageTokens, noUsage } from "../context/tokens.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import type { ExtensionHost } from "../host/extension-host.ts";
 import type { Home } from "../host/home.ts";
@@ -49,7 +49,6 @@ export interface ModelServices {
 const MAX_STREAMED_CHARS = 4_000_000;
 /** A cap can be passed by the calls that are under way, so an extension may not have many. */
 const MAX_BACKGROUND_CALLS = 8;
-const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 /** What a call counts as when its service counts nothing, as for most speech and pictures. */
 const UNCOUNTED = { output: 2000 };
 
@@ -112,10 +111,15 @@ export class Models {
   ): Promise<Exclude<Result, { failure: ModelFailure }>> {
     return this.#spend(spender, [choice], signal, async (keyed) => {
       // The route may be this task's alone, and so in no grant.
-      const result = await this.#services.host.trying(keyed.route, () => work(keyed.route.endpoint));
+      const calling = this.#services.host.trying(keyed.route, () => work(keyed.route.endpoint));
+      const result = await calling.catch((error) => {
+        // As with a chat, a call that is stopped is billed all the same.
+        if (signal.aborted) this.#charge(spender, choice, { ...noUsage(), ...estimate });
+        throw error;
+      });
       if ("failure" in result) throw new ModelCallError(result.failure, keyed);
       const { input = 0, output = 0 } = (result as { usage?: Partial<Usage> }).usage ?? {};
-      this.#charge(spender, choice, { ...NO_USAGE, ...(isPlausible(input + output) ? { input, output } : estimate) });
+      this.#charge(spender, choice, { ...noUsage(), ...(isPlausible(input + output) ? { input, output } : estimate) });
       return result as Exclude<Result, { failure: ModelFailure }>;
     });
   }
@@ -143,6 +147,7 @@ export class Models {
   ): Promise<Result> {
     const release = spender.isBackground && spender.isDirect ? await this.#backgroundCalls.acquire(signal) : undefined;
     try {
+      signal.throwIfAborted();
       this.checkCaps(spender);
       return await this.#failover.run({ choices, sessionKey: spender.sessionKey, signal, attempt });
     } finally {
@@ -188,7 +193,7 @@ export class Models {
       clearTimeout(timer);
       // Providers bill an answer that was cut short, so stopping runs early is no way around a cap.
       if (!usage && (streamed !== undefined || signal.aborted))
-        usage = { ...NO_USAGE, input: estimateInput(request), output: Math.ceil((streamed ?? 0) / 3.5) };
+        usage = { ...noUsage(), input: estimateInput(request), output: Math.ceil((streamed ?? 0) / 3.5) };
       if (usage) this.#charge(spender, choice, usage);
     }
   }

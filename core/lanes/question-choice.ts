@@ -4,9 +4,8 @@ import type { ModelWish } from "../../sdk/protocol/models.ts";
 import type { Catalogue } from "../host/catalogue.ts";
 import { withKeysOf } from "../host/provider-routes.ts";
 import type { Agent } from "../state/agents.ts";
-import { allowedModel, ifUsable, modelChain } from "./model-chain.ts";
+import { allowedModel, ifUsable, modelChain, referencesIn } from "./model-chain.ts";
 import { chooseModel, type ModelChoice } from "./model-choice.ts";
-import { referencesIn } from "./task-choice.ts";
 
 const sees = ({ model }: ModelChoice): boolean => model.input.includes("image");
 

@@ -11,6 +11,7 @@ import {
   withKeysOf,
 } from "../host/provider-routes.ts";
 import type { Config, ProviderConfig } from "../state/config/schema.ts";
+import { referencesIn } from "./model-chain.ts";
 import { describeModel, type ModelChoice } from "./model-choice.ts";
 
 export type MakingTask = "embed" | "speak" | "draw";
@@ -27,11 +28,6 @@ const TASKS = {
   speak: { field: "speechModel", can: "can speak", key: "tts.provider" },
   draw: { field: "drawingModel", can: "can draw", key: "agents.defaults.imageGenerationModel" },
 } as const;
-
-export function referencesIn(choice: Config["agents"]["defaults"]["imageModel"]): string[] {
-  const all = typeof choice === "object" ? [choice.primary, ...(choice.fallbacks ?? [])] : [choice];
-  return all.filter((reference): reference is string => Boolean(reference?.trim()));
-}
 
 function split(reference: string): ModelWish {
   const [, provider, model] = /^(?:([^/]*)\/)?(.*)$/s.exec(reference.trim()) ?? [];

@@ -5,6 +5,8 @@ import type { ReasoningEffort } from "openai/resources/shared";
 import manifest from "./openclaw.plugin.json" with { type: "json" };
 
 const FAMILIES = manifest.contributes.providers[0]?.models ?? [];
+/** Other servers apply these models' rules too. */
+const MISTRAL_MODEL = /[sx]tral/i;
 const COMMON_EFFORTS = ["low", "medium", "high"];
 
 export interface Dialect {
@@ -32,7 +34,7 @@ export function dialectOf({ endpoint, model: { id, compat, reasoning } }: ChatRe
     sendsCacheKey: Boolean(compat.supportsPromptCacheKey ?? isOpenAi),
     thinkingFormat: compat.thinkingFormat ?? (host === "openrouter.ai" ? "openrouter" : "openai"),
     toolCallId: (compat.requiresMistralToolIds ?? isMistral) ? /^[a-zA-Z0-9]{9}$/ : /^[!-~]{1,40}$/,
-    answersEachResult: Boolean(compat.requiresAssistantAfterToolResult ?? compat.requiresMistralToolIds ?? isMistral),
+    answersEachResult: Boolean(compat.requiresAssistantAfterToolResult ?? (isMistral || MISTRAL_MODEL.test(id))),
   };
 }
 

@@ -4,7 +4,7 @@ import { shared } from "../support/lifetime.ts";
 import { call, install, obedient, pluginFiles, said, testModel } from "../support/scenario.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const NAMES = ["main", "spare", "priced", "eyes", "blind", "slow", "claude", "responses", "gemini", "llama", "keyed"];
+const NAMES = ["main", "spare", "priced", "eyes", "blind", "slow", "claude", "responses", "gemini", "qwen3", "keyed"];
 
 const starter = pluginFiles(
   "starter",
@@ -37,7 +37,7 @@ const started = shared(async () => {
     claude: provider("claude", { baseUrl: model.url, api: "anthropic-messages" }),
     responses: provider("responses", { api: "openai-responses" }),
     gemini: provider("gemini", { baseUrl: model.url, api: "google-generative-ai" }),
-    llama: provider("llama", { baseUrl: model.url, api: "ollama" }),
+    qwen3: provider("qwen3", { baseUrl: model.url, api: "ollama" }),
     keyed: provider("keyed", { apiKey: "first-key-value" }),
     openai: provider("gpt-5.5"),
   };
@@ -150,10 +150,10 @@ describe("fallbacks", () => {
       "blind/blind",
       "gemini/gemini",
       "responses/responses",
-      "llama/llama",
+      "qwen3/qwen3",
       "gemini/gemini",
       "claude/claude",
-      "llama/llama",
+      "qwen3/qwen3",
     ];
     for (const ref of order) {
       await client.say(`/model ${ref}`);
@@ -164,7 +164,7 @@ describe("fallbacks", () => {
   });
 
   test("each API takes over from another between a call and its result", async () => {
-    const order = ["responses", "gemini", "llama", "claude"];
+    const order = ["responses", "gemini", "qwen3", "claude"];
     const { client, model, home, asked } = await rig((seen) => {
       const calls = seen.messages.filter(({ role }) => role === "assistant").length;
       if (seen.model !== order[calls % order.length]) return { status: 503 };
@@ -217,6 +217,13 @@ describe("keys", () => {
     await client.say("/model openai/gpt-5.5 hi");
     expect(keys()).toEqual(["numbered-key", "listed-key-one", undefined]);
     await home.arrange(["models", "auth", "order", "clear", "--provider", "openai"]);
+  });
+
+  test("a pasted key whose form several services share goes to none of them on a guess", async () => {
+    const { client } = await rig();
+    const check = (apiKey) => client.send("setup.check", { apiKey });
+    expect((await check(`sk-${"0a".repeat(16)}`)).error.message).toContain("Cannot tell whose key");
+    expect((await check("sk-proj-made-up")).payload.provider).toBe("openai");
   });
 
   test("a 400 rests no key and asks nobody else, whatever its words, and other sessions go on", async () => {

@@ -101,7 +101,7 @@ test.each([
   ],
   ["https://api.openai.com.example/v1", { systemRole: "system", maxTokensField: "max_tokens", sendsCacheKey: false }],
   ["https://openrouter.ai/api/v1", { thinkingFormat: "openrouter" }],
-  ["https://api.mistral.ai/v1", { toolCallId: /^[a-zA-Z0-9]{9}$/ }],
+  ["https://api.mistral.ai/v1", { toolCallId: /^[a-zA-Z0-9]{9}$/, answersEachResult: true }],
 ])("the server at %s is spoken to with %o", (baseUrl, dialect) => {
   expect(dialectOf({ endpoint: { baseUrl }, model: { id: "m", reasoning: true, compat: {} } })).toMatchObject(dialect);
 });

@@ -26,10 +26,16 @@ function countTokens(text) {
 const wordsOf = (block) => block.text ?? (block.type === "toolCall" ? JSON.stringify(block.arguments) : "");
 export const textOf = ({ content }) => content.map(wordsOf).join("\n");
 
+const toolTokens = new WeakMap();
+
 export function sizeOf({ system, tools, messages }) {
-  const images = messages.flatMap(({ content }) => content).filter(({ type }) => type === "image");
-  const fixed = countTokens(system + JSON.stringify(tools)) + 1500 * images.length;
-  return messages.reduce((sum, message) => sum + 3 + countTokens(textOf(message)), fixed);
+  if (!toolTokens.has(tools)) toolTokens.set(tools, countTokens(JSON.stringify(tools)));
+  let size = countTokens(system) + toolTokens.get(tools);
+  for (const { content } of messages) {
+    size += 3;
+    for (const block of content) size += block.type === "image" ? 1500 : countTokens(wordsOf(block));
+  }
+  return size;
 }
 
 /** Why a provider would refuse a request, if it would. */

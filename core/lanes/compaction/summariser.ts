@@ -1,10 +1,10 @@
 // Has a model summarise a history of any length, in stages: each reads the summary so far and the next part that fits.
-import type { Message, Usage } from "../../../sdk/protocol/conversation.ts";
+import type { Message } from "../../../sdk/protocol/conversation.ts";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { head, tail, textBlock, textOf } from "../../context/content.ts";
 import type { Step } from "../../context/history.ts";
 import { budgetOf } from "../../context/thresholds.ts";
-import { estimateTokens, headWithin } from "../../context/tokens.ts";
+import { addUsage, estimateTokens, headWithin, noUsage } from "../../context/tokens.ts";
 import type { CompactionSettings } from "../../state/config/context-schema.ts";
 import type { Scene } from "../context-keeper.ts";
 import { ModelCallError } from "../model-call.ts";
@@ -61,7 +61,7 @@ export class Summariser {
   /** How many steps the summary holds in full. */
   stepsRead = 0;
   readonly sources = new Set<string>();
-  readonly usage: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  readonly usage = noUsage();
   readonly #scene: Scene;
   readonly #commission: Commission;
   #texts: string[] = [];
@@ -115,7 +115,7 @@ export class Summariser {
         return question.request;
       },
     });
-    for (const key of Object.keys(this.usage) as (keyof Usage)[]) this.usage[key] += reply.usage[key];
+    addUsage(this.usage, reply.usage);
     const written = services.scrubber.text(textOf(reply.content)).trim().toWellFormed();
     if (!written || reply.stopReason === "refusal")
       throw new ClawError("COMPACTION_FAILED", `The model ${choice.ref} wrote no summary`);
@@ -148,7 +148,9 @@ export class Summariser {
       `Write the summary${soFar ? " of both together" : ""}, in at most ${words} words.${wish}`,
     ].join("\n\n");
     const request: Question = {
-      ...{ system, tools: [], messages: [{ role: "user", content: [textBlock(text)] }] },
+      system,
+      tools: [],
+      messages: [{ role: "user", content: [textBlock(text)] }],
       thinking: compaction.thinkingLevel === "inherit" ? thinking : compaction.thinkingLevel,
       cacheKey: cacheKeyOf(`${sessionId} summary`),
     };

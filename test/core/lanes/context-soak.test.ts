@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { resolveAgent } from "../../../core/state/agents.ts";
 import { innerGateway } from "../../support/inner-gateway.ts";
 import { LONG_SESSION_DEFAULTS, playLongSession } from "../../support/long-session.ts";
 
@@ -12,11 +13,14 @@ test("5,000 turns with a small window, huge results, stops and faults send no in
   const inner = innerGateway(folder, LONG_SESSION_DEFAULTS);
   onTestFinished(inner.close);
   // Nothing on disk changes here, and looking for changes would be a sixth of the test.
-  const { home } = inner.services;
-  // No other process reads the database either, and taking its locks would be another third.
-  for (const setting of ["locking_mode = EXCLUSIVE", "journal_mode = MEMORY"]) home.db.get(`PRAGMA ${setting}`);
+  const { home, assembler } = inner.services;
   const catalogue = home.catalogue();
   [home.catalogue, home.config.current] = [() => catalogue, () => catalogue.loaded];
+  const agent = resolveAgent(catalogue.loaded.config, home.paths, "main");
+  const [files, skills] = [assembler.bootstrapFiles(catalogue, agent), home.skills.forTurn(agent)];
+  [assembler.bootstrapFiles, home.skills.forTurn] = [() => files, () => skills];
+  // Nor does another process read the database.
+  for (const setting of ["locking_mode = EXCLUSIVE", "journal_mode = MEMORY"]) home.db.get(`PRAGMA ${setting}`);
   const { costs, unexpected } = await playLongSession(inner, { session: "main", hundreds: 50, seed: 7 });
 
   expect(inner.faults).toEqual([]);

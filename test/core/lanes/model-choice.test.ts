@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { callContextFor } from "../../../core/lanes/call-context.ts";
 import { chooseModel } from "../../../core/lanes/model-choice.ts";
 import { ModelTasks } from "../../../core/lanes/model-tasks.ts";
+import { totalsOf } from "../../../core/lanes/spending/report.ts";
 import { innerGateway } from "../../support/inner-gateway.ts";
 import { tempFolder } from "../../support/temp.ts";
 
@@ -54,4 +55,17 @@ test("a window is used up to 200,000 tokens, unless the owner gave a figure", ()
   expect([...windows(), described("gpt-4o").maxTokens]).toEqual([200_000, 1_000_000, 8000, 900]);
   inner.configure({ contextTokens: 250_000 });
   expect(windows()).toEqual([250_000, 250_000, 8000]);
+});
+
+test("speech or an image that is stopped half-way counts towards the caps", async () => {
+  const { services, host } = rig();
+  const stop = new AbortController();
+  const spender = services.models.spenderFor("plugin:x", { agentId: "main" }, "draw");
+  const work = async () => {
+    stop.abort();
+    stop.signal.throwIfAborted();
+  };
+  const choice = chooseModel(host.catalogue(), "test/small");
+  await expect(services.models.metered(spender, choice, work, { signal: stop.signal })).rejects.toThrow();
+  expect(totalsOf(services.db, {}).totalTokens).toBe(2000);
 });

@@ -37,7 +37,7 @@ function rig(config = {}, call = undefined) {
   const service = new Models({
     home,
     log,
-    host: { call: call ?? million },
+    host: { call: call ?? million, trying: (_route, work) => work() },
     findRun() {},
     tellOwner: (id, text) => told.set(id, text),
   });
