@@ -44,7 +44,7 @@ export class AcpAgent implements OutsideAgent {
   turn(turn: Turn, call: TurnCall): Promise<void> {
     const { sessionKey } = turn;
     const work = (this.#turns.get(sessionKey) ?? Promise.resolve()).then(() => this.#perform(turn, call));
-    const over = work
+    const over: Promise<unknown> = work
       .catch(() => {})
       .then(() => this.#turns.get(sessionKey) === over && this.#turns.delete(sessionKey));
     this.#turns.set(sessionKey, over);

@@ -56,10 +56,11 @@ export class Conversation {
   /** Gives why it had to begin anew, if it did. */
   async open({ cwd, resumeId, mustResume }: Turn, authMethod: unknown): Promise<string | undefined> {
     const { PROTOCOL_VERSION: protocolVersion } = acp;
-    const about = await this.#agent.request("initialize", { protocolVersion, clientCapabilities: CAPABILITIES });
+    const hello: acp.InitializeRequest = { protocolVersion, clientCapabilities: CAPABILITIES };
+    const about = await this.#agent.request<acp.InitializeResponse>("initialize", hello);
     if (about.protocolVersion !== protocolVersion) throw new Error(`it speaks version ${about.protocolVersion} of ACP`);
     this.#about = about;
-    const place = { cwd, mcpServers: [] };
+    const place: acp.NewSessionRequest = { cwd, mcpServers: [] };
     let lost: string | undefined;
     if (resumeId) {
       try {
@@ -72,7 +73,9 @@ export class Conversation {
         if (mustResume) throw new ClawError("CANNOT_RESUME", lost, "Start it afresh");
       }
     }
-    const made = await this.#loggedIn(authMethod, () => this.#agent.request("session/new", place));
+    const made = await this.#loggedIn(authMethod, () =>
+      this.#agent.request<acp.NewSessionResponse>("session/new", place),
+    );
     [this.sessionId, this.#offer] = [made.sessionId, made];
     return lost;
   }
