@@ -9,7 +9,7 @@ import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
 const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 const MISSING = "There is no Chromium: put one on PATH or set CHROMIUM_PATH";
 
-function findChromium() {
+export function findChromium() {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const candidates = NAMES.flatMap((name) => folders.map((folder) => join(folder, name)));
   return process.env.CHROMIUM_PATH || candidates.find((path) => existsSync(path));
