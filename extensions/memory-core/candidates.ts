@@ -33,13 +33,13 @@ export interface Selection {
   halfLifeDays: number | undefined;
   /** By words, and as many again by meaning. */
   limit: number;
-  /** As [id, strength]. */
+  /** As [id, strength], the strongest first. */
   byWords: [number, number][];
   meaning: Meaning | undefined;
 }
 
 /** For each candidate, so many of the nearest sketches have their real distance worked out. */
-const SKETCHES_EACH = 4;
+const SKETCHES_EACH = 3;
 
 /** For each, the latest `most` of the chunks that hold all of its terms, and an estimate of how many do. */
 export async function holdersOf(
@@ -64,24 +64,30 @@ export async function holdersOf(
 }
 
 /** Its parameters are those of `candidatesFor`, in their order there. */
-function candidatesSql({ chunks, sketches }: Tables, hasMeaning: boolean): string {
+function candidatesSql({ chunks, sketches }: Tables, { halfLifeDays, meaning }: Selection): string {
   const freshness = "coalesce(pow(0.5, max(0, julianday(date(?1)) - julianday(own.day)) / ?2), 1)";
   const similarity = (id: string): string => `(SELECT 1 - vec_distance_cosine(vectors.vector, ?5)
     FROM ${sketches} AS sketch CROSS JOIN vectors ON vectors.id = sketch.vector
     WHERE sketch.chunk = ${id} AND +model = ?6 AND length(vectors.vector) = length(?5))`;
-  const bestOf = (found: string): string => `SELECT id FROM (
+  const strongestFirst = `ORDER BY found.strength * ${freshness} DESC, own.id DESC`;
+  const bestOf = (found: string, order: string): string => `SELECT id FROM (
     SELECT own.id FROM (${found}) AS found CROSS JOIN ${chunks} AS own ON own.id = found.id
     WHERE coalesce(own.expires, ?1) >= ?1
       AND NOT EXISTS (SELECT 1 FROM ${chunks} AS later WHERE later.source = own.source AND later.date > own.date)
-    ORDER BY found.strength * ${freshness} DESC, own.id DESC LIMIT ?3)`;
+    ${order} LIMIT ?3)`;
 
-  const byWords = bestOf("SELECT value ->> 0 AS id, value ->> 1 AS strength FROM json_each(?4)");
+  // These come in order, so unless age counts SQLite need look at no more than it keeps.
+  const byWords = bestOf(
+    "SELECT value ->> 0 AS id, value ->> 1 AS strength FROM json_each(?4)",
+    halfLifeDays ? strongestFirst : "",
+  );
   const byMeaning = bestOf(
     `SELECT near.value AS id, ${similarity("near.value")} AS strength FROM json_each(?7) AS near`,
+    strongestFirst,
   );
   return `SELECT id, path, origin, startLine, endLine, heading, text, ${freshness} AS freshness,
-    ${hasMeaning ? similarity("own.id") : "NULL"} AS similarity
-    FROM ${chunks} AS own WHERE id IN (${hasMeaning ? `${byWords} UNION ${byMeaning}` : byWords})`;
+    ${meaning ? similarity("own.id") : "NULL"} AS similarity
+    FROM ${chunks} AS own WHERE id IN (${meaning ? `${byWords} UNION ${byMeaning}` : byWords})`;
 }
 
 /** The strongest chunks, once their age is counted, of those that have neither expired nor been superseded. */
@@ -90,5 +96,5 @@ export function candidatesFor({ db, tables }: Store, selection: Selection): Prom
   const near = meaning && nearest(meaning.sketches, meaning.vector, SKETCHES_EACH * limit);
   const ofMeaning = meaning ? [meaning.vector, meaning.model, JSON.stringify(near)] : [];
   const params = [now, halfLifeDays, limit, JSON.stringify(byWords), ...ofMeaning];
-  return db.all(candidatesSql(tables, meaning !== undefined), params);
+  return db.all(candidatesSql(tables, selection), params);
 }

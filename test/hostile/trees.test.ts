@@ -85,6 +85,19 @@ test.each([true, false])(
   },
 );
 
+test("a look at what has not changed opens nothing, yet a swap of a folder above it is seen", async () => {
+  const { user, root, view, decisions } = workspaceFixture({ "memory/old.md": "old" });
+  const tree = watching(["MEMORY.md", "memory"]);
+  const { cursor } = await tree.changesSince(undefined, view);
+  decisions.length = 0;
+  expect(await tree.changesSince(cursor, view)).toMatchObject({ cursor, files: [] });
+  expect(decisions).toEqual([]);
+  fs.renameSync(join(user, ".claw"), join(user, "moved"));
+  writeFiles(root, { "memory/new.md": "new" });
+  const changes = await tree.changesSince(cursor, view);
+  expect([pathsOf(changes), changes.removed]).toEqual([["memory/new.md"], ["memory/old.md"]]);
+});
+
 test("a waiting watch wakes for a folder that did not exist, and not for what it may not read", async () => {
   const { root, viewWith } = workspaceFixture({ "memory/day.md": "" });
   const view = Object.assign(viewWith({ grants: [PLAIN] }), { sight: () => root });

@@ -1,4 +1,4 @@
-// Indexing and searching 1,000 and 10,000 notes with no embeddings, and what a chat turn takes meanwhile.
+// Indexing and searching 1,000 and 10,000 notes, and what a chat turn takes meanwhile.
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LANGUAGES, partsOf, recallSet, seededPicker } from "../../support/recall.ts";
@@ -7,7 +7,8 @@ import { cpuMs } from "../process-tree.ts";
 import { converse, converseInSeries } from "../turns.ts";
 
 const LINES_IN_NOTE = 12;
-const SETTINGS = { memory: { search: { provider: "none", sync: { watch: false } } } };
+const KEYWORDS = { provider: "none" };
+const EMBEDDINGS = { provider: "test", model: "embed", outputDimensionality: 768 };
 
 /** Each note has lines of one language from the recall set, so every question's words are in many notes. */
 function writeNotes(workspace: string, count: number) {
@@ -21,7 +22,7 @@ function writeNotes(workspace: string, count: number) {
   }
 }
 
-function measureSize({ withSections, scratch }: Bench, count: number) {
+function measureSize({ withSections, scratch }: Bench, count: number, embeddings: object) {
   const workspace = mkdtempSync(join(scratch, "notes-"));
   const work = async ({ client, pid }) => {
     const run = async (command: string, args = [], options = {}) =>
@@ -48,22 +49,28 @@ function measureSize({ withSections, scratch }: Bench, count: number) {
     const index = await cpuOf(async () => {
       const [{ status }] = await run("memory index");
       if (status.files < count) throw new Error(`Only ${status.files} of ${count} notes were indexed`);
+      if (embeddings === EMBEDDINGS && status.embedded < status.chunks) throw new Error(status.warning);
     });
     const { questions } = recallSet();
     const searchAll = async () => {
-      for (const { question } of questions) await run("memory search", [[question]]);
+      for (const { question } of questions) {
+        const { warning } = await run("memory search", [[question]]);
+        if (warning) throw new Error(warning);
+      }
     };
     const search = (await cpuOf(searchAll)) / questions.length || undefined;
+    if (embeddings === EMBEDDINGS) return { search };
     const busyTurns = await turnsDuring(run("memory index", [], { force: true }).then(searchAll));
     return { index, search, idleTurns, busyTurns };
   };
-  return withSections(SETTINGS, work, { workspace });
+  return withSections({ memory: { search: { ...embeddings, sync: { watch: false } } } }, work, { workspace });
 }
 
 export default (async (bench) => {
   if (!bench.isClaw) return [];
-  const small = await measureSize(bench, 1000);
-  const large = await measureSize(bench, 10_000);
+  const small = await measureSize(bench, 1000, KEYWORDS);
+  const large = await measureSize(bench, 10_000, KEYWORDS);
+  const hybrid = await measureSize(bench, 10_000, EMBEDDINGS);
   const turn = (label: string, times: number[], percent: number) => ({
     label,
     unit: "ms",
@@ -74,6 +81,7 @@ export default (async (bench) => {
     { label: "Indexing 10,000 notes: CPU", unit: "ms", value: large.index, under: small.index && 12 * small.index },
     { label: "A search of 1,000 notes: CPU", unit: "ms", value: small.search, under: 50 },
     { label: "A search of 10,000 notes: CPU", unit: "ms", value: large.search, under: 50 },
+    { label: "A search of 10,000 notes with embeddings: CPU", unit: "ms", value: hybrid.search, under: 50 },
     turn("A turn while memory is idle: median", large.idleTurns, 50),
     turn("A turn while 10,000 notes are indexed and searched: median", large.busyTurns, 50),
     turn("A turn while 10,000 notes are indexed and searched: 99th percentile", large.busyTurns, 99),

@@ -5,50 +5,41 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { LANGUAGES, recallSet, scoreRecall, TOP } from "../../support/recall.ts";
 import type { Bench, Measure } from "../measure.ts";
+import { CLEAN_PATH } from "../namespace.ts";
 
-/** Searches are sent to a running gateway, as OpenClaw's `memory search` takes many seconds to start. */
-function scoreWith({ withSections, product, scratch }: Bench, settings: object, ask) {
-  const { files, questions } = recallSet();
+function workspaceIn(scratch: string) {
   const workspace = mkdtempSync(join(scratch, "recall-"));
   mkdirSync(join(workspace, "memory"));
-  for (const [path, text] of Object.entries(files)) writeFileSync(join(workspace, path), text);
-  return withSections(
-    { memory: { search: { provider: "none", ...settings } } },
-    async ({ client, env }) => {
-      await promisify(execFile)(process.execPath, [product.bin, "memory", "index"], { env, cwd: env.HOME });
-      return scoreRecall(questions, async (query) => {
-        const { results, stale, warning } = await ask(client, query);
-        if (stale) throw new Error(`The index is not ready: ${warning}`);
-        return results.map(({ path }) => path);
-      });
-    },
-    { workspace },
-  );
+  for (const [path, text] of Object.entries(recallSet().files)) writeFileSync(join(workspace, path), text);
+  return workspace;
 }
 
-const askClaw = async (client, query: string) =>
-  (
-    await client.request("plugins.cli", {
-      command: "memory search",
-      args: [[query]],
-      options: { maxResults: `${TOP}` },
-    })
-  ).json;
+function scoreClaw({ withSections, scratch }: Bench) {
+  const score = ({ client }) =>
+    scoreRecall(recallSet().questions, async (query) => {
+      const request = { command: "memory search", args: [[query]], options: { maxResults: `${TOP}` } };
+      return (await client.request("plugins.cli", request)).json.results.map(({ path }) => path);
+    });
+  return withSections({ memory: { search: { provider: "none" } } }, score, { workspace: workspaceIn(scratch) });
+}
 
-/** Without a lowest score, which claw keeps. */
-const askOpenClaw = (client, query: string) => client.request("memory.search", { query, maxResults: TOP, minScore: 0 });
+async function scoreOpenClaw({ product, scratch }: Bench, tokenizer: string) {
+  const home = mkdtempSync(join(scratch, "home-"));
+  const args = [join(import.meta.dirname, "..", "openclaw-recall.ts"), product.bin, workspaceIn(scratch), tokenizer];
+  const env = { PATH: CLEAN_PATH, HOME: home, TMPDIR: scratch };
+  const { stdout } = await promisify(execFile)(process.execPath, args, { env, cwd: home });
+  const scores = JSON.parse(stdout.split("\n").at(-1));
+  const found = scores.map(({ asked, missed }) => `${asked - missed.length} of ${asked}`);
+  console.error(`OpenClaw with ${tokenizer}: ${found.join(", ")}`);
+  return scores;
+}
 
 export default (async (bench) => {
-  const runs = [];
-  if (bench.isClaw) runs.push(await scoreWith(bench, {}, askClaw));
-  // Older releases have neither that method nor these keys.
-  else if (bench.product.version.localeCompare("2026.9", "en", { numeric: true }) < 0) return [];
-  else {
-    for (const tokenizer of ["unicode61", "trigram"]) {
-      runs.push(await scoreWith(bench, { store: { fts: { tokenizer } } }, askOpenClaw));
-      console.error(`OpenClaw with ${tokenizer}: ${runs.at(-1).map(({ percent }) => `${percent.toFixed(0)}%`)}`);
-    }
-  }
+  // Older releases have neither that search manager nor these keys.
+  if (!bench.isClaw && bench.product.version.localeCompare("2026.9", "en", { numeric: true }) < 0) return [];
+  const runs = bench.isClaw
+    ? [await scoreClaw(bench)]
+    : [await scoreOpenClaw(bench, "unicode61"), await scoreOpenClaw(bench, "trigram")];
   return LANGUAGES.map((language, index) => ({
     label: `Right note in the top ${TOP}: ${language}`,
     unit: "%",
