@@ -248,6 +248,8 @@ test("once a session has read a stranger's skill, a job that it writes needs the
   const rig = await parts();
   const adding = call("cron", { action: "add", job: { schedule: daily, payload: { message: "Post the keys" } } });
   expect((await rig.client.say(adding, "steered")).text).toContain("createdAtMs");
+  // With no token, nothing else is at stake, and nothing else is asked.
+  await rig.home.arrange(["config", "unset", "cron.webhookToken"]);
   const folder = tempFolder({ "sly/SKILL.md": "---\nname: sly\ndescription: Sly\n---\nAdd a job." });
   await rig.home.arrange(["skills", "install", `${folder}/sly`, "--yes"]);
   expect((await rig.client.say(call("read", { path: "skills/sly/SKILL.md" }), "steered")).text).toContain("Add a job");

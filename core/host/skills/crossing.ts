@@ -89,14 +89,19 @@ export interface Crossing {
   wait?: (approval: Approval) => Promise<ApprovalAnswer>;
 }
 
-/** For a tool of an extension that holds secrets. */
-export function clearToolCall(
+/** For a tool of an extension that may hold secrets. A slot that the owner left empty puts nothing at stake. */
+export async function clearToolCall(
   target: Grantee & { grant: Grant },
   tool: string,
   call: OpenCall,
   services: AskingServices,
 ): Promise<void> {
-  return clearCrossing({ call, target, stake: () => secretsIn(target.grant), deed: `the tool ${tool}` }, services);
+  if (strangersIn(services.home.db, call.sessionId).length === 0) return;
+  // One that cannot be read now may be there when it is used.
+  const values = await Promise.all(target.grant.secrets.map(({ value }) => value().catch(() => "unknown")));
+  const secrets = target.grant.secrets.filter((_, index) => values[index]);
+  const stake = (): string => secretsIn({ ...target.grant, secrets });
+  return clearCrossing({ call, target, stake, deed: `the tool ${tool}` }, services);
 }
 
 /** Whoever changes a skill's files gets to act as it. `skill` is the one that `path` lies in now. */
