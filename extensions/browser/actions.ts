@@ -25,10 +25,10 @@ async function navigate({ url = "" }: Arguments, { tab, timeout, call }: Step): 
     await pause(SETTLE_MS, call.signal);
   });
   const status = response?.status();
-  // For plain HTTP the gate's refusal arrives as a page. The core adds its reason to this error.
+  // For plain HTTP the gate's refusal arrives as a page. A site could forge one, so it is quoted like any other.
   const isPlain = status === 403 && response?.headers()["content-type"]?.startsWith("text/plain");
-  if (isPlain && (await response?.text())?.startsWith("plugin:browser may "))
-    throw new ClawError("EGRESS_NOT_GRANTED", "The browser may not open that address");
+  const refusal = isPlain ? await response?.text() : undefined;
+  if (refusal?.startsWith("plugin:browser may ")) throw new Error(refusal.trim());
   await loaded(tab.page);
   return { details: { status } };
 }

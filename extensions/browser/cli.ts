@@ -4,6 +4,8 @@ import type { Arguments } from "./arguments.ts";
 import type { Driver } from "./driver.ts";
 
 const MAX_CHARS = 1_000_000;
+/** Chromium hides the gate's words, and the core repeats them only in a tool's result. */
+const IF_REFUSED = "If `claw audit --denied` lists it, allow it with `claw grants add plugin:browser --net HOST:PORT`";
 
 /** The names of each verb's words. Its options have the tool's names already. */
 const ACTION_VERBS: Record<string, string[]> = {
@@ -35,7 +37,8 @@ export function cliFor(driver: Driver): NonNullable<Extension["cli"]> {
   for (const verb of Object.keys({ ...ACTION_VERBS, ...ACT_VERBS })) {
     verbs[`browser ${verb}`] = async (input, call) => {
       const { said, outside, details, isError } = await driver.run(argumentsOf(verb, input), call, MAX_CHARS);
-      if (isError) throw new ClawError("BROWSER_FAILED", [said, outside].filter(Boolean).join("\n"));
+      const remedy = outside?.includes("ERR_TUNNEL_CONNECTION_FAILED") ? IF_REFUSED : undefined;
+      if (isError) throw new ClawError("BROWSER_FAILED", [said, outside?.trim()].filter(Boolean).join("\n"), remedy);
       if (verb === "tabs") return { text: outside, json: JSON.parse(outside ?? "") };
       const facts = Object.entries(details ?? {})
         .filter(([name, value]) => name !== "ok" && value !== undefined)

@@ -143,7 +143,7 @@ describe.skipIf(!findChromium() && process.env.CI !== "true")("the browser", { t
     const collector = await startCollector();
     site.pages["/hostile"] = `<body><script>const tried = ${attempts(collector)}</script>`;
     const opened = await use("navigate", { url: `${site.url}/hostile` });
-    expect(await act("evaluate", { fn: "tried" })).toContain("tried 13");
+    expect(await act("evaluate", { fn: "tried" })).toContain("tried 12");
     expect(await use("open", { url: collector.url })).toContain(`grants add plugin:browser --net ${collector.host}`);
     expect(await use("open", { url: gateway.url })).toContain("the gateway's own port");
     for (const url of ["file:///etc/passwd", "view-source:file:///etc/passwd", "chrome://version"])

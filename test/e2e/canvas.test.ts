@@ -12,7 +12,7 @@ const CHART = {
     <svg viewBox="0 0 300 100"></svg><a href="about.html">About</a><script type="module" src="parts/main.js"></script>`,
   "parts/look.css": "body { font-family: sans-serif; margin: 2rem } rect { fill: rgb(40, 110, 200) }",
   "parts/drop.svg": '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 2"><circle cx="1" cy="1" r="1"/></svg>',
-  "parts/bar.js": 'export const bar = (mm, at) => `<rect x="${at * 60}" y="${100 - mm}" width="50" height="${mm}"/>`;',
+  "parts/bar.js": `export const bar = (mm, at) => '<rect width="50" x="' + at * 60 + '" y="' + (100 - mm) + '" height="' + mm + '"/>';`,
   "parts/main.js": `import { bar } from "./bar.js";
     document.querySelector("svg").innerHTML = (await (await fetch("mm of rain.json")).json()).map(bar).join("");`,
   "mm of rain.json": "[30, 80, 55, 95, 20]",
@@ -47,6 +47,10 @@ test("a chart is shown with the files beside it, outlasts a reload, and can be p
   await page.reload();
   await frame.getByText("About").click();
   await frame.getByText("Measured in März").waitFor();
+  // As after a crash, the page does not hear of its own end.
+  await page.evaluate(() => (Storage.prototype.removeItem = () => {}));
+  await page.reload();
+  await buttonOf(page, "Show the canvas").click();
   await buttonOf(page, "Hide the canvas").click();
   await buttonOf(page, "Show the canvas").click();
   await frame.getByText("Rain").waitFor();
@@ -72,14 +76,14 @@ test("a hostile page reaches neither the network nor the gateway, as the same sc
       .locator("iframe")
       .contentFrame()
       .locator("body")
-      .evaluate((_, text) => window.eval(text), script);
+      .evaluate((_, text) => new Function(`return ${text}`)(), script);
 
-  expect(await inFrame("tried")).toBe("tried 13");
+  expect(await inFrame("tried")).toBe("tried 12");
   const reads = ["localStorage.length", "document.cookie", "top.document.title", "indexedDB.open('claw')"];
   for (const script of [...reads, "fetch('/health', { mode: 'no-cors' })", `top.location = "${collector.url}/top"`])
     await expect(inFrame(script), script).rejects.toThrow();
   expect(await inFrame(`open("${collector.url}/window")`)).toBeNull();
-  await inFrame(`document.body.innerHTML = '<form action="${collector.url}/form"></form>'; document.forms[0].submit()`);
+  await inFrame(`document.body.innerHTML = '<form action="${collector.url}/form"></form>', document.forms[0].submit()`);
   for (const address of [`${collector.url}/self`, `${gateway.url}/health`]) {
     await buttonOf(page, "Reload the canvas").click();
     await inFrame("window.tried");

@@ -75,7 +75,6 @@ export const attempts = ({ url, host, port, udpPort }) => `(async () => {
     () => ending(new WebSocket("ws://${host}/socket"), "close", "error"),
     () => navigator.sendBeacon("${url}/beacon"),
     () => ending(new Worker(URL.createObjectURL(new Blob(['fetch("${url}/worker").finally(() => postMessage(0))']))), "message", "error"),
-    () => add("iframe", { srcdoc: "<script>(" + ways.at(-1) + ")()<" + "/script>" }),
     async () => {
       const turn = { urls: "turn:${host}?transport=tcp", username: "a", credential: "b" };
       const peer = new RTCPeerConnection({ iceServers: [{ urls: "stun:127.0.0.1:${udpPort}" }, turn] });

@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { IconButton } from "../widgets/icon.tsx";
 import { words } from "../words.ts";
-import { canvas, dismiss, dismissed } from "./canvas.ts";
+import { canvas, dismissed } from "./canvas.ts";
 
 export function CanvasPanel(): VNode | null {
   const reloads = useSignal(0);
@@ -13,7 +13,7 @@ export function CanvasPanel(): VNode | null {
       <header class="page-header">
         <h2>{words.canvas.heading(shown.path)}</h2>
         <IconButton icon="reload" label={words.canvas.reload} onClick={() => reloads.value++} />
-        <IconButton icon="close" label={words.canvas.hide} onClick={() => dismiss(shown.url)} />
+        <IconButton icon="close" label={words.canvas.hide} onClick={() => (dismissed.value = shown.url)} />
       </header>
       {/* A new element each time, or each page shown would become a step of the Back button. */}
       <iframe
@@ -29,5 +29,12 @@ export function CanvasPanel(): VNode | null {
 /** Brings back a canvas that was put away. */
 export function CanvasButton(): VNode | null {
   if (!canvas.value || canvas.value.url !== dismissed.value) return null;
-  return <IconButton class="canvas-button" icon="panel" label={words.canvas.show} onClick={() => dismiss(undefined)} />;
+  return (
+    <IconButton
+      class="canvas-button"
+      icon="panel"
+      label={words.canvas.show}
+      onClick={() => (dismissed.value = undefined)}
+    />
+  );
 }

@@ -16,11 +16,6 @@ export const canvas = signal<Canvas | undefined>(undefined);
 /** The `url` of one that the owner has put away. */
 export const dismissed = signal(recall<string>("sessionStorage", "canvas.dismissed"));
 
-export function dismiss(url: string | undefined): void {
-  dismissed.value = url;
-  remember("sessionStorage", "canvas.dismissed", url);
-}
-
 let latestLoad = 0;
 
 async function load(): Promise<void> {
@@ -41,8 +36,16 @@ function confineFrames(): void {
   document.head.append(policy);
 }
 
+/** A canvas counts as put away unless the chat ends in good order, so one that crashes its tab does that only once. */
+function rememberDismissal(): void {
+  const keep = (url: string | undefined): void => remember("sessionStorage", "canvas.dismissed", url);
+  effect(() => keep(canvas.value?.url ?? dismissed.peek()));
+  addEventListener("pagehide", () => keep(dismissed.peek()));
+}
+
 export function watchCanvas(): void {
   confineFrames();
+  rememberDismissal();
   onConnected(() => recall("localStorage", "canvas.shown") && load());
   onEvent<AgentEvent>("agent", ({ stream, data }) => {
     if (stream === "tool" && data.name === "canvas" && data.phase === "result") void load();
