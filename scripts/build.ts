@@ -4,6 +4,7 @@ import { existsSync, globSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { deserialize, serialize } from "node:v8";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import writeFileAtomic from "write-file-atomic";
 import { bundleExtension } from "../core/host/bundle.ts";
@@ -26,12 +27,16 @@ async function emit(path: string, contents: string | Uint8Array): Promise<void> 
   await writeFileAtomic(path, bytes, { fsync: false });
 }
 
-/** `name` is what stack traces call the script. */
-async function emitCodeCache(script: string | Uint8Array, name: string): Promise<void> {
-  const args = ["--no-node-snapshot", join(INSTALL_ROOT, "scripts", "code-cache.ts"), name];
-  const making = promisify(execFile)(process.execPath, args, { env: {}, encoding: "buffer", maxBuffer: 2 ** 26 });
-  making.child.stdin?.end(script);
-  await emit(codeCachePath(script), (await making).stdout);
+/** The scripts that get a code cache, each with what stack traces call it. */
+const cached: [script: string, name: string][] = [];
+
+/** In one process, since starting one costs more than most of the scripts do. */
+async function emitCodeCaches(): Promise<void> {
+  const args = ["--no-node-snapshot", join(INSTALL_ROOT, "scripts", "code-cache.ts")];
+  const making = promisify(execFile)(process.execPath, args, { env: {}, encoding: "buffer", maxBuffer: 2 ** 28 });
+  making.child.stdin?.end(serialize(cached));
+  const caches = deserialize((await making).stdout);
+  for (const [index, [script]] of cached.entries()) await emit(codeCachePath(script), caches[index]);
 }
 
 /** esbuild leaves regular expressions as they are, and one wide character doubles the memory that a source takes. */
@@ -127,7 +132,7 @@ async function buildExtension(id: string): Promise<void> {
   } else {
     const script = await bundleExtension({ root, main, libraries: [join(INSTALL_ROOT, "node_modules")], minify: true });
     await emit(join(DIST, "extensions", id, "bundle.js"), script);
-    await emitCodeCache(script, "extension.js");
+    cached.push([script, "extension.js"]);
   }
   await emit(join(DIST, "extensions", id, "openclaw.plugin.json"), manifest);
 }
@@ -234,7 +239,7 @@ const targets: Record<string, () => Promise<unknown>> = {
       mainFields: ["module", "main"],
       minify: true,
       legalComments: "none",
-    }).then(async () => emitCodeCache(await readFile(join(DIST, "guest.js")), "claw-runtime.js")),
+    }).then(async () => cached.push([await readFile(join(DIST, "guest.js"), "utf8"), "claw-runtime.js"])),
   "web-chat": () =>
     bundle({
       entryPoints: ["clients/web/index.html", "clients/web/main.ts", "clients/web/style.css", "clients/web/icon.svg"],
@@ -255,6 +260,8 @@ await Promise.all(
     return target();
   }),
 );
+
+if (cached.length > 0) await emitCodeCaches();
 
 if (chosen.length === 0) {
   for (const entry of await readdir(DIST, { recursive: true, withFileTypes: true })) {

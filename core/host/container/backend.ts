@@ -41,6 +41,8 @@ export interface RunningContainer {
   ended: Promise<string>;
   /** How often each limit has been hit so far, as seen from outside. */
   limitHits(): Promise<Partial<Record<LimitName, number>>>;
+  /** Set where asking for those is costly, and the kernel holds the limits meanwhile. */
+  readonly isCountCostly?: boolean;
   /** Ends every process in it at once, and removes it. */
   kill(): Promise<void>;
 }

@@ -112,6 +112,7 @@ export function converse(socket: Duplex, agentSource: Buffer, remove: () => Prom
     input,
     output,
     ended,
+    isCountCostly: true,
     async limitHits() {
       if (!socket.writable) return hits;
       socket.write(frame(Buffer.alloc(0)));
