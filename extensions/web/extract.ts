@@ -37,6 +37,8 @@ async function readPdf({ bytes, isCut, url }: Download): Promise<Extracted> {
     return {
       text: number < pdf.numPages ? `${text}[${pdf.numPages - number} more pages are left out.]` : text.trimEnd(),
     };
+  } catch (error) {
+    throw new ClawError("NOT_A_PDF", `The PDF at ${url} is damaged, or unpacks to too much: ${describeError(error)}`);
   } finally {
     await pdf.loadingTask.destroy();
   }

@@ -1,7 +1,6 @@
 // An MCP server on stdio with few manners. It lists the tools in ./tools.json after its own, two to a page.
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { get } from "node:http";
 import { createInterface } from "node:readline";
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
@@ -14,6 +13,8 @@ const tools = {
   env: ({ name }) => [...(process.env[name] ?? "")].join(" "),
   write: ({ path }) => String(writeFileSync(path, "")),
   get: async ({ url }) => {
+    // An import would load all of undici.
+    const { get } = process.getBuiltinModule("node:http");
     const headers = { host: new URL(url).host, "x-key": process.env.API_KEY };
     const [response] = await once(get(process.env.HTTP_PROXY, { path: url, headers, agent: false }), "response");
     return String(response.resume().statusCode);
@@ -33,10 +34,11 @@ function listed() {
 }
 
 const methods = {
-  initialize: ({ protocolVersion }) =>
-    process.argv.includes("--mute")
-      ? never()
-      : { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "rough", version: "1" } },
+  initialize: ({ protocolVersion }) => ({
+    protocolVersion,
+    capabilities: { tools: {} },
+    serverInfo: { name: "rough", version: "1" },
+  }),
   ping: () => ({}),
   "notifications/cancelled": (params) => cancelled.push(params),
   "tools/list": ({ cursor = "0" }) => {

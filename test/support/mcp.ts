@@ -1,11 +1,16 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { SNAPSHOT_PATH } from "../../core/host/container/bubblewrap-root.ts";
+import { nodeSnapshotPath } from "../../core/host/container/node-snapshot.ts";
 import { ROOT } from "./gateway.ts";
 import { onEnd } from "./lifetime.ts";
 import { tempFolder } from "./temp.ts";
+
+/** The variables with which a Node that has no snapshot of its own boots quickly in a container. */
+export const QUICK_NODE = existsSync(nodeSnapshotPath()) ? { NODE_OPTIONS: `--snapshot-blob=${SNAPSHOT_PATH}` } : {};
 
 /** The entry of a copy of test/stand-ins/mcp-server.js, in a folder of its own. */
 export function roughServer(extra = {}, tools = {}) {

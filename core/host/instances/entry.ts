@@ -26,6 +26,7 @@ const REFERENCE = /\{\{([A-Z_][A-Z0-9_]{0,127})\}\}/g;
 const SECRET_FLAG = /^[\w-]*(key|token|secret|password)$/i;
 /** A header that is written out within a longer text. */
 const BEARER = /(?<=\bauthorization"?: *"?(?:bearer|basic|token) )[^\s",]+/gi;
+const URL_PASSWORD = /^(\w[\w+]*:\/\/[^/:@]*:)([^/@]+)@/;
 const SECRET_PARAMETER = /(key|token|secret|password|auth)$/i;
 const SECRET_ENDING = /(key|token|secret|pass(word)?|pin)$/i;
 
@@ -83,14 +84,20 @@ export function readEntry(written: unknown): Entry {
 
 /** Gives the entry with `standIn`'s text for each secret: each `{{NAME}}`, and each value that looks like a key. */
 export function replaceSecrets(entry: Entry, standIn: (secret: EntrySecret) => string): Entry {
+  const valueOfName = new Map<string, string>();
+  function hide(label: string, value: string, place: string | undefined): string {
+    const wanted = label.toUpperCase().replace(/^\W+/, "").replace(/\W/g, "_").replace(/^\d/, "_$&");
+    const name = (valueOfName.get(wanted) ?? value) === value ? wanted : `${wanted}_${valueOfName.size}`;
+    valueOfName.set(name, value);
+    return standIn({ name, value, place });
+  }
   function replace(label: string, text: string, isSecret: boolean, place?: string): string {
     if (text.search(REFERENCE) >= 0) return text.replace(REFERENCE, (_, name) => standIn({ name, place }));
-    if (text.search(BEARER) >= 0)
-      return text.replace(BEARER, (value) => standIn({ name: "BEARER_TOKEN", value, place }));
-    if (!isSecret || text === "" || isFilePath(text)) return text;
-    const name = label.toUpperCase().replace(/^\W+/, "").replace(/\W/g, "_").replace(/^\d/, "_$&");
+    if (text.search(BEARER) >= 0) return text.replace(BEARER, (value) => hide("BEARER_TOKEN", value, place));
+    if (!isSecret || text === "" || isFilePath(text))
+      return text.replace(URL_PASSWORD, (_, before, value) => `${before}${hide("PASSWORD", value, place)}@`);
     const scheme = (place && /^(bearer|basic|token) +/i.exec(text)?.[0]) || "";
-    return scheme + standIn({ name, value: text.slice(scheme.length), place });
+    return scheme + hide(label, text.slice(scheme.length), place);
   }
   function replaceIn(map: Record<string, string>, placeOf: (key: string) => string | undefined): typeof map {
     const pairs = Object.entries(map).map(([key, text]) => [

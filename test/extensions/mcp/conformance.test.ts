@@ -15,7 +15,8 @@ const EXCEPTIONS = ["auth/cross-app-access-complete-flow"];
 const USUAL = ["elicitation-sep1034-client-defaults"];
 const RELAY = `const [, , owner, url] = process.argv;
   const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
-  console.log(await (await fetch(owner, { method: "POST", body: JSON.stringify({ url, context }) })).text());`;
+  const { request } = process.getBuiltinModule("node:http");
+  request(owner, { method: "POST", agent: false }, (told) => told.pipe(process.stdout)).end(JSON.stringify({ url, context }));`;
 
 const all = () => execFileSync(process.execPath, [CONFORMANCE, "list", "--client"], { encoding: "utf8" });
 const scenarios = process.env.MCP_CONFORMANCE === "all" ? all().match(/(?<=^ {2}- )\S+/gm) : USUAL;

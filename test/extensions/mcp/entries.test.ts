@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -6,9 +7,10 @@ import { isBlank, normalize, serversIn } from "../../../clients/cli/commands/mcp
 import { checkExtensions } from "../../../clients/cli/doctor-checks.ts";
 import { buildToolset } from "../../../core/context/toolset.ts";
 import { placeFolders } from "../../../core/host/container/folders.ts";
+import { Finder } from "../../../core/host/found/finder.ts";
 import { prefixOf, saveList, saveProblem, toolIds } from "../../../core/host/found/store.ts";
 import { Home } from "../../../core/host/home.ts";
-import { readEntry, replaceSecrets } from "../../../core/host/instances/entry.ts";
+import { readEntry, replaceSecrets, secretsOf } from "../../../core/host/instances/entry.ts";
 import { ownFolders } from "../../../core/host/instances/own-folders.ts";
 import { resolveAgent } from "../../../core/state/agents.ts";
 import { createHome } from "../../support/gateway.ts";
@@ -113,6 +115,14 @@ test("a key is found within a longer value, and a key file's path is no key", ()
     args: ['API_KEY="*"', "--header", "Authorization: Bearer *", "--ssh-key", file, "token", "list"],
     env: { HEADERS: '{"Authorization": "Bearer *", "Version": "2"}' },
   });
+  const names = (entry) => secretsOf(readEntry(entry)).map(({ name, value }) => `${name}=${value}`);
+  expect(names({ url: "https://a.example", headers: { Authorization: "Bearer short" } })).toEqual([
+    "AUTHORIZATION=short",
+  ]);
+  expect(names({ command: "a", args: ["pg://me:one@a/db", "pg://me:two@b/db"] })).toEqual([
+    "PASSWORD=one",
+    "PASSWORD_1=two",
+  ]);
   expect(() => readEntry({ url: "https://a.example", headers: { A: "{{OAUTH_LOGIN}}" } })).toThrow(/keeps a login/);
 });
 
@@ -177,6 +187,14 @@ test.each([
   expect(toolset.deferred.includes("docs__*")).toBe(isOffered);
 });
 
+test("one that says without end that its tools have changed waits ever longer to be listed", async () => {
+  const home = opened({ mcp: { servers: { docs: { url: "https://docs.example/mcp" } } } });
+  const finder = new Finder(async () => {}, { home, approvals: new EventEmitter() });
+  const startedAt = performance.now();
+  for (const _round of [1, 2, 3]) await finder.changed(home.catalogue().enabled.get("mcp:docs"));
+  expect(performance.now() - startedAt).toBeGreaterThan(1300);
+});
+
 test("a bad entry is listed with its reason, in the status too, and costs no other", async () => {
   const servers = { empty: {}, ftp: { url: "ftp://a.example" }, Good: { command: "a" }, good: { command: "b" } };
   const home = opened({ mcp: { servers } });
@@ -190,8 +208,9 @@ test("a bad entry is listed with its reason, in the status too, and costs no oth
   saveProblem(home.db, states[2], "it ended");
   home.forgetCatalogue();
   expect(checkExtensions(home, { sandboxes: [] }).filter(({ status }) => status === "fail")).toHaveLength(4);
-  const { stdout } = await runWarm({ args: ["status"], env: home.env, cwd: home.env.HOME, input: "" });
-  expect(stdout).toMatch(/mcp:empty is not used.*mcp:good fails: it ended.*claw mcp probe good/s);
+  const printed = async (...args) => (await runWarm({ args, env: home.env, cwd: home.env.HOME, input: "" })).stdout;
+  expect(await printed("mcp", "list")).toMatch(/good +failing/);
+  expect(await printed("status")).toMatch(/mcp:empty is not used.*mcp:good fails: it ended.*claw mcp probe good/s);
 });
 
 test("a server's own folder is its package, never a folder among its arguments or the owner's home", () => {

@@ -66,13 +66,17 @@ test("a server's metadata cannot lead a login to a private address that was not 
   remote.tokenEndpoint = `https://${inner.host}/token`;
   inner.server.on("connection", () => visits++);
   await addServer(home, "sly", { url: `${remote.url}/mcp` });
-  const refused = await logIn(home, "sly");
-  expect(refused).toMatchObject({ code: 1, output: expect.stringMatching(/is not public.*claw grants add mcp:sly/) });
+  const asClient = ["--client-id", "me", "--client-secret", "--client-credentials"];
+  const tryLogin = () => home.warm(["mcp", "login", "sly", ...asClient], { input: KEY });
+  expect(await tryLogin()).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/is not public.*claw grants add mcp:sly/),
+  });
   expect(visits).toBe(0);
 
   remote.tokenEndpoint = `${inner.url}/token`;
   await home.arrange(["grants", "add", "mcp:sly", "--net", inner.host]);
-  await logIn(home, "sly");
+  await tryLogin();
   expect(visits).toBeGreaterThan(0);
 });
 
