@@ -24,7 +24,7 @@ export const shellScenario = async (options = {}) => withShell(await scenario(pa
 /** One `shellScenario` for a file or a `describe`, on the terms of `sharedChats`. */
 export function sharedShell(options = {}) {
   const chat = sharedChats(async () => patient(typeof options === "function" ? await options() : options));
-  return async (respond = undefined) => withShell(await chat(respond));
+  return async (respond = undefined, more = {}) => withShell(await chat(respond, more));
 }
 
 function withShell(parts) {

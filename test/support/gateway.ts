@@ -50,7 +50,7 @@ export function modelConfig(model, { api = "openai-completions", apiKey = undefi
   };
 }
 
-function merged(base, extra) {
+export function merged(base, extra) {
   const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
   if (!isObject(base) || !isObject(extra)) return extra ?? base;
   return Object.fromEntries(Object.keys({ ...base, ...extra }).map((key) => [key, merged(base[key], extra[key])]));

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect } from "vitest";
 import { startModel } from "../stand-ins/model.ts";
-import { createHome } from "./gateway.ts";
+import { createHome, merged } from "./gateway.ts";
 import { onEnd, shared } from "./lifetime.ts";
-import { tempFolder } from "./temp.ts";
+import { tempFolder, writeFiles } from "./temp.ts";
 
 /** A model stand-in that ends with the test, and fails it if claw ever sent a request that the real API would refuse. */
 export async function testModel(options = {}, { mayReject = false } = {}) {
@@ -77,10 +77,18 @@ export async function scenario({
   return { model, home, gateway, client, file: (name) => join(home.workspace, name) };
 }
 
+/** Lays `config` over the home's own until the test ends. */
+export function configureForTest(home, config) {
+  const before = home.read("openclaw.json");
+  onEnd(() => void writeFiles(home.path, { "openclaw.json": before }));
+  writeFiles(home.path, { "openclaw.json": merged(JSON.parse(before), config) });
+}
+
 /**
  * One scenario for a file or a `describe`: `const parts = sharedScenario()` at its top, `await parts()` in each test.
  * A test gets a connection of its own, an empty `model.requests` and the first `model.respond`, which it may replace.
  * The home and its sessions last, so tests name sessions and plugins of their own. `options` may be a function.
+ * A test may bring `files` and `plugins`, which last too, and `config`, which ends with it.
  */
 export function sharedScenario(options = {}) {
   const started = shared(async () => {
@@ -88,19 +96,22 @@ export function sharedScenario(options = {}) {
     parts.client.socket.close();
     return { ...parts, respond: parts.model.respond };
   });
-  return async ({ respond = undefined, session = undefined } = {}) => {
+  return async ({ respond = undefined, session = undefined, config = undefined, files = {}, plugins = [] } = {}) => {
     const { respond: first, ...parts } = await started();
     parts.model.respond = respond ?? first;
     parts.model.requests.length = 0;
+    writeFiles(parts.home.path, files);
+    for (const plugin of plugins) await install(parts.home, plugin);
+    if (config) configureForTest(parts.home, config);
     return { ...parts, client: await parts.gateway.connect({ session }) };
   };
 }
 
-/** As `sharedScenario`, but each test's client talks in a new session. A test may pass its `respond`. */
+/** As `sharedScenario`, but each test's client talks in a new session. A test may pass its `respond`, and more. */
 export function sharedChats(options = {}) {
   const parts = sharedScenario(options);
   let chats = 0;
-  return (respond = undefined) => parts({ respond, session: `chat${++chats}` });
+  return (respond = undefined, more = {}) => parts({ ...more, respond, session: `chat${++chats}` });
 }
 
 /** A promise, and the function that resolves it. */
