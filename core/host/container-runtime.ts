@@ -10,6 +10,7 @@ import type { OpenCall } from "./call-handles.ts";
 import { grantIn } from "./catalogue.ts";
 import type { ContainerRequest } from "./container/containers.ts";
 import { BROWSER_IMAGE, DEFAULT_IMAGE } from "./container/names.ts";
+import { withProject } from "./container/folders.ts";
 import { ContainerProcess } from "./container-process.ts";
 import { extensionContainerRequest, workspaceAccess } from "./exec/agent-container.ts";
 import type { CommandServices } from "./exec/commands.ts";
@@ -118,8 +119,8 @@ export class ContainerRuntime {
     const caps = (call?.authority ?? []).map((cap) => grantIn(home.catalogue(), cap));
     const isWorkspace = (path: string | undefined): boolean => !!path && realPathOf(path) === realPathOf(workspace);
     // No third party mounts a workspace's root, so naming it as a folder means the view that a grant gives.
-    const named = isWorkspace(project) ? "rw" : isWorkspace(instance?.entry?.cwd) ? "ro" : undefined;
-    const own = (): Pick<Grant, "workspace"> => ({ workspace: named === "rw" ? named : (grant().workspace ?? named) });
+    const named = isWorkspace(instance?.entry?.cwd) ? "ro" : undefined;
+    const own = (): Pick<Grant, "workspace"> => ({ workspace: grant().workspace ?? named });
     const { image, mountsWorkspace = true, proxyOnly } = extension.manifest.container ?? {};
     const access = mountsWorkspace ? workspaceAccess([own(), ...caps]) : undefined;
     const variant = `${access ? `${access} ${workspace}` : ""}${project ? `\0${project}` : ""}`;
@@ -151,10 +152,9 @@ export class ContainerRuntime {
         },
       });
       const granted = grant().folders ?? [];
-      const needed: Folder[] = [
-        ...(instance?.entry ? ownFolders(instance.entry, home) : []).map((path) => ({ path, access: "ro" as const })),
-        ...(project ? [{ path: project, access: "rw" as const }] : []),
-      ].filter(({ path }) => !isWorkspace(path));
+      const needed = (instance?.entry ? ownFolders(instance.entry, home) : [])
+        .filter((path) => !isWorkspace(path))
+        .map((path): Folder => ({ path, access: "ro" }));
       const request = (): ContainerRequest => {
         const { folders = [] } = grant();
         const hasFolders = granted.every((folder) => folders.some((each) => isDeepStrictEqual(each, folder)));
@@ -166,6 +166,7 @@ export class ContainerRuntime {
         const { docker } = planned.settings;
         if (image && (docker.image || DEFAULT_IMAGE) === DEFAULT_IMAGE) docker.image = BROWSER_IMAGE;
         const view = { workspace: access && { root: workspace, access }, folders: [...needed, ...folders] };
+        if (project) Object.assign(view, withProject(project, view.folders, grant()));
         // An instance's code is sent to it, and its folder is another principal's.
         return { ...planned, ...view, ...(instance && { readOnly: [] }) };
       };

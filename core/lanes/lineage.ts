@@ -22,10 +22,11 @@ export interface Descent {
 }
 
 function standingOf(sessionKey: string, { home, host }: RunnerServices): Standing {
+  const hasNodes = home.db.get("SELECT 1 FROM devices WHERE role = 'node' AND revoked_at IS NULL") !== undefined;
   const { config } = home.config.current();
   const agent = resolveAgent(config, home.paths, agentIdOf(sessionKey));
   const isMainSession = sessionKey === canonicalSessionKey(config, "", agent.id);
-  return { agent, grant: host.grantOf(`agent:${agent.id}`), isMainSession };
+  return { agent, grant: host.grantOf(`agent:${agent.id}`), isMainSession, hasNodes };
 }
 
 /** Whether it begins a sub-agent's session, or goes on in one of the parent's. No other session can be adopted. */

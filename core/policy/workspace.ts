@@ -63,6 +63,9 @@ export function isProtectedName(name: string): boolean {
   return folded.startsWith(".") || PROTECTED_NAMES.has(folded);
 }
 
+/** Git runs what its hooks and its config name, outside any sandbox. */
+export const isInRepositoryFolder = (path: string): boolean => fold(path).split(sep).includes(".git");
+
 export const isPrivateName = (name: string): boolean => PRIVATE_NAMES.some((each) => fold(each) === fold(name));
 
 export const closeMemory = (paths: string[]): Closure => ({
@@ -136,8 +139,7 @@ export function decideWorkspacePath(rules: WorkspaceRules, access: Access, path:
   const isProtected =
     isProtectedName(names[0] ?? "") ||
     isWithinAny(rules.protectedTargets, path) ||
-    // Git runs what its hooks and its config name, outside any sandbox.
-    (access === "rw" && names.some((name) => fold(name) === ".git"));
+    (access === "rw" && isInRepositoryFolder(names.join(sep)));
   const lacking = isProtected && findLacking(rules.grants, "protectedFiles", access);
   if (!lacking) return ALLOW;
   return deny(

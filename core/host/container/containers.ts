@@ -49,6 +49,10 @@ export interface ContainerRequest {
   readOnly?: string[];
   /** Folders that it was given, at their own paths. None shows a workspace's root, or claw's own files. */
   folders?: Folder[];
+  /** The one of `folders` that an outside agent works in, by its real path. */
+  project?: string | undefined;
+  /** Each `.git` in `folders` is read-only. */
+  guardsRepositories?: boolean;
   /** Placeholders and the like, for every command; may differ between requests without costing a new container. */
   env: Record<string, string>;
   network: ContainerNetwork;

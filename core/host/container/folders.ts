@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import type { Folder } from "../../policy/grant.ts";
+import type { Folder, Grant } from "../../policy/grant.ts";
 import { isProtectedName } from "../../policy/workspace.ts";
 import { agentIds, resolveAgent } from "../../state/agents.ts";
 import { isInside } from "../../state/paths.ts";
@@ -47,6 +47,17 @@ function around(tree: Placement & { at: string }, inner: string[], masks: Placem
     .flatMap(({ name }) => around({ ...tree, path: join(tree.path, name), at: join(tree.at, name) }, inner, masks));
 }
 
+/** A granted folder that holds the project only allowed it to be chosen, and is left out. */
+export function withProject(
+  project: string,
+  folders: Folder[],
+  { protectedFiles }: Grant,
+): Pick<ContainerRequest, "folders" | "project" | "guardsRepositories"> {
+  const others = folders.filter(({ path, access }) => access === "ro" || !isInside(realPathOf(path), project));
+  const guardsRepositories = protectedFiles !== "rw";
+  return { folders: [{ path: project, access: "rw" }, ...others], project, guardsRepositories };
+}
+
 /** Outer folders come first. One that is missing is left out. */
 export function placeFolders(request: ContainerRequest, masks: Placement[], home: Home): Placement[] {
   const { folders = [], workspace } = request;
@@ -66,7 +77,8 @@ export function placeFolders(request: ContainerRequest, masks: Placement[], home
     const wasRedirected = [...workspaces, ...writable].some(
       (root) => isInside(root, dirname(at)) && path !== join(realPathOf(root), relative(root, at)),
     );
-    const why = wasRedirected ? "a link leads elsewhere" : whyOutOfReach({ path: at, access }, workspaces, hidden);
+    const isAstray = wasRedirected || (at === request.project && path !== at);
+    const why = isAstray ? "a link leads elsewhere" : whyOutOfReach({ path: at, access }, workspaces, hidden);
     if (why) throw new ClawError("OUT_OF_REACH", `Cannot show "${at}" to a container: ${why}`);
     const isShown =
       writable.some((outer) => outer !== at && isInside(outer, at) && workspaceOf(outer) === workspaceOf(at)) ||

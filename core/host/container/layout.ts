@@ -17,6 +17,7 @@ import { placeFolders } from "./folders.ts";
 import { copyFolder } from "./home-folder.ts";
 import { applyMasks, lookAt, type Placement } from "./masks.ts";
 import { memoryIn } from "./memory.ts";
+import { protectRepositories } from "./private-root.ts";
 import { canShareRoot, isSteering, ownersDotEntries, STEERING_NAMES } from "./shared-root.ts";
 
 export interface Layout {
@@ -164,7 +165,9 @@ export async function planLayout(request: ContainerRequest, home: Home): Promise
   }
   const workspace = layout.workspace?.rules.root;
 
-  layout.placements.push(...placeFolders(request, masks, home));
+  const guarded = request.guardsRepositories ? (request.folders ?? []).filter(({ access }) => access === "rw") : [];
+  const repositories = await Promise.all(guarded.map(({ path }) => protectRepositories(realPathOf(path))));
+  layout.placements.push(...placeFolders(request, [...masks, ...repositories.flat()], home));
   for (const folder of request.readOnly ?? []) {
     const path = realPathOf(resolve(folder));
     // A container may have put a link anywhere in the workspace.

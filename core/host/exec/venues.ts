@@ -12,6 +12,7 @@ import type { OpenCall } from "../call-handles.ts";
 import { grantIn, holderIn } from "../catalogue.ts";
 import type { OutputListener, RunningCommand } from "../container/command.ts";
 import type { ContainerRequest } from "../container/containers.ts";
+import { withProject } from "../container/folders.ts";
 import { homeTarget } from "../container/launch.ts";
 import { ContainerProxy } from "../proxy/container-proxy.ts";
 import type { ContainerNetwork } from "../proxy/network.ts";
@@ -122,7 +123,7 @@ export class Venues {
     if (!extension) throw new ClawError("EXTENSION_DISABLED", `${principal} is off`);
     const caps = authority.map((cap) => grantIn(catalogue, cap));
     const request = extensionContainerRequest(extension, caps, agent, sessionKey, network);
-    return call.project ? { ...request, folders: [{ path: call.project, access: "rw" }] } : request;
+    return call.project ? { ...request, ...withProject(call.project, [], extension.grant) } : request;
   }
 
   #network(principal: string, running: () => Job[]): ContainerNetwork {

@@ -174,6 +174,10 @@ describe("a run's reach", () => {
     [{ sandbox: { mode: "off" } }, { sandbox: { workspaceAccess: "ro" } }, {}, undefined],
     [{}, { tools: { elevated: { enabled: true } } }, {}, "outside the sandbox"],
     [{ tools: { exec: { ask: "always" } } }, {}, {}, "looser tools.exec"],
+    [{}, { tools: { exec: { security: "full" } } }, {}, "looser tools.exec"],
+    [{ tools: { exec: { host: "sandbox" } } }, {}, {}, "further nodes"],
+    [{ tools: { exec: { node: "shed" } } }, {}, {}, "further nodes"],
+    [{}, { tools: { exec: { node: "shed" } } }, {}, undefined],
     [{ sandbox: { workspaceAccess: "none" } }, {}, {}, "workspaceAccess"],
     [{}, { sandbox: { docker: { binds: ["/a:/b"] } } }, {}, "/a:/b"],
     [{}, { sandbox: { docker: { env: { A: "1" } } } }, {}, "docker.env"],
@@ -184,6 +188,7 @@ describe("a run's reach", () => {
     const standing = (id, more) => ({
       agent: resolveAgent(config, paths, id),
       grant: { net: [], secrets: [], ...more },
+      hasNodes: true,
     });
     const { message } = decideDelegation(config, standing("child", grant), standing("parent"));
     expect(message).toEqual(why && expect.stringContaining(why));
