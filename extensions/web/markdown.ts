@@ -1,5 +1,5 @@
 // Writes Markdown as a page is parsed. The converters that work on a tree take time that grows with the square of a
-// table's, a list's or a blank's length.
+// table's, a list's or a blank's length. The one-pass mdream keeps hidden text, and stalls on nested quotations.
 import type { Attributes, PageReader } from "./parse.ts";
 
 type Ending = (() => void) | undefined;
