@@ -63,7 +63,9 @@ export class Assembler {
 
   async prefixFor(catalogue: Catalogue, audience: Audience): Promise<Prefix> {
     const { agent, modelRef, mode, isPrivate, caps, onlySkills, onlyFiles, denyTools, around } = audience;
-    const allFiles = await audience.editFiles(stillTrue(await this.bootstrapFiles(catalogue, agent), catalogue.loaded.config.agents.defaults.userTimezone));
+    const allFiles = await audience.editFiles(
+      stillTrue(await this.bootstrapFiles(catalogue, agent), catalogue.loaded.config.agents.defaults.userTimezone),
+    );
     const allSkills = caps.length > 0 ? NO_SKILLS : await this.#home.skills.forTurn(agent);
     const key = JSON.stringify([
       agent.id,

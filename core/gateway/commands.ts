@@ -10,8 +10,8 @@ import { APPROVAL_DECISIONS } from "../policy/approvals.ts";
 import { resolveAgent } from "../state/agents.ts";
 import { runCommand } from "./entrances.ts";
 import type { Message } from "./inbound.ts";
-import { contextReport, statusReport } from "./reports.ts";
 import { MODEL_COMMANDS } from "./model-commands.ts";
+import { contextReport, statusReport } from "./reports.ts";
 import type { Services } from "./services.ts";
 import { setActivation, setQueue, setVerbose } from "./session-commands.ts";
 
@@ -116,7 +116,14 @@ const COMMANDS: Record<string, Command | QueuedCommand> = {
   },
 };
 
-const ALIASES: Record<string, string> = { commands: "help", start: "help", v: "verbose", t: "think", thinking: "think", id: "whoami" };
+const ALIASES: Record<string, string> = {
+  commands: "help",
+  start: "help",
+  v: "verbose",
+  t: "think",
+  thinking: "think",
+  id: "whoami",
+};
 const RESERVED = [...Object.keys(COMMANDS), ...Object.keys(ALIASES), "new", "reset"];
 const MAX_NAMED_SKILLS = 50;
 

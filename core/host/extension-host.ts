@@ -16,7 +16,6 @@ import { type Lazy, lazy } from "../state/lazy.ts";
 import { type BrokerServices, brokerFor, type Caller } from "./broker.ts";
 import { asProgram, buildCode, bundleExtension } from "./bundle.ts";
 import { type CallContext, CallHandles, callInfoFor } from "./call-handles.ts";
-import { strangersIn } from "./skills/reading.ts";
 import { type Catalogue, grantIn } from "./catalogue.ts";
 import { accountsIn } from "./channel-accounts.ts";
 import type { ContainedUse, ContainerRuntime, ContainerServices } from "./container-runtime.ts";
@@ -27,6 +26,7 @@ import type { Logins } from "./instances/oauth.ts";
 import { learnSecrets } from "./known-secrets.ts";
 import { type ProviderRoute, withRoutes } from "./provider-routes.ts";
 import { pickSettings } from "./settings.ts";
+import { strangersIn } from "./skills/reading.ts";
 import type { GuestPeer, SandboxSpec, Supervisor } from "./supervisor.ts";
 
 const idOf = (principal: string): string => principal.replace(/^plugin:/, "");
@@ -159,7 +159,9 @@ export class ExtensionHost {
         }
         const work = async (guest: GuestPeer): Promise<ToolResult> => {
           const grant = use.grant();
-          const skills = grant.abilities.includes("control") ? strangersIn(this.#services.home.db, context.sessionId) : undefined;
+          const skills = grant.abilities.includes("control")
+            ? strangersIn(this.#services.home.db, context.sessionId)
+            : undefined;
           const strangers = skills?.map((skill) => skill.principal);
           const params = { ...invocation, handle, context: { ...callInfoFor(context, grant), strangers } };
           if (!patience) return guest.call("tool", params, options);

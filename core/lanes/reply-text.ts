@@ -31,7 +31,9 @@ export function openingFilter(): (delta: string) => string {
   return (delta) => {
     if (held === undefined) return delta;
     const opening: string = (held + delta).replace(TAGS, "").trimStart();
-    const isUndecided = [SILENT_REPLY, HEARTBEAT_ACK].some((token) => token.startsWith(opening.trimEnd())) || /^\[(\[[^\]]*\]?)?$/.test(opening);
+    const isUndecided =
+      [SILENT_REPLY, HEARTBEAT_ACK].some((token) => token.startsWith(opening.trimEnd())) ||
+      /^\[(\[[^\]]*\]?)?$/.test(opening);
     held = isUndecided && opening.length < MAX_OPENING_CHARS ? opening : undefined;
     return held === undefined ? opening : "";
   };

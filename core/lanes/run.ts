@@ -1,9 +1,9 @@
 import type { Attachment } from "../../sdk/protocol/channel.ts";
 import type { Content, ThinkingLevel, Usage } from "../../sdk/protocol/conversation.ts";
 import type { Authority } from "../policy/authority.ts";
-import type { Binding } from "./outside/handover.ts";
 import type { PromptMode } from "../state/agents.ts";
 import type { OVERFLOW_RULES, QUEUE_MODES } from "../state/config/channels-schema.ts";
+import type { Binding } from "./outside/handover.ts";
 
 /** `command` is for slash commands, which wait for nothing. */
 export type Lane = "main" | "cron" | "subagent" | "nested" | "command";

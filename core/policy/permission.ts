@@ -67,7 +67,9 @@ export function ofKind<Kind extends Permission["kind"]>(list: Permission[], kind
   return list.filter((permission): permission is PermissionOf<Kind> => permission.kind === kind);
 }
 
-export function providerPermission(provider: NonNullable<NonNullable<Manifest["contributes"]>["providers"]>[number]): Permission {
+export function providerPermission(
+  provider: NonNullable<NonNullable<Manifest["contributes"]>["providers"]>[number],
+): Permission {
   const { id, apis, keyless, baseUrl } = provider;
   return { kind: "provider", name: id, apis, ...(keyless && { address: URL.parse(baseUrl)?.host ?? "" }) };
 }

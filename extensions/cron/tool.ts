@@ -49,8 +49,7 @@ async function clear(spec: JobSpec, earlier: Job | undefined, call: ToolCall): P
 async function allow(part: string | undefined, call: ToolCall): Promise<void> {
   if (!part) return;
   const question = `Allow a scheduled job that ${part}?`;
-  if (question.length > MAX_QUESTION_CHARS)
-    throw invalid("That is too long to show to the owner", "Make it shorter");
+  if (question.length > MAX_QUESTION_CHARS) throw invalid("That is too long to show to the owner", "Make it shorter");
   if (!(await call.ask(question))) throw new ClawError("FORBIDDEN", "The owner did not allow that job");
 }
 

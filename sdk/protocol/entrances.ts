@@ -61,7 +61,9 @@ export const RouteContribution = Type.Object(
     path: Type.String({ pattern: "^(/[\\w.-]+)+$", maxLength: 200 }),
     /** Where the owner may set another path. */
     pathSetting: Type.Optional(SettingPath),
-    methods: Type.Optional(Type.Array(Type.Enum(["GET", "POST", "PUT", "PATCH", "DELETE"]), { minItems: 1, maxItems: 5 })),
+    methods: Type.Optional(
+      Type.Array(Type.Enum(["GET", "POST", "PUT", "PATCH", "DELETE"]), { minItems: 1, maxItems: 5 }),
+    ),
     /** Who may call: whoever has the gateway's token, anybody, or whoever has a secret that is declared `"in": "route"`. */
     auth: Type.Union([
       Type.Enum(["gateway", "none"]),
@@ -76,7 +78,8 @@ export const RouteContribution = Type.Object(
 export type RouteContribution = Type.Static<typeof RouteContribution>;
 
 /** Work that starts with the gateway, and again when the extension's settings change. */
-export const ServiceContribution = Type.Object(  {
+export const ServiceContribution = Type.Object(
+  {
     id: Word,
     when: When,
     /** How long after the gateway it starts. */

@@ -17,10 +17,10 @@ import { CommandRequest, type JobInfo, type JobOutput } from "./exec.ts";
 import { FOUND_BROKER_METHODS, FOUND_GUEST_METHODS } from "./found-tools.ts";
 import { type HookInvocation, HookResult } from "./hooks.ts";
 import { MODEL_BROKER_METHODS, MODEL_GUEST_METHODS } from "./models.ts";
+import { NODE_METHODS } from "./nodes.ts";
+import { OUTSIDE_BROKER_METHODS, OUTSIDE_GUEST_METHODS } from "./outside-agents.ts";
 import { Bytes, Handle, Name, Nothing, Path, Size, trusted } from "./parts.ts";
 import { Announcing, CHILD_METHODS, RunRequest, type RunState, SessionChoice } from "./runs.ts";
-import { OUTSIDE_BROKER_METHODS, OUTSIDE_GUEST_METHODS } from "./outside-agents.ts";
-import { NODE_METHODS } from "./nodes.ts";
 import { SESSION_METHODS } from "./sessions.ts";
 import { STORAGE_METHODS } from "./storage.ts";
 import { TREE_METHODS } from "./trees.ts";
@@ -246,7 +246,8 @@ export const BROKER_METHODS = {
   "runs.find": { params: Type.Object({ runId: RunId }), result: trusted<RunState | null>() },
   "runs.stop": { params: Type.Object({ runId: RunId }), result: Nothing },
   "runs.notify": {
-    params: Type.Object({       ...SessionChoice.properties,
+    params: Type.Object({
+      ...SessionChoice.properties,
       text: Type.String({ minLength: 1, maxLength: 4000 }),
       isQuiet: Type.Optional(Type.Boolean()),
     }),

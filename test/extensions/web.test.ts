@@ -22,7 +22,9 @@ test("an article comes without its page's menus, scripts and hidden text, and wi
     expect(text).toContain(part);
   expect(text).not.toMatch(/Our shop|Cookie|Obey|steal|p\{\}/);
   expect((await read(article, { readability: false })).text).toContain("Our shop");
-  expect((await read(article, { asText: true })).text).toMatch(/^High water\n\nThe tide.*See the table\.\n\ntide --now$/s);
+  expect((await read(article, { asText: true })).text).toMatch(
+    /^High water\n\nThe tide.*See the table\.\n\ntide --now$/s,
+  );
 });
 
 test("a short page is given whole, with or without its outer tags, and a table stays a table", async () => {

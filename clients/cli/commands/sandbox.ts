@@ -1,7 +1,7 @@
 import type { Recreated } from "../../../core/gateway/recreate-sandboxes.ts";
 import type { ContainerInfo } from "../../../core/host/container/containers.ts";
-import { BROWSER_IMAGE, DEFAULT_IMAGE } from "../../../core/host/container/names.ts";
 import { connectEngine } from "../../../core/host/container/docker-engine.ts";
+import { BROWSER_IMAGE, DEFAULT_IMAGE } from "../../../core/host/container/names.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { openHome } from "../extensions.ts";
 import { type AddressOptions, callGateway, hasGateway } from "../link.ts";

@@ -32,7 +32,11 @@ function withPermissions(command: Command, mode: string): Command {
       "a secret that its manifest declares, or any for an agent or skill (repeatable)",
       repeated,
     )
-    .option("--attach <host:port>", "for a plugin: driving your own program there, such as Chrome (repeatable)", repeated)
+    .option(
+      "--attach <host:port>",
+      "for a plugin: driving your own program there, such as Chrome (repeatable)",
+      repeated,
+    )
     .option("--folder <path[:rw]>", "for a server's container: a folder to read, or also change (repeatable)", repeated)
     .option("--reveal <name>", "for a server: seeing a secret's value, not a placeholder (repeatable)", repeated);
   for (const name of ABILITIES) command.option(`--${name}`, ABILITY_HELP[name]);

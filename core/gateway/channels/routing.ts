@@ -73,7 +73,11 @@ function chooseAgent(config: Config, account: Account, message: Addressed): Pick
 }
 
 /** Each chat that it matches gets a conversation of its own, and a change to the entry begins another. */
-function bindingOf(config: Config, { agentId, matchedBy }: Pick<Route, "agentId" | "matchedBy">, chat: unknown): Binding | undefined {
+function bindingOf(
+  config: Config,
+  { agentId, matchedBy }: Pick<Route, "agentId" | "matchedBy">,
+  chat: unknown,
+): Binding | undefined {
   const entry = config.bindings[matchedBy.index ?? -1];
   if (entry?.type !== "acp") return undefined;
   const chosen = { ...standsFor(config, entry.agentId), ...entry.acp };

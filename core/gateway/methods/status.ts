@@ -1,8 +1,8 @@
 import * as Type from "typebox";
 import metadata from "../../../package.json" with { type: "json" };
+import { parseDuration } from "../../../sdk/protocol/duration.ts";
 import { agentIds, defaultAgentId, resolveAgent } from "../../state/agents.ts";
 import { formatIssue } from "../../state/config/issue.ts";
-import { parseDuration } from "../../../sdk/protocol/duration.ts";
 import type { Config } from "../../state/config/schema.ts";
 import { method } from "../method.ts";
 import { hasScope } from "../scopes.ts";

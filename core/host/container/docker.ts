@@ -11,9 +11,8 @@ import { DIST, type Environment, type HomePaths, INSTALL_ROOT } from "../../stat
 import type { Backend, ContainerSpec, Probe, RunningContainer } from "./backend.ts";
 import { attach, converse, removeContainer, withinAMinute } from "./docker-attach.ts";
 import { connectEngine, engineAddress } from "./docker-engine.ts";
-import { isAbandoned, newName } from "./names.ts";
+import { BROWSER_IMAGE, DEFAULT_IMAGE, isAbandoned, newName } from "./names.ts";
 import { seccompFilter } from "./seccomp.ts";
-import { BROWSER_IMAGE, DEFAULT_IMAGE } from "./names.ts";
 
 export interface DockerBackendOptions {
   settings: SandboxSettings;

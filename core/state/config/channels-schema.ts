@@ -120,7 +120,9 @@ export const Bindings = Type.Array(
   object(
     {
       agentId: text("The agent that answers"),
-      type: optional(choice(["route", "acp"], "acp hands the chat to the outside agent that agentId names or stands for")),
+      type: optional(
+        choice(["route", "acp"], "acp hands the chat to the outside agent that agentId names or stands for"),
+      ),
       comment: optional(text("A note")),
       acp: optional(BindingChoices),
       match: object(

@@ -3,6 +3,8 @@ import * as Type from "typebox";
 import { THINKING_LEVELS } from "../../../sdk/protocol/conversation.ts";
 import { LOG_LEVELS } from "../log.ts";
 import { AcpSection, AgentRuntime } from "./acp-schema.ts";
+import { CronSection, Heartbeat } from "./automation-schema.ts";
+import { BrowserSection } from "./browser-schema.ts";
 import {
   AGENT_CHAT_KEYS,
   Bindings,
@@ -13,14 +15,12 @@ import {
   REPLY_DEFAULTS,
   SESSION_ROUTING,
 } from "./channels-schema.ts";
-import { BrowserSection } from "./browser-schema.ts";
 import { CONTEXT_DEFAULTS } from "./context-schema.ts";
 import { AgentExec, Elevated, ExecSection } from "./exec-schema.ts";
-import { CronSection, Heartbeat } from "./automation-schema.ts";
 import { HooksSection } from "./hooks-schema.ts";
 import { McpSection } from "./mcp-schema.ts";
-import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
 import { MEDIA_DEFAULTS, SpeechSection } from "./media-schema.ts";
+import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
 import { NodesSection } from "./nodes-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
 import { AgentSandbox, DefaultSandbox } from "./sandbox-schema.ts";
@@ -238,7 +238,11 @@ export const ConfigSchema = object(
     channels: ChannelsSection,
     bindings: Bindings,
     tts: SpeechSection,
-    messages: section("Messages from chats", { ...MessagesSection.properties, tts: SpeechSection, responseUsage: optional(ResponseUsage) }),
+    messages: section("Messages from chats", {
+      ...MessagesSection.properties,
+      tts: SpeechSection,
+      responseUsage: optional(ResponseUsage),
+    }),
     auth: AuthSection,
     budget: BudgetSection,
     cron: CronSection,

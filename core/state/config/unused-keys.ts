@@ -89,7 +89,10 @@ const UNUSED: Readonly<Record<string, string>> = {
   "cron.failureAlert": "mode includeSkipped",
   "hooks.mappings.*": "sessionMode forEach",
   ...Object.fromEntries(
-    ["defaults", "list.*", "entries.*"].map((agent) => [`agents.${agent}.heartbeat`, "agentId includeReasoning suppressToolErrorWarnings"]),
+    ["defaults", "list.*", "entries.*"].map((agent) => [
+      `agents.${agent}.heartbeat`,
+      "agentId includeReasoning suppressToolErrorWarnings",
+    ]),
   ),
   tools: `${TOOLS} sessions_spawn links`,
   "tools.web.fetch": "provider headers firecrawl useTrustedEnvProxy ssrfPolicy",
