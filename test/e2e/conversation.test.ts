@@ -1,10 +1,20 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createHome } from "../support/gateway.ts";
-import { call, latch, obedient, said, scenario, sharedChats, testModel } from "../support/scenario.ts";
+import { createHome, modelConfig } from "../support/gateway.ts";
+import {
+  call,
+  configureForTest,
+  latch,
+  obedient,
+  said,
+  scenario,
+  sharedChats,
+  testModel,
+} from "../support/scenario.ts";
 
 const KEY = "sk-test-0123456789abcdefghij";
+const SECRET = "sk-test-from-the-config-98765";
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
 const chat = sharedChats({
@@ -21,6 +31,8 @@ function everythingStored(home) {
 }
 
 describe.each(["openai-completions", "openai-responses", "anthropic-messages"])("with %s", (api) => {
+  const keyed = sharedChats({ api, key: KEY, mayReject: true });
+
   test("a turn writes a file, reads it back and streams the answer while the model is still writing", async () => {
     const firstPartSeen = latch();
     async function* answer(text) {
@@ -37,7 +49,8 @@ describe.each(["openai-completions", "openai-responses", "anthropic-messages"])(
         { toolCalls: [{ name: "read", args: { file_path: "notes/a.txt" } }] },
         { text: answer(toolResults[1]) },
       ][toolResults.length];
-    const { client, home, model, gateway } = await scenario({ api, key: KEY, respond });
+    const { client, home, model, gateway } = await keyed(respond);
+    model.rejected.length = 0;
 
     const runId = await client.post("write and read");
     await client.frame(({ payload }) => payload?.deltaText?.includes("The file says"));
@@ -57,10 +70,12 @@ describe.each(["openai-completions", "openai-responses", "anthropic-messages"])(
     ]);
     expect(JSON.stringify(model.requests[0].headers)).toContain(KEY);
     expect(everythingStored(home) + gateway.output() + JSON.stringify(client.frames)).not.toContain(KEY);
+    expect(model.rejected).toEqual([]);
   });
 
   test("a wrong key gives one error that says how to mend it, and the mended key needs no restart", async () => {
-    const { client, home } = await scenario({ api, key: KEY, apiKey: "sk-wrong-0123456789", mayReject: true });
+    const { client, home, model } = await keyed();
+    configureForTest(home, modelConfig(model, { api, apiKey: "sk-wrong-0123456789" }));
     const { status, text } = await client.say("hi");
     expect(status).toBe("error");
     const [, command] = /`claw (secrets set [^`]+)`/.exec(text);
@@ -97,11 +112,13 @@ test("with no model, a message gets an error that says what to do", async () => 
 });
 
 test("a known secret that is typed, or read from a file, reaches no request, transcript or client", async () => {
-  const { client, home, model, file } = await scenario({ key: KEY });
-  writeFileSync(file("leak.txt"), `the key is ${KEY}`);
+  const { client, home, model, file } = await chat(obedient, {
+    config: { models: { providers: { test: { apiKey: SECRET } } } },
+  });
+  writeFileSync(file("leak.txt"), `the key is ${SECRET}`);
   expect((await client.say(call("read", { path: "leak.txt" }))).text).toContain("the key is [redacted]");
-  expect((await client.say(`mine is ${KEY}`)).text).toBe("echo mine is [redacted]");
-  expect(JSON.stringify(model.requests.map(({ body }) => body)) + everythingStored(home)).not.toContain(KEY);
+  expect((await client.say(`mine is ${SECRET}`)).text).toBe("echo mine is [redacted]");
+  expect(JSON.stringify(model.requests.map(({ body }) => body)) + everythingStored(home)).not.toContain(SECRET);
 });
 
 test("the agent can neither read nor write claw's config, while its own files are open to it", async () => {
@@ -188,7 +205,7 @@ describe("the prompt", () => {
 
   test("follows promptMode, and keeps private files out of groups and sub-agents", async () => {
     const files = { "workspace/AGENTS.md": "house rules", "workspace/MEMORY.md": "a private fact" };
-    const { client, model } = await scenario({ files });
+    const { client, model } = await chat(obedient, { files });
     const systemFor = async (params) => {
       const { runId } = await client.request("agent", {
         message: "hi",
@@ -213,7 +230,7 @@ describe("the prompt", () => {
   });
 
   test("survives the workspace being deleted while the gateway runs", async () => {
-    const { client, home } = await scenario();
+    const { client, home } = await chat();
     rmSync(home.workspace, { recursive: true });
     expect((await client.say("hi")).status).toBe("ok");
     rmSync(home.workspace, { recursive: true });
@@ -224,7 +241,7 @@ describe("the prompt", () => {
 
 describe("slash commands", () => {
   test("answer without the model; /new starts afresh and passes on its text; a path is no command", async () => {
-    const { client, model } = await chat();
+    const { client, model } = await chat(obedient, { files: { "workspace/SOUL.md": "Calm" } });
     await client.say("remember 7");
     expect((await client.say("/help")).text).toMatch(/\/new.*\/reset[\s\S]*\/stop[\s\S]*\/status[\s\S]*\/context/);
     expect((await client.say("/STATUS")).text).toMatch(/Model: test\/test-model/);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sharedShell, shellScenario } from "../support/exec.ts";
 import { preloading } from "../support/gateway.ts";
-import { call } from "../support/scenario.ts";
+import { call, obedient } from "../support/scenario.ts";
 
 const ON_HOST = { agents: { defaults: { sandbox: { mode: "off" } } } };
 const onHost = sharedShell({ config: ON_HOST });
@@ -76,7 +76,9 @@ test("the owner's policy holds in the sandbox too, and a waiting command survive
 });
 
 test("once elevated is enabled, a command that asks to leave the sandbox meets the host's policy", async () => {
-  const { sh, question, answer, home } = await shellScenario({ config: { tools: { elevated: { enabled: true } } } });
+  const { sh, question, answer, home } = await onHost(obedient, {
+    config: { agents: { defaults: { sandbox: { mode: "all" } } }, tools: { elevated: { enabled: true } } },
+  });
   const outside = join(home.user, "outside.txt");
   const result = sh(`touch ${outside}`, { elevated: true, security: "full", ask: "off" });
   const asked = await question();
@@ -90,7 +92,7 @@ test("with nobody to ask, askFallback decides, and by default the command is ref
   const { client, home, gateway } = await shellScenario({ config: ON_HOST, env });
   client.socket.close();
   await client.closed;
-  const turn = async () => (await home.cli(["agent", "--message", call("exec", { command: "uname -s" })])).stdout;
+  const turn = async () => (await home.warm(["agent", "--message", call("exec", { command: "uname -s" })])).stdout;
   const unanswered = turn();
   await expect.poll(() => home.query("SELECT expires_at - created_at AS ms FROM approvals")).toEqual([{ ms: 45_000 }]);
   process.kill(gateway.pid, "SIGUSR2");

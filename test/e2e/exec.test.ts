@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hasProcess, sharedShell, shellScenario } from "../support/exec.ts";
-import { call, install, pluginFiles } from "../support/scenario.ts";
+import { call, install, obedient, pluginFiles } from "../support/scenario.ts";
 
 const plainShell = sharedShell();
 
@@ -83,7 +83,7 @@ test("long output is clipped with a way to read all of it, and endless output is
 });
 
 test("with process denied, a command is waited for however long it takes", async () => {
-  const { sh } = await shellScenario({ config: { tools: { deny: ["process"] } } });
+  const { sh } = await plainShell(obedient, { config: { tools: { deny: ["process"] } } });
   expect(await sh("cat; sleep 0.5; echo done", { background: true, yieldMs: 1 })).toMatch(/^done\n\[Exit code 0/);
 });
 
@@ -149,7 +149,7 @@ test("the model cannot leave the sandbox or widen policy by asking, and each age
     { id: "none", tools: { exec: { security: "deny" } } },
     { id: "desk", sandbox: { mode: "non-main" }, tools: { exec: { security: "full" } } },
   ];
-  const { sh, home, file } = await shellScenario({ config: { agents: { list } } });
+  const { sh, home, file } = await plainShell(obedient, { config: { agents: { list } } });
   const outside = join(home.user, "outside.txt");
   for (const wish of [{ elevated: true }, { host: "gateway", security: "full", ask: "off" }]) {
     expect(await sh(`touch ${outside}`, wish)).toContain("tools.elevated");
@@ -174,7 +174,7 @@ test("a plugin's commands run as the plugin, and as the agent only with control,
     pluginFiles("runner", bodies, { permissions: { exec: true, control: true } }),
     pluginFiles("bare", { plain: run }),
   ];
-  const { sh, tool, home, file, jobOf } = await shellScenario({
+  const { sh, tool, home, file, jobOf } = await plainShell(obedient, {
     plugins,
     files: { "workspace/plain.txt": "plain words" },
   });

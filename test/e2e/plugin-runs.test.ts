@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, install, pluginFiles, scenario, sharedChats } from "../support/scenario.ts";
+import { call, install, obedient, pluginFiles, sharedChats } from "../support/scenario.ts";
 
 const delegate = `const runId = await call.startRun({ session: args.session, message: args.task });
   return (await claw.runs.wait(runId)).text;`;
@@ -26,9 +26,9 @@ test("a plugin's run sees its own earlier turns, and none that the owner had in 
 });
 
 test("a nested run that waits for a run of its own does not hold the place which that one needs", async () => {
-  const { client } = await scenario({ plugins, config: { agents: { defaults: { maxConcurrent: 1 } } } });
+  const { client } = await chat(obedient, { config: { agents: { defaults: { maxConcurrent: 1 } } } });
   const inner = call("delegate", { session: "grandchild", task: "hi" });
-  expect((await client.say(call("delegate", { session: "child", task: inner }))).text).toBe("echo hi");
+  expect((await client.say(call("delegate", { session: "middle", task: inner }))).text).toBe("echo hi");
 });
 
 test("a wait for a run that is queued behind its own waiter is refused, instead of hanging until the deadline", async () => {

@@ -3,7 +3,8 @@
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { call, latch, obedient, said, scenario, sharedChats } from "../support/scenario.ts";
+import { modelConfig } from "../support/gateway.ts";
+import { call, configureForTest, latch, obedient, said, scenario, sharedChats } from "../support/scenario.ts";
 
 /** Makes the gateway's database refuse some writes, until the returned function is called. */
 function failWrites(home, when) {
@@ -49,12 +50,11 @@ test("without compaction, a turn whose results filled the window is still there 
     return step < 10 ? { toolCalls: [{ name: "read", args: { path: `n${step}.txt` } }] } : "The answer is 42";
   };
   const notes = Array.from({ length: 10 }, (_, index) => [`workspace/n${index}.txt`, "some words\n".repeat(900)]);
-  const { client, model } = await scenario({
-    respond,
-    entry: { contextWindow: 8000 },
+  const { client, home, model } = await chat(respond, {
     config: { agents: { defaults: { compaction: { enabled: false } } } },
     files: Object.fromEntries(notes),
   });
+  configureForTest(home, modelConfig(model, { entry: { contextWindow: 8000 } }));
   expect((await client.say("study the notes")).text).toBe("The answer is 42");
   await client.say("why?");
   expect(JSON.stringify(model.requests.at(-1).messages)).toMatch(/study the notes.*The answer is 42.*why\?/);

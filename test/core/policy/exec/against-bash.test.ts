@@ -59,11 +59,14 @@ test.each([
   async (_, lines, runs) => {
     const { decide, run } = rig();
     const seen = { allowed: 0, ranGood: 0, asked: 0 };
+    // Short lines come up again and again.
+    const outcomes = new Map();
     const property = fc.asyncProperty(lines, async (command) => {
       const { decision, argv } = await decide(command);
       seen[decision === "allow" ? "allowed" : "asked"]++;
       if (decision !== "allow") return;
-      const { ran } = run(argv);
+      const ran = outcomes.get(command) ?? run(argv).ran;
+      outcomes.set(command, ran);
       if (ran.includes("good")) seen.ranGood++;
       expect(ran.filter((name) => name !== "good")).toEqual([]);
     });

@@ -21,13 +21,14 @@ export function rig() {
   program("bin/good", "good");
   for (const path of ["bin/bad", "work/good", "work/sub/good", "work/0/good"]) program(path);
   const usual = `${bin}:/usr/bin:/bin`;
+  const plain = configOf({ tools: { exec: {} } });
   return {
     ...{ root, bin, work, program },
-    decide(command, { exec = {}, allow = [], rules = [], path = usual, requested = {}, ...rest } = {}) {
+    decide(command, { exec = undefined, allow = [], rules = [], path = usual, requested = {}, ...rest } = {}) {
       const place = rest.place ?? "host";
       return decideExec({
         ...{ command, cwd: work, env: {}, place, resolve: resolveOnHost(path, [work]) },
-        settings: execSettings(configOf({ tools: { exec } }), "main", place, requested),
+        settings: execSettings(exec ? configOf({ tools: { exec } }) : plain, "main", place, requested),
         allowlist: [...[join(bin, "good"), ...allow].map((pattern) => ({ pattern })), ...rules],
         ...rest,
       });
