@@ -10,6 +10,8 @@ import type { Stage } from "./stage.ts";
 
 const WATCH_BUSY_MS = 100;
 const WATCH_IDLE_MS = 5000;
+/** Between two costly counts. A server or an extension keeps its container busy for days. */
+const COUNT_EVERY_MS = 1000;
 const ANSWER_MS = 30_000;
 /** How long the agent has to confirm a kill, before the whole container is ended. */
 const KILL_MS = 5000;
@@ -40,6 +42,7 @@ export class Container {
   #networkSent: { json: string; done: Promise<unknown> } | undefined;
   #timer: NodeJS.Timeout | undefined;
   #isCounting = false;
+  #nextCountAt = 0;
 
   constructor(parts: ContainerParts) {
     this.parts = parts;
@@ -176,8 +179,9 @@ export class Container {
     this.#timer = setInterval(() => {
       this.parts.stage.inspect();
       void this.#checkDisk();
-      if (this.#isCounting) return;
+      if (this.#isCounting || performance.now() < this.#nextCountAt) return;
       this.#isCounting = true;
+      if (this.parts.running.isCountCostly) this.#nextCountAt = performance.now() + COUNT_EVERY_MS;
       const before = this.#hits.processes ?? 0;
       void this.#countHits().then(() => {
         this.#isCounting = false;
