@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 import { LongestFirst } from "./test/support/longest-first.ts";
-import { ROOMY_HEAP } from "./test/support/quick-node.ts";
+import { V8_FLAGS } from "./test/support/quick-node.ts";
 
 export default defineConfig({
   // For tests that import an extension's source. The package's own exports lead to the build.
@@ -14,7 +14,7 @@ export default defineConfig({
     isolate: false,
     // Left to Node, the core is loaded once in a worker, and not again for each file. It imports nothing else of ours.
     server: { deps: { external: [new RegExp(`^${RegExp.escape(import.meta.dirname)}/(core|sdk/protocol)/`)] } },
-    execArgv: ROOMY_HEAP,
+    execArgv: V8_FLAGS,
     setupFiles: ["test/support/each-file.ts"],
     // More than there are cores, because tests spend much of their time waiting for the processes they start.
     maxWorkers: availableParallelism() + 2,

@@ -5,8 +5,9 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 const LONGEST_FIRST = [
   /soak|first-plugin|container-extensions|skill-runs|hostile\/(tides|skills|channels)|web-chat|e2e\/(runs|cli-packages)/,
   /programs|dependencies|hostile\/(cont|exec)|e2e\/(cli|exec|sandbox|conversation|protocol|channel|web)|bin\/checkout/,
+  /mcp\/|e2e\/(acp|browser|canvas|cron|memory|nodes|recall|subagents)|lanes\/compaction|against-bash/,
   /e2e\/|bin\/|host\/(container|docker|supervisor)|extensions\/(slack|telegram|discord)|registry\/(install|client)/,
-  /hostile\/|extensions\/|registry\/|host\/|sdk\/(guest|testing)|against-bash|config\/edit|transcripts/,
+  /hostile\/|extensions\/|registry\/|host\/|sdk\/(guest|testing)|config\/edit|transcripts/,
   /./,
 ];
 

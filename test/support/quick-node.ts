@@ -6,12 +6,15 @@ import { makeNodeSnapshot } from "../../scripts/node-snapshot.ts";
 
 /** V8 starts with a small heap, and collects again and again while it grows, and when idle. Tests can spare the memory. */
 export const ROOMY_HEAP = ["--min-semi-space-size=16", "--initial-old-space-size=256", "--no-memory-reducer"];
+/** In a short life, most of what V8's best compilers make is never run enough to pay for the making. */
+const LATE_OPTIMISING = ["--invocation-count-for-turbofan=50000", "--wasm-tiering-budget=500000000"];
+export const V8_FLAGS = [...ROOMY_HEAP, ...LATE_OPTIMISING];
 
 function prepare() {
-  const [plain, roomy] = [makeNodeSnapshot(), makeNodeSnapshot(ROOMY_HEAP)];
-  if (!plain) return { args: ROOMY_HEAP, env: {}, options: "" };
+  const [plain, tuned] = [makeNodeSnapshot(), makeNodeSnapshot(V8_FLAGS)];
+  if (!plain) return { args: V8_FLAGS, env: {}, options: "" };
   return {
-    args: [...ROOMY_HEAP, "--snapshot-blob", roomy],
+    args: [...V8_FLAGS, "--snapshot-blob", tuned],
     // V8 refuses code that was cached under another snapshot, so the two would keep overwriting each other's.
     env: { NODE_COMPILE_CACHE: join(COMPILE_CACHE, basename(plain)) },
     options: `--snapshot-blob=${JSON.stringify(plain)}`,
