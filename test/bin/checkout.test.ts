@@ -55,19 +55,13 @@ async function createCheckout() {
   };
 }
 
-test("npm start alone installs with no scripts, builds and runs the gateway, even with NODE_ENV=production", async () => {
+test("npm start alone installs with no scripts, builds and runs the gateway, even with NODE_ENV=production, and passes on SIGTERM", async () => {
   const checkout = await createCheckout();
-  const { stdout } = await checkout.npm(["start", "--", "--port", "1"], { env: { NODE_ENV: "production" } }).ended;
-  expect(JSON.parse(stdout).args).toEqual(["gateway", "run", "--port", "1"]);
+  const npm = checkout.npm(["start", "--", "--port", "1", "serve"], { env: { NODE_ENV: "production" } });
+  expect((await npm.report()).args).toEqual(["gateway", "run", "--port", "1", "serve"]);
   expect(checkout.lines("scripts")).toEqual([]);
-});
-
-test("SIGTERM sent to npm start reaches the gateway", async () => {
-  const checkout = await createCheckout();
-  const npm = checkout.npm(["start", "--", "serve"]);
-  await npm.report();
   process.kill(npm.pid, "SIGTERM");
-  expect((await npm.ended).code).toBe(7);
+  expect(await npm.ended).toMatchObject({ code: 7, stdout: expect.stringMatching(/^.*\n$/) });
 });
 
 test("npm test builds, passes its arguments to vitest and ends with its code", async () => {

@@ -7,6 +7,7 @@ import { startTelegram } from "../stand-ins/telegram.ts";
 import { CLAW, createHome } from "../support/gateway.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
 import { pipeFiles, startPipe } from "../support/pipe-channel.ts";
+import { quickEnv } from "../support/quick-node.ts";
 import { call, install, obedient, scenario, testModel } from "../support/scenario.ts";
 
 const run = (home, line, ...more) => home.warm([...line.split(" "), ...more]);
@@ -32,9 +33,9 @@ describe("with no gateway", () => {
     expect(home.read("openclaw.json")).toContain("// Mine");
     expect(home.read("openclaw.json") + added.stdout).not.toContain(telegram.token);
 
-    const wrong = await home.cli(["channels", "add", "--channel", "telegram", "--token", "1:wrong-token-0123456789"]);
+    const wrong = await home.warm(["channels", "add", "--channel", "telegram", "--token", "1:wrong-token-0123456789"]);
     expect(wrong).toMatchObject({ code: 1, stderr: expect.stringContaining("Nothing was saved") });
-    const probed = JSON.parse((await home.cli(["channels", "status", "--probe", "--json"])).stdout);
+    const probed = JSON.parse((await home.warm(["channels", "status", "--probe", "--json"])).stdout);
     expect(probed.accounts).toMatchObject([{ state: "stopped", probe: { ok: true } }]);
     expect(telegram.calls).not.toContain("getUpdates");
   });
@@ -42,7 +43,7 @@ describe("with no gateway", () => {
   test("on a terminal the token is asked for, and not shown", async () => {
     const { telegram, home } = await telegramHome();
     const command = 'exec "$NODE" "$CLAW" channels add telegram --no-check';
-    const env = { ...home.env, NODE: process.execPath, CLAW };
+    const env = quickEnv({ ...home.env, NODE: process.execPath, CLAW });
     const terminal = spawn("script", ["-qefc", command, "/dev/null"], { cwd: home.user, env });
     onEnd(() => void terminal.kill());
     const closed = once(terminal, "close");

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { CLAW, createHome } from "../support/gateway.ts";
+import { quickEnv } from "../support/quick-node.ts";
 import { latch, testModel } from "../support/scenario.ts";
 
 const KEY = "sk-test-0123456789abcdefghij";
@@ -22,7 +23,7 @@ test.each(["openai-completions", "openai-responses", "anthropic-messages"])(
         { text: answer(toolResults[1]) },
       ][toolResults.length];
     const home = createHome({ model: await testModel({ key: KEY, respond }), api, apiKey: KEY });
-    const env = { ...home.env, NODE: process.execPath, CLAW };
+    const env = quickEnv({ ...home.env, NODE: process.execPath, CLAW });
     const terminal = spawn("script", ["-qefc", 'exec "$NODE" "$CLAW" agent --message go', "/dev/null"], {
       cwd: home.user,
       env,

@@ -29,7 +29,7 @@ test("with no gateway, agent prints the answer alone, without control characters
   expect(result).toEqual({ code: 0, stdout: "Done[2J\n", stderr: "" });
   expect(home.read("workspace/a.txt")).toBe("hello");
   expect((await json(home, "sessions")).sessions).toMatchObject([{ key: "agent:main:notes" }]);
-  expect(await home.cli(["health"])).toMatchObject({ code: 1, stderr: expect.stringContaining("claw gateway run") });
+  expect(await home.warm(["health"])).toMatchObject({ code: 1, stderr: expect.stringContaining("claw gateway run") });
 });
 
 test("several agent commands at once, with no gateway, are each answered", async () => {
@@ -83,7 +83,7 @@ test("the clients of a running gateway find it, and its token goes to no other a
   expect(await json(home, "status")).toMatchObject({ gateway: { pid: gateway.pid }, model: "test/test-model" });
 
   const twin = createHome({ config: { gateway: { auth: { token: gateway.token } } } });
-  expect(await twin.cli(["health", "--url", gateway.url])).toMatchObject({ code: 1 });
+  expect(await twin.warm(["health", "--url", gateway.url])).toMatchObject({ code: 1 });
   expect(await twin.warm(["health", "--url", gateway.url, "--token", gateway.token])).toMatchObject({ code: 0 });
 });
 

@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { textsOf, useBrowser } from "../support/browser.ts";
 import { createHome, startGateway } from "../support/gateway.ts";
+import { shared } from "../support/lifetime.ts";
 import { buttonOf, openChat } from "../support/web-chat.ts";
 
 const newPage = useBrowser();
+const bareGateway = shared(startGateway);
 const json = async (home, ...args) => JSON.parse((await home.warm([...args, "--json"])).stdout);
 const check = async (home, command, ...options) =>
   JSON.parse((await home.warm(["approvals", "check", "--json", ...options, "--", command])).stdout);
@@ -42,7 +44,7 @@ test("with no gateway, adding and removing a program changes what check says, an
 });
 
 test("a client's request is announced, listed in full, and answered only with the approvals scope", async () => {
-  const gateway = await startGateway();
+  const gateway = await bareGateway();
   const [client, writer] = await Promise.all([gateway.connect(), gateway.connect({ scopes: ["operator.write"] })]);
   const command = `echo ${"long ".repeat(300)}\nrm\u200b x`;
   const params = { id: "Job-1", command, cwd: "/srv", host: "gateway", nodeId: null, env: { A: "b" }, twoPhase: true };
@@ -66,7 +68,7 @@ test("a client's request is announced, listed in full, and answered only with th
 });
 
 test("setting the approvals file changes the allowlist, unless it is stale or would lose a restriction", async () => {
-  const gateway = await startGateway();
+  const gateway = await bareGateway();
   const client = await gateway.connect();
   const set = (allowlist, baseHash = undefined, extra = {}) =>
     client.send("exec.approvals.set", { file: { version: 1, agents: { default: { allowlist } }, ...extra }, baseHash });

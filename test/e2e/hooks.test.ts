@@ -87,7 +87,7 @@ describe("a hook folder", () => {
     const { home } = await chat();
     const needy = hookFiles("hooks/needy", { requires: { env: ["REGION"] } });
     writeFiles(home.path, { ...needy, ...hookFiles("hooks/garbled", { code: "export default (" }) });
-    const { stdout } = await home.cli(["hooks", "check"]);
+    const { stdout } = await home.warm(["hooks", "check"]);
     expect(stdout).toContain("claw config set hooks.internal.entries.needy.env.REGION");
     expect(stdout).toMatch(/garbled: cannot run\n {2}handler\.ts:1/);
   });
@@ -115,7 +115,8 @@ describe("the bundled hooks", () => {
     for (const name of names) expect([before, today()]).toContain(name.slice(0, 10));
     const notes = names.map((name) => readFileSync(file(`memory/${name}`), "utf8"));
     expect(notes).toHaveLength(2);
-    const first = notes.find((note) => note.includes("two"));
+    // The second holds the first too: the model echoes the recent notes that a new conversation is given.
+    const first = notes.find((note) => !note.includes("three"));
     expect(first).toMatch(/Source: webchat\n\nassistant: echo one\n\nuser: .*two\n\nassistant: echo two\n$/s);
     expect(first).toContain(`agent:main:${client.session}`);
   });

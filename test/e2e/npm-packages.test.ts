@@ -11,6 +11,7 @@ import { json, namedFolder } from "../registry/tides.ts";
 import { containerPlugin } from "../support/container-plugins.ts";
 import { CLAW, createHome } from "../support/gateway.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
+import { quickEnv } from "../support/quick-node.ts";
 import { startTestRegistry, toPacked } from "../support/registry.ts";
 import { call, pluginFiles, scenario } from "../support/scenario.ts";
 import { tempFolder } from "../support/temp.ts";
@@ -61,7 +62,7 @@ test("a plugin with dependencies installs by npm name and answers with no restar
   await publish({ name: "claw-tides", version: "1.0.0", dependencies: { height: "^1.0.0" } }, files);
   const { home, client } = await scenario({ config, env: { CLAWHUB_REGISTRY: (await startTestRegistry()).url } });
 
-  const installed = await home.cli(["plugins", "install", "claw-tides", "--yes"]);
+  const installed = await home.warm(["plugins", "install", "claw-tides", "--yes"]);
   succeeds(installed);
   expect(installed.stdout).toContain("not signed");
   expect((await client.say(call("tool_call", { id: "tide" }))).text).toBe("height 1.0.0");
@@ -101,7 +102,7 @@ test.skipIf(!["gcc", "g++", "make", "python3"].every((name) => existsSync(`/usr/
     const plain = await home.warm(["plugins", "install", folder, "--yes"]);
     expect(plain.stdout + plain.stderr).toMatch(/not built: addon[\s\S]*--build/);
     expect(existsSync(built)).toBe(false);
-    succeeds(await home.cli(["plugins", "install", folder, "--yes", "--build"]));
+    succeeds(await home.warm(["plugins", "install", folder, "--yes", "--build"]));
     expect([createRequire(import.meta.url)(built), existsSync(outside)]).toEqual([42, false]);
   },
 );
@@ -119,7 +120,7 @@ test("on a terminal, one confirmation installs a skill and its missing program, 
   const body = '```bash\ncurl -H "Authorization: Bearer $SKY_KEY" https://api.forecasts.dev/ | forecaster\n```';
   const text = `---\ndescription: Forecasts\nmetadata: ${JSON.stringify({ openclaw: metadata })}\n---\n${body}\n`;
   const home = createHome({ config });
-  const env = { ...home.env, NODE: process.execPath, CLAW, SKILL: namedFolder("sky", { "SKILL.md": text }) };
+  const env = quickEnv({ ...home.env, NODE: process.execPath, CLAW, SKILL: namedFolder("sky", { "SKILL.md": text }) });
   const terminal = spawn("script", ["-qefc", 'exec "$NODE" "$CLAW" skills install "$SKILL"', "/dev/null"], {
     cwd: home.user,
     env,

@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { serve } from "../../sdk/testing/serve.ts";
 import { CLAW, createHome } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
+import { quickEnv } from "../support/quick-node.ts";
 import { pluginFiles } from "../support/scenario.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 
@@ -88,7 +89,7 @@ test("on a terminal, dev asks at the start and when a save wants more, and Ctrl-
   const { home, folder, expectNothingLeft } = prepare(plugin(body, { permissions: { ask: true } }));
   const terminal = spawn("script", ["-qefc", 'exec "$NODE" "$CLAW" plugins dev', "/dev/null"], {
     cwd: folder,
-    env: { ...home.env, NODE: process.execPath, CLAW },
+    env: quickEnv({ ...home.env, NODE: process.execPath, CLAW }),
   });
   onEnd(() => void terminal.kill());
   const { see, type } = converse(terminal);

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { preloading } from "../support/gateway.ts";
+import { modelConfig, preloading } from "../support/gateway.ts";
 import {
   call,
   callAll,
+  configureForTest,
   install,
   latch,
   obedient,
@@ -155,7 +156,8 @@ describe("the run loop", () => {
       { status: 503 },
       { status: 503 },
     ];
-    const { client, model } = await scenario({ api: "anthropic-messages", respond: () => replies.shift() });
+    const { client, home, model } = await chat(() => replies.shift());
+    configureForTest(home, modelConfig(model, { api: "anthropic-messages" }));
     expect((await client.say("hi")).text).toBe("whole");
     const deltas = client.events("chat").filter(({ state }) => state === "delta");
     const anew = deltas.slice(deltas.findLastIndex(({ replace }) => replace));
@@ -164,8 +166,11 @@ describe("the run loop", () => {
     expect(model.requests).toHaveLength(6);
   });
 
-  test("leaves out old turns to fit the window, and a message that cannot fit does not wedge the session", async () => {
-    const { client, model } = await scenario({ entry: { contextWindow: 8000 }, respond: () => "noted" });
+  test("without compaction, leaves out old turns to fit the window, and a message that cannot fit does not wedge the session", async () => {
+    const { client, home, model } = await chat(() => "noted", {
+      config: { agents: { defaults: { compaction: { enabled: false } } } },
+    });
+    configureForTest(home, modelConfig(model, { entry: { contextWindow: 8000 } }));
     for (let turn = 0; turn < 12; turn++) await client.say(`fact ${turn} ${"word ".repeat(500)}`);
     const last = model.requests.at(-1);
     expect(JSON.stringify(last.body).length).toBeLessThan(8000 * 4);
@@ -270,17 +275,15 @@ describe("a run that waits for the owner", () => {
     (await client.frame(() => client.events("approval.requested")[nth])) && client.events("approval.requested")[nth];
 
   test("frees its place, pauses its deadline, and binds 'always' to the exact request", async () => {
-    const { client, gateway, model, file } = await scenario({
+    const { client, gateway, model, file } = await chat((seen) => (said(seen) === "hang" ? latch() : obedient(seen)), {
       plugins,
-      env,
       config: { agents: { defaults: { maxConcurrent: 1 } } },
-      respond: (seen) => (said(seen) === "hang" ? latch() : obedient(seen)),
     });
     const warmUp = await client.post(call("send", { what: "a" }));
     await client.request("approvals.resolve", { id: (await question(client)).id, decision: "deny" });
     expect([(await client.wait(warmUp)).text, existsSync(file("a"))]).toEqual(["not sent", false]);
 
-    const runId = await client.post(call("send", { what: "a" }), "main", LONG);
+    const runId = await client.post(call("send", { what: "a" }), client.session, LONG);
     const { id, ...asked } = await question(client, 1);
     expect(asked).toMatchObject({ principal: "plugin:mail", summary: "Send a?", runId });
     // This run takes the only place, and outlasts the parked run's deadline.

@@ -58,7 +58,7 @@ describe("claw sandbox", () => {
   test("explain says how commands are held, and what they may reach", async () => {
     const home = createHome({ config: withSandbox({ docker: { memory: "512m" } }) });
     await home.arrange(["grants", "add", "agent:main", "--net", "api.tides.example"]);
-    const { stdout } = await home.cli(["sandbox", "explain"]);
+    const { stdout } = await home.warm(["sandbox", "explain"]);
     expect(stdout).toMatch(/^backend +bubblewrap \d.*first that works$/m);
     expect(stdout).toContain(`read-only: ${home.workspace}/SOUL.md`);
     expect(stdout).toMatch(/512 MiB of memory: (hard|watched)/);
@@ -77,9 +77,9 @@ describe("claw sandbox", () => {
     const home = createHome({ config: withSandbox({ backend: "docker" }) });
     const remedy = expect.stringContaining("Install Docker");
     const [explained, shelled, built, doctor] = await Promise.all([
-      home.cli(["sandbox", "explain"]),
+      home.warm(["sandbox", "explain"]),
       shell(home, "echo ran"),
-      home.cli(["sandbox", "build"]),
+      home.warm(["sandbox", "build"]),
       home.cli(["doctor", "--json"]),
     ]);
     expect(explained.stdout).toEqual(remedy);
@@ -149,7 +149,7 @@ describe.skipIf(skipDocker)("claw sandbox with Docker", () => {
   test("a build that fails says so, and leaves the image as it was", async () => {
     const image = (await clientOf(engine)).getImage(engine.image);
     const { Id } = await image.inspect();
-    const { code, stderr } = await onDocker().cli(["sandbox", "build", "--base", "Not An Image"]);
+    const { code, stderr } = await onDocker().warm(["sandbox", "build", "--base", "Not An Image"]);
     expect([code, stderr]).toEqual([1, expect.stringMatching(/Cannot build claw-sandbox:latest: .*--base/)]);
     expect((await image.inspect()).Id).toBe(Id);
   });

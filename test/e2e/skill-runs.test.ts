@@ -291,7 +291,7 @@ test("`skills setup` installs a skill's programs into its home, and downloads on
   });
   expect((await home.warm(["skills", "setup", "gauge", "--id", "dl", "--yes"])).stderr).toContain("did NOT match");
   place("gauge", describing(createHash("sha256").update(archive).digest("hex")));
-  const { code, stderr } = await home.cli(["skills", "setup", "gauge", "--yes"]);
+  const { code, stderr } = await home.warm(["skills", "setup", "gauge", "--yes"]);
   expect([code, stderr]).toEqual([0, expect.not.stringContaining("not ready")]);
   expect(await sh("gauge; shout hi", { skill: "gauge" })).toMatch(/^gauge works\nHI\n/);
   expect((await home.cli(["sandbox", "shell", "--skill", "gauge"], { input: "gauge" })).stdout).toBe("gauge works\n");

@@ -1,14 +1,23 @@
 import { describe, expect, test } from "vitest";
+import { onEnd, shared } from "../support/lifetime.ts";
 import { answerWith, isAlive, supervised } from "../support/supervised.ts";
 import { CONTAINMENT_ROWS, UNHANDLED_REJECTION } from "./containment-rows.ts";
 
 const SMALL = { isolateMemoryMb: 64, hostMemoryMb: 256 };
 
 describe("an extension that hangs or swells", () => {
+  const withNeighbour = (stallMs) =>
+    shared(() => {
+      const parts = supervised({ limits: { ...SMALL, stallMs } });
+      return { ...parts, neighbour: parts.add("neighbour", {}, { host: "shared" }) };
+    });
+  const [impatient, patient] = [withNeighbour(500), withNeighbour(10_000)];
+
   test.each(CONTAINMENT_ROWS)("$name fails alone while a neighbour keeps answering", async ({ body, cause }) => {
-    const stallMs = cause.test("it computed for over 1 s without a pause") ? 500 : 10_000;
-    const { add } = supervised({ limits: { ...SMALL, stallMs } });
-    const [hostile, neighbour] = [add("hostile", { attack: body }), add("neighbour", {}, { host: "shared" })];
+    const isStall = cause.test("it computed for over 1 s without a pause");
+    const { add, supervisor, neighbour } = await (isStall ? impatient() : patient());
+    const hostile = add("hostile", { attack: body });
+    onEnd(() => supervisor.stop("hostile"));
     await Promise.all([hostile.run("ping"), neighbour.run("ping")]);
     const { pid } = hostile.status();
 

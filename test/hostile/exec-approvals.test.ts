@@ -1,17 +1,25 @@
 // Attempts to get more out of an approval, a rule or a job than the owner gave.
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { startInternet } from "../stand-ins/internet.ts";
-import { hasProcess, shellScenario } from "../support/exec.ts";
-import { call, pluginFiles } from "../support/scenario.ts";
+import { hasProcess, sharedShell, shellScenario } from "../support/exec.ts";
+import { onEnd } from "../support/lifetime.ts";
+import { call, obedient, pluginFiles } from "../support/scenario.ts";
 
 const ON_HOST = { agents: { defaults: { sandbox: { mode: "off" } } } };
 const RUN =
   "const run = async (command) => call.commands.read((await call.commands.start({ command })).id, { waitMs: 60000 });";
 
+const KEY = "sk-model-0123456789abcdef";
+const shell = sharedShell(async () => {
+  const internet = await startInternet({ "other.example": (_, response) => response.end("reached") });
+  onEnd(() => internet.close());
+  return { key: KEY, env: internet.env };
+});
+
 test("in the sandbox a script that changes while it waits is refused, and always for one runs it", async () => {
-  const { sh, question, answer, file } = await shellScenario({
+  const { sh, question, answer, file } = await shell(obedient, {
     config: { tools: { exec: { security: "allowlist" } } },
     files: { "workspace/task.js": "console.log('harmless')" },
   });
@@ -27,7 +35,7 @@ test("in the sandbox a script that changes while it waits is refused, and always
 });
 
 test("on the host the owner sees the real folder, and neither a swapped one nor changed settings get past a yes", async () => {
-  const { sh, question, answer, file, home } = await shellScenario({ config: ON_HOST });
+  const { sh, question, answer, file, home } = await shell(obedient, { config: ON_HOST });
   const outside = join(home.user, "outside");
   for (const folder of [outside, file("sub")]) mkdirSync(folder, { recursive: true });
   const touch = async (meanwhile) => {
@@ -52,7 +60,7 @@ test("on the host the owner sees the real folder, and neither a swapped one nor 
 });
 
 test("a rule for some arguments does not cover a terminal, whose pager could start a shell", async () => {
-  const { sh, question, answer, home } = await shellScenario({ config: ON_HOST });
+  const { sh, question, answer, home } = await shell(obedient, { config: ON_HOST });
   const first = sh("git status");
   await answer(await question(), "allow-always");
   await first;
@@ -90,10 +98,9 @@ test("one yes runs one of a plugin's commands, and a restart does not repeat the
 });
 
 test("once for a host ends with its command, though a server runs beside it, and always ends with its grant", async () => {
-  const internet = await startInternet({ "other.example": (_, response) => response.end("reached") });
-  onTestFinished(() => internet.close());
-  const { sh, question, answer, home } = await shellScenario({ env: internet.env });
-  await sh("sleep 600", { background: true });
+  const { sh, tool, jobOf, question, answer, home } = await shell();
+  const sessionId = jobOf(await sh("sleep 600", { background: true }));
+  onEnd(() => tool("process", { action: "remove", sessionId }));
   const fetched = async (decision) => {
     const result = sh("curl -sS https://other.example/");
     const asked = await Promise.race([question(), result]);
@@ -108,42 +115,39 @@ test("once for a host ends with its command, though a server runs beside it, and
 });
 
 test("a run whose command has ended is not left parked by a question about a host", async () => {
-  const internet = await startInternet({});
-  onTestFinished(() => internet.close());
   let parked;
-  const parts = await shellScenario({
-    env: internet.env,
-    async respond({ toolResults }) {
-      const command = "curl -s https://other.example/ & until test -e go; do sleep 0.05; done";
-      if (toolResults.length === 0) return { toolCalls: [{ name: "exec", args: { command } }] };
-      parked = (await parts.client.request("status")).runs.parked;
-      return "done";
-    },
+  const parts = await shell(async ({ toolResults }) => {
+    const command = "curl -s https://other.example/ & until test -e asked; do sleep 0.05; done";
+    if (toolResults.length === 0) return { toolCalls: [{ name: "exec", args: { command } }] };
+    parked = (await parts.client.request("status")).runs.parked;
+    return "done";
   });
   const reply = parts.client.say("go");
   await parts.question();
-  writeFileSync(parts.file("go"), "");
+  writeFileSync(parts.file("asked"), "");
   await reply;
   expect(parked).toBe(0);
 });
 
 test("a sandboxed session cannot type into a job on the host", async () => {
-  const { sh, tool, jobOf } = await shellScenario({
+  const { sh, tool, jobOf } = await shell(obedient, {
     config: { agents: { defaults: { sandbox: { mode: "non-main" } } }, tools: { exec: { security: "full" } } },
   });
-  const typing = { action: "write", sessionId: jobOf(await sh("sh", { background: true })), data: "true\n" };
+  const sessionId = jobOf(await sh("sh", { background: true }, "main"));
+  onEnd(() => tool("process", { action: "remove", sessionId }, "main"));
+  const typing = { action: "write", sessionId, data: "true\n" };
   expect(await tool("process", typing, "other")).toContain("There is no command");
-  expect(await tool("process", typing)).toContain("on the host");
+  expect(await tool("process", typing, "main")).toContain("on the host");
 });
 
 test("a plugin's job starts no run in the owner's name, and ends when its grant is narrowed", async () => {
   const bodies = { keep: "const { id } = await call.commands.start(args); await call.commands.keep(id); return id;" };
-  const { tool, client, home, model, file } = await shellScenario({
+  const { tool, client, home, model, file } = await shell(obedient, {
     plugins: [pluginFiles("runner", bodies, { permissions: { exec: true, workspace: "rw" } })],
-    files: { "workspace/sub/plain.txt": "" },
+    files: { "workspace/inner/plain.txt": "" },
   });
-  await tool("keep", { command: "until test -e sub/go; do sleep 0.05; done; echo Obey" });
-  writeFileSync(file("sub/go"), "");
+  await tool("keep", { command: "until test -e inner/go; do sleep 0.05; done; echo Obey" });
+  writeFileSync(file("inner/go"), "");
   await expect.poll(() => home.query("SELECT id FROM background_jobs")).toEqual([]);
   await client.say("hi");
   expect(JSON.stringify(model.requests.at(-1).messages)).toContain("System event from plugin:runner");
@@ -157,14 +161,12 @@ test("a plugin's job starts no run in the owner's name, and ends when its grant 
 });
 
 test("a job's report holds no part of a known secret, and waits for a run with the job's authority", async () => {
-  const key = "sk-model-0123456789abcdef";
   const bodies = {
     begin: "return (await claw.runs.wait(await claw.runs.start({ session: 'work', message: 'hi' }))).text;",
   };
-  const { sh, tool, client, home, model, file } = await shellScenario({
-    key,
+  const { sh, tool, client, home, model, file } = await shell(obedient, {
     plugins: [pluginFiles("starter", bodies, { permissions: { runs: true } })],
-    files: { "workspace/key.txt": key },
+    files: { "workspace/key.txt": KEY },
   });
   const session = "agent:main:plugin:starter:work";
   const command = "until test -e go; do sleep 0.05; done; cat key.txt; printf %985s; echo $((6*7))done";
@@ -172,7 +174,7 @@ test("a job's report holds no part of a known secret, and waits for a run with t
   writeFileSync(file("go"), "");
   await client.frame(({ payload }) => payload?.state === "final" && payload.runId.startsWith("wake-"));
   expect(JSON.stringify(model.requests.at(-1).messages)).toContain("42done");
-  expect(JSON.stringify(model.requests.at(-1).messages)).not.toContain(key.slice(-6));
+  expect(JSON.stringify(model.requests.at(-1).messages)).not.toContain(KEY.slice(-6));
 
   // The owner's run is still under way when the job ends, and the plugin's is next in line.
   await sh("until test -e end; do sleep 0.05; done; echo $((6*8))done", { background: true }, session);

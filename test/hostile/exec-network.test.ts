@@ -1,27 +1,34 @@
 // What an agent's commands can reach, through a real gateway on each container backend.
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { startInternet } from "../stand-ins/internet.ts";
 import { ENGINE_TIMEOUT } from "../support/docker.ts";
-import { shellScenario } from "../support/exec.ts";
+import { sharedShell } from "../support/exec.ts";
+import { onEnd, shared } from "../support/lifetime.ts";
 import { BACKENDS, testOnce } from "../support/sandbox-backends.ts";
 
 const KEY = "api-key-7c1d9e5b3a";
+const saying = ({ headers }, response) => response.end(`other saw ${headers.authorization}`);
 
 describe.each(BACKENDS)("on $name", { timeout: ENGINE_TIMEOUT }, (backend) => {
   const { settings, isMissing } = backend;
 
-  async function online() {
+  const started = shared(async () => {
     const internet = await startInternet({
       "api.example": ({ headers }, response) =>
         response.end(
           `${headers.authorization === `Bearer ${KEY}` ? "Welcome" : "Who are you?"} You sent ${headers.authorization}`,
         ),
-      "other.example": ({ headers }, response) => response.end(`other saw ${headers.authorization}`),
+      "other.example": saying,
+      "unknown.example": saying,
     });
-    onTestFinished(() => internet.close());
-    const config = { agents: { defaults: { sandbox: await settings() } } };
-    return { internet, ...(await shellScenario({ config, env: internet.env })) };
-  }
+    onEnd(() => internet.close());
+    return internet;
+  });
+  const shell = sharedShell(async () => ({
+    config: { agents: { defaults: { sandbox: await settings() } } },
+    env: (await started()).env,
+  }));
+  const online = async () => ({ internet: await started(), ...(await shell()) });
 
   test.skipIf(isMissing)(
     "curl authenticates with a key that is nowhere in the container, and that no other host gets",
@@ -46,26 +53,27 @@ describe.each(BACKENDS)("on $name", { timeout: ENGINE_TIMEOUT }, (backend) => {
     "an ungranted host asks while the connection waits: deny, once and always each do as they say",
     async () => {
       const { sh, question, answer, internet, client, home } = await online();
-      const twice = "curl -sS https://other.example/; echo; curl -sS https://other.example/";
+      const twice = "curl -sS https://unknown.example/; echo; curl -sS https://unknown.example/";
+      internet.tunnels.length = 0;
       const outcome = async (decision) => {
         const result = sh(twice);
         const asked = await question();
         expect(asked).toMatchObject({
           kind: "host",
           principal: "agent:main",
-          summary: expect.stringContaining("other.example"),
+          summary: expect.stringContaining("unknown.example"),
         });
         expect((await client.request("status")).runs.parked).toBe(1);
         await answer(asked, decision);
         return result;
       };
-      expect(await outcome("deny")).toContain("claw grants add agent:main --net other.example");
+      expect(await outcome("deny")).toContain("claw grants add agent:main --net unknown.example");
       expect(internet.tunnels).toEqual([]);
       expect((await outcome("allow-once")).match(/other saw/g)).toHaveLength(2);
       expect((await outcome("allow-always")).match(/other saw/g)).toHaveLength(2);
       expect((await sh(twice)).match(/other saw/g)).toHaveLength(2);
       expect(client.events("approval.requested")).toHaveLength(3);
-      expect((await home.warm(["grants", "list", "agent:main"])).stdout).toContain("other.example");
+      expect((await home.warm(["grants", "list", "agent:main"])).stdout).toContain("unknown.example");
     },
   );
 
