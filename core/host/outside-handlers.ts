@@ -2,11 +2,14 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../sdk/protocol/peer.ts";
 import type { OutsideAgents } from "../lanes/outside/outside-agents.ts";
-import type { Audit } from "../policy/verdict.ts";
+import type { Access } from "../policy/grant.ts";
+import { type Audit, deny, enforce } from "../policy/verdict.ts";
+import { isInRepositoryFolder } from "../policy/workspace.ts";
 import type { Lazy } from "../state/lazy.ts";
 import { isInside } from "../state/paths.ts";
 import type { Checked } from "./broker.ts";
 import type { OpenCall } from "./call-handles.ts";
+import { grantIn } from "./catalogue.ts";
 import type { Home } from "./home.ts";
 import type { CallFiles } from "./skills/files.ts";
 import { WorkspaceView } from "./workspace/view.ts";
@@ -34,12 +37,17 @@ export function outsideHandlers(
   };
 }
 
-/** What an outside agent has for a workspace. Nothing in a project steers claw, so none of it is protected. */
+/** What an outside agent has for a workspace. Nothing in a project steers claw, so only `.git` is protected. */
 export function projectFiles(home: Home, principal: string, project: string, audit: Audit): CallFiles {
   const grants = [{ principal, workspace: "rw", protectedFiles: "rw" } as const];
   // The view follows a link at its root, and another container may have put one there.
-  const onUse = async (path: string): Promise<void> => {
+  const onUse = async (path: string, access: Access): Promise<void> => {
     if (!isInside(project, path)) throw new ClawError("OUT_OF_REACH", "The project folder has been moved");
+    if (access === "ro" || !isInRepositoryFolder(path)) return;
+    if (grantIn(home.catalogue(), principal).protectedFiles === "rw") return;
+    const remedy = `The owner can allow it with: claw grants add ${principal} --protected-files rw`;
+    const verdict = deny("PROTECTED_FILE", `.git is read-only to ${principal}`, remedy);
+    enforce(audit, { principal, action: "project", target: path, verdict });
   };
   const scope = { root: project, isProject: true, grants, home: home.paths, ...ownFiles(home) };
   const view = new WorkspaceView({ ...scope, audit, onUse });

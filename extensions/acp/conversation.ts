@@ -7,6 +7,7 @@ import type { Requests } from "./requests.ts";
 const AUTH_REQUIRED = acp.RequestError.authRequired().code;
 const CAPABILITIES = { fs: { readTextFile: true, writeTextFile: true }, terminal: true };
 const MAX_LISTED = 20;
+const MAX_OPEN_REQUESTS = 1000;
 
 type Offer = Pick<acp.NewSessionResponse, "modes" | "configOptions">;
 
@@ -29,6 +30,8 @@ export class Conversation {
   readonly #agent: acp.ClientContext;
   #about: acp.InitializeResponse | undefined;
   #offer: Offer = {};
+  #openRequests = 0;
+  #lastBrief: Promise<unknown> = Promise.resolve();
 
   constructor(program: Program) {
     this.program = program;
@@ -38,13 +41,13 @@ export class Conversation {
         if (params.sessionId === this.sessionId) this.requests?.update(params.update);
       })
       .onRequest("session/request_permission", ({ params }) => this.#serve((turn) => turn.permit(params)))
-      .onRequest("fs/read_text_file", ({ params }) => this.#serve((turn) => turn.read(params)))
-      .onRequest("fs/write_text_file", ({ params }) => this.#serve((turn) => turn.write(params)))
+      .onRequest("fs/read_text_file", ({ params }) => this.#inLine((turn) => turn.read(params)))
+      .onRequest("fs/write_text_file", ({ params }) => this.#inLine((turn) => turn.write(params)))
       .onRequest("terminal/create", ({ params }) => this.#serve((turn) => turn.run(params)))
-      .onRequest("terminal/output", ({ params }) => this.#serve((turn) => turn.output(params.terminalId)))
+      .onRequest("terminal/output", ({ params }) => this.#inLine((turn) => turn.output(params.terminalId)))
       .onRequest("terminal/wait_for_exit", ({ params }) => this.#serve((turn) => turn.wait(params.terminalId)))
-      .onRequest("terminal/kill", ({ params }) => this.#serve((turn) => turn.end(params.terminalId, "kill")))
-      .onRequest("terminal/release", ({ params }) => this.#serve((turn) => turn.end(params.terminalId, "remove")))
+      .onRequest("terminal/kill", ({ params }) => this.#inLine((turn) => turn.end(params.terminalId, "kill")))
+      .onRequest("terminal/release", ({ params }) => this.#inLine((turn) => turn.end(params.terminalId, "remove")))
       .connect(program.stream);
     this.#agent = connection.agent;
     void program.ended.then((why) => {
@@ -143,13 +146,28 @@ export class Conversation {
     }
   }
 
+  /** One at a time, since the sessions in a container share its memory and its line to the core. */
+  #inLine<T>(work: (requests: Requests) => Promise<T>): Promise<T> {
+    return this.#serve((requests) => {
+      const done = this.#lastBrief.then(() => {
+        if (this.isOver) throw new Error("It has ended");
+        return work(requests);
+      });
+      this.#lastBrief = done.catch(() => {});
+      return done;
+    });
+  }
+
   async #serve<T>(work: (requests: Requests) => Promise<T>): Promise<T> {
+    if (++this.#openRequests > MAX_OPEN_REQUESTS) this.program.end("it flooded claw with requests");
     try {
       if (!this.requests) throw new Error("No turn is under way");
       return await work(this.requests);
     } catch (error) {
       if (errorCode(error) === "NOT_FOUND") throw acp.RequestError.resourceNotFound(describeError(error));
       throw acp.RequestError.internalError(undefined, describeError(error));
+    } finally {
+      this.#openRequests--;
     }
   }
 }

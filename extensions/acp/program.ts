@@ -8,6 +8,7 @@ const DRAIN_MS = 200;
 const MAX_MESSAGE_BYTES = 24 * 1024 * 1024;
 /** From the start of one turn to that of the next. */
 const MAX_OUTPUT = { bytes: 128 * 1024 * 1024, lines: 100_000 };
+const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
 const NEWLINE = 10;
 
 export interface Program {
@@ -65,7 +66,12 @@ export function startProgram({ command = "", args }: InstanceConfig, cwd: string
     pull: (): void => void setImmediate(() => child.stdout.resume()),
     cancel: (): void => end("its output could not be read"),
   });
-  const output = new WritableStream<Uint8Array>({ write: (bytes): void => void child.stdin.write(bytes) });
+  const output = new WritableStream<Uint8Array>({
+    write(bytes): void {
+      if (child.stdin.writableLength > MAX_UNREAD_BYTES) end("it does not read what it asks for");
+      else child.stdin.write(bytes);
+    },
+  });
   return {
     stream: ndJsonStream(output, input, { maxMessageBytes: MAX_MESSAGE_BYTES }),
     ended: ending.promise,

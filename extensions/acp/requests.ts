@@ -6,6 +6,7 @@ import { note, Updates } from "./updates.ts";
 
 const MAX_TERMINAL_BYTES = 1024 * 1024;
 const WAIT_MS = 60_000;
+const MAX_WAITING = 64;
 
 const quoted = (word: string): string => (/^[\w./=:@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
@@ -17,6 +18,7 @@ export class Requests {
   readonly #call: TurnCall;
   readonly #updates = new Updates();
   readonly #outputLimits = new Map<string, number>();
+  #waiting = 0;
   #lastSent: Promise<unknown> = Promise.resolve();
   #lastAsked: Promise<unknown> = Promise.resolve();
 
@@ -66,12 +68,14 @@ export class Requests {
   async run(request: acp.CreateTerminalRequest): Promise<acp.CreateTerminalResponse> {
     this.#refuseIfAllDenied();
     const { command, args = [], env = [], cwd, outputByteLimit } = request;
-    const { id } = await this.#call.commands.start({
-      // Agents send a whole line for a shell as `command`, or a program and its arguments.
-      command: args.length > 0 ? [command, ...args].map(quoted).join(" ") : command,
-      env: Object.fromEntries(env.map(({ name, value }) => [name, value])),
-      workdir: cwd ?? undefined,
-    });
+    const { id } = await this.#waitFor(() =>
+      this.#call.commands.start({
+        // Agents send a whole line for a shell as `command`, or a program and its arguments.
+        command: args.length > 0 ? [command, ...args].map(quoted).join(" ") : command,
+        env: Object.fromEntries(env.map(({ name, value }) => [name, value])),
+        workdir: cwd ?? undefined,
+      }),
+    );
     this.#outputLimits.set(id, Math.min(outputByteLimit ?? MAX_TERMINAL_BYTES, MAX_TERMINAL_BYTES));
     return { terminalId: id };
   }
@@ -88,7 +92,8 @@ export class Requests {
 
   async wait(id: string): Promise<acp.WaitForTerminalExitResponse> {
     for (;;) {
-      const exit = exitOf((await this.#call.commands.read(id, { waitMs: WAIT_MS })).job);
+      const { job } = await this.#waitFor(() => this.#call.commands.read(id, { waitMs: WAIT_MS }));
+      const exit = exitOf(job);
       if (exit) return exit;
     }
   }
@@ -96,6 +101,13 @@ export class Requests {
   async end(id: string, how: "kill" | "remove"): Promise<object> {
     await this.#call.commands[how](id);
     return {};
+  }
+
+  /** Each holds one of the calls that all the container's sessions may have open. */
+  async #waitFor<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#waiting >= MAX_WAITING) throw new ClawError("TOO_MANY_JOBS", `${MAX_WAITING} terminals are waited for`);
+    this.#waiting++;
+    return work().finally(() => this.#waiting--);
   }
 
   #refuseIfAllDenied(): void {

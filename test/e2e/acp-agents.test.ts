@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startTelegram } from "../stand-ins/telegram.ts";
@@ -17,7 +17,12 @@ const started = sharedChatRig({
   ...{ channel: "telegram", start: startTelegram, owner: OWNER },
   respond: (seen) => (said(seen).startsWith("[The sub-agent") ? `REPORT ${said(seen)}` : obedient(seen)),
   settings: { allowFrom: [GUEST], groupPolicy: "open", groups: { "*": { requireMention: false } } },
-  files: { "workspace/MEMORY.md": "The safe opens with 4711", "workspace/app/notes.txt": "one\ntwo\nthree\n" },
+  files: {
+    "workspace/MEMORY.md": "The safe opens with 4711",
+    "workspace/app/notes.txt": "one\ntwo\nthree\n",
+    "workspace/app/.git/config": "[core]",
+    "workspace/app/vendor/lib/.git/config": "[core]",
+  },
   plugins: [
     pluginFiles(
       "helper",
@@ -118,6 +123,41 @@ describe("a session that is handed to an agent", () => {
     expect(refusals).toHaveLength(1);
   });
 
+  test("reads a .git, and by no way changes it until the owner grants that", async () => {
+    const { tell, home, app } = await handed();
+    symlinkSync(".git", join(app, "alias"));
+    const planted = [".git/own", "vendor/lib/.git/own", "alias/asked", ".git/run"];
+    const plant = () =>
+      tell(
+        ...planted.slice(0, 2).map((touch) => ({ touch })),
+        { write: { path: join(app, planted[2]), content: "" } },
+        { terminal: { command: "touch .git/run || mv .git moved" } },
+        { read: { path: join(app, ".git/config") } },
+      );
+    const found = () => [...planted, "moved"].filter((path) => existsSync(join(app, path)));
+    expect(await plant()).toMatch(/EROFS.*EROFS.*--protected-files rw.*Read-only.*\[core\]$/s);
+    expect(found()).toEqual([]);
+    await home.arrange(["grants", "add", "acp:scripted", "--protected-files", "rw", "--yes"]);
+    await plant();
+    expect(found()).toEqual(planted);
+    await home.arrange(["grants", "revoke", "acp:scripted", "--protected-files"]);
+  });
+
+  test("sees no more of a granted folder than its project, and no terminal follows a link put in that one's place", async () => {
+    const { home } = await started();
+    const code = tempFolder({ "shop/a.txt": "", "other/b.txt": "" });
+    const [shop, elsewhere] = [join(code, "shop"), tempFolder({ "secret.txt": "SECRET" })];
+    await home.arrange(["grants", "add", "acp:scripted", "--folder", `${code}:rw`, "--yes"]);
+    const { tell } = await handed(`--cwd ${shop}`);
+    const answer = tell({ sees: "../other" }, { touch: "waits" }, { until: "go" }, { terminal: { command: "cat *" } });
+    await expect.poll(() => existsSync(join(shop, "waits"))).toBe(true);
+    renameSync(shop, join(code, "moved"));
+    symlinkSync(elsewhere, shop);
+    writeFileSync(join(code, "moved", "go"), "");
+    expect(await answer).toMatch(/^\[false\]\[refused: .*a link leads elsewhere/);
+    await home.arrange(["grants", "revoke", "acp:scripted", "--folder", code]);
+  });
+
   test("runs a terminal in the project under tools.exec", async () => {
     const { client, tell, home, file } = await handed();
     const terminal = { command: "sh", args: ["-c", `cat notes.txt; cat ${file("MEMORY.md")} 2>&-; echo é$A; exit 4`] };
@@ -177,6 +217,7 @@ describe("a session that is handed to an agent", () => {
     expect(await tell({ flood: "endless line " })).toContain(`${24 * 1024 * 1024} byte limit`);
     expect(await tell({ tool: "Edit" })).toBe("acp:scripted finished without a word.");
     expect(await tell({ babble: true })).toContain("flooded");
+    expect(await tell({ pester: "notes.txt" })).toContain("flooded claw with requests");
     writeFileSync(join(app, "go"), "");
     expect(await calm).toBe("still here");
   });
@@ -244,9 +285,14 @@ describe("sessions_spawn with runtime acp", () => {
     const outside = tempFolder();
     mkdirSync(file("memory"), { recursive: true });
     symlinkSync(outside, file("shortcut"));
+    writeFiles(file("notes"), { "tools.md": "" });
+    rmSync(file("TOOLS.md"), { force: true });
+    symlinkSync("notes/tools.md", file("TOOLS.md"));
     for (const [cwd, why] of [
       [".", "a whole workspace"],
       ["memory", "protected files"],
+      ["notes", "protected files"],
+      ["app/.git", "git's own"],
       ["nowhere", "no such folder"],
       ["..", "outside what this agent may change"],
       ["shortcut", `claw grants add acp:scripted --folder ${outside}:rw`],
@@ -275,7 +321,8 @@ describe("in a chat", () => {
     writeFiles(home.path, { "workspace-coder/plan.txt": "PRIVATE" });
     await ask({ from: OWNER, group: BOUND, text: steps({ say: "MEDIA: plan.txt" }) }, "MEDIA: plan.txt");
     await ask({ from: GUEST, group: BOUND, text: "/acp close" }, "Only the owner");
-    expect(model.requests).toEqual([]);
+    // The reports of another test's sub-agents may still be coming in.
+    expect(model.requests.map(said).filter((text) => !text.includes("[The sub-agent"))).toEqual([]);
     await home.arrange(["config", "set", "acp.dispatch.enabled", "false"]);
     await ask({ from: GUEST, group: BOUND, text: "hello" }, /^(?!agent:)./);
     await home.arrange(["config", "unset", "acp.dispatch.enabled"]);

@@ -65,6 +65,7 @@ function stepsFor(sessionId, client) {
     async flood(text) {
       for (;;) await new Promise((written) => process.stdout.write(text.repeat(100_000), written));
     },
+    pester: (path) => Promise.all(Array.from({ length: 3000 }, () => request("fs/read_text_file", { path }))),
     async babble() {
       for (;;) await say("x".repeat(500_000));
     },

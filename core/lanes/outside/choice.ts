@@ -1,5 +1,5 @@
 // Which outside agent a name means, and which folder it may be given.
-import { mkdirSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { Catalogue } from "../../host/catalogue.ts";
@@ -7,8 +7,10 @@ import { whyOutOfReach, workspacesOf } from "../../host/container/folders.ts";
 import { type Extension, ownerConfigOf } from "../../host/extension.ts";
 import type { Home } from "../../host/home.ts";
 import { realPathOf } from "../../host/workspace/rules.ts";
+import { skillFoldersIn } from "../../host/workspace-access.ts";
 import { ofKind } from "../../policy/permission.ts";
 import { ALLOW, deny, type Verdict } from "../../policy/verdict.ts";
+import { isInRepositoryFolder, isProtectedName } from "../../policy/workspace.ts";
 import type { Agent } from "../../state/agents.ts";
 import type { Config } from "../../state/config/schema.ts";
 import { isInside, resolveUserPath } from "../../state/paths.ts";
@@ -91,10 +93,18 @@ function isOwnersChoice(folder: string, site: Site): boolean {
   );
 }
 
+/** `AGENTS.md` may be a link into an ordinary folder, and skills may be kept in one. */
+function steersAgent(folder: string, { agent, home }: Site): boolean {
+  const root = realPathOf(agent.workspace);
+  const targets = readdirSync(root).flatMap((name) => (isProtectedName(name) ? realPathOf(join(root, name)) : []));
+  return [...targets, ...skillFoldersIn(home, root)].some((path) => isInside(folder, path) || isInside(path, folder));
+}
+
 function objectionTo(folder: string, { home }: Site): string | undefined {
   const workspaces = workspacesOf(home);
   if (workspaces.some((root) => isInside(folder, root))) return "it is a whole workspace, or holds one";
   if (realPathOf(folder) !== folder) return "a link leads elsewhere";
+  if (isInRepositoryFolder(folder)) return "it is git's own";
   const why = whyOutOfReach({ path: folder, access: "rw" }, workspaces, [realPathOf(home.paths.root)]);
   return why ?? (statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? undefined : "there is no such folder");
 }
@@ -105,10 +115,11 @@ export function decideFolder(folder: string, isTrusted: boolean, site: Site): Ve
   const { principal } = performer.extension;
   const cannot = `Cannot give ${principal} the folder ${folder}`;
   const isOwn = agent.sandbox.workspaceAccess === "rw" && isInside(realPathOf(agent.workspace), folder);
-  if (!isTrusted && !isOwn && !isOwnersChoice(folder, site)) {
+  const isNamed = isTrusted || isOwnersChoice(folder, site);
+  if (!isNamed && !isOwn) {
     const remedy = `The owner can allow it with: claw grants add ${principal} --folder ${folder}:rw`;
     return deny("OUT_OF_REACH", `${cannot}: it is outside what this agent may change`, remedy);
   }
-  const why = objectionTo(folder, site);
+  const why = objectionTo(folder, site) ?? (!isNamed && steersAgent(folder, site) && "it holds protected files");
   return why ? deny("OUT_OF_REACH", `${cannot}: ${why}`, "Name a project's own folder as cwd") : ALLOW;
 }
