@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Agent } from "../state/agents.ts";
 import { ASK_LEVELS, SECURITY_LEVELS } from "../state/config/exec-schema.ts";
 import type { Config } from "../state/config/schema.ts";
-import { execSettings } from "./exec/settings.ts";
+import { execSettings, type Place } from "./exec/settings.ts";
 import { decidePlace } from "./exec-place.ts";
 import type { Grant } from "./grant.ts";
 import { covers } from "./net-pattern.ts";
@@ -14,18 +14,22 @@ export interface Standing {
   /** That of `agent:<id>`, for its own commands. */
   grant: Grant;
   isMainSession: boolean;
+  /** Whether any is paired. */
+  hasNodes?: boolean;
 }
 
 const ACCESS_LEVELS = ["none", "ro", "rw"];
+const HOSTS = { container: "sandbox", host: "gateway", node: "node" } as const;
 
-function reachesHost(config: Config, { agent, isMainSession }: Standing): boolean {
-  const settings = execSettings(config, agent.id, "host");
+function reaches(place: Place, config: Config, { agent, isMainSession, hasNodes }: Standing): boolean {
+  if (place === "node" && !hasNodes) return false;
+  const settings = execSettings(config, agent.id, place);
   const question = { settings, sandboxMode: agent.sandbox.mode, isMainSession, isOwners: true };
-  return decidePlace({ ...question, request: { host: "gateway" } }) === "host";
+  return decidePlace({ ...question, request: { host: HOSTS[place] } }) === place;
 }
 
 function hasLooserExec(config: Config, child: Standing, parent: Standing): boolean {
-  const places = reachesHost(config, child) ? (["container", "host"] as const) : (["container"] as const);
+  const places = (["container", "host", "node"] as const).filter((place) => reaches(place, config, child));
   return places.some((place) => {
     const [own, above] = [execSettings(config, child.agent.id, place), execSettings(config, parent.agent.id, place)];
     const isListLonger = above.security === "allowlist" && own.safeBins.some((bin) => !above.safeBins.includes(bin));
@@ -39,7 +43,10 @@ function hasLooserExec(config: Config, child: Standing, parent: Standing): boole
 
 function excessOf(config: Config, child: Standing, parent: Standing): string | undefined {
   const [own, above] = [child.agent.sandbox, parent.agent.sandbox];
-  if (reachesHost(config, child) && !reachesHost(config, parent)) return "run commands outside the sandbox";
+  if (reaches("host", config, child) && !reaches("host", config, parent)) return "run commands outside the sandbox";
+  const [ownNode, nodeAbove] = [child, parent].map(({ agent }) => execSettings(config, agent.id, "node").node);
+  const hasSameNodes = reaches("node", config, parent) && (!nodeAbove || nodeAbove === ownNode);
+  if (reaches("node", config, child) && !hasSameNodes) return "run commands on further nodes";
   if (hasLooserExec(config, child, parent)) return "run commands under a looser tools.exec";
   if (ACCESS_LEVELS.indexOf(own.workspaceAccess) > ACCESS_LEVELS.indexOf(above.workspaceAccess))
     return `use its workspace with workspaceAccess "${own.workspaceAccess}"`;

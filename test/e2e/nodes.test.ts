@@ -231,7 +231,7 @@ describe("a device that speaks the protocol", () => {
 
   test("its shell is reached only through exec policy or by an admin, and the rest only with a grant", async () => {
     const parts = await shell();
-    const { tool, gateway, sh, question, answer } = parts;
+    const { tool, gateway, home, sh, question, answer } = parts;
     const done = () => ({ exitCode: 0, stdout: "done" });
     const shellCommands = ["system.run", "System.Run", "system.run.start", "system.execApprovals.set"];
     const node = await device(parts, "plain", {
@@ -249,6 +249,9 @@ describe("a device that speaks the protocol", () => {
     expect((await writer.send("node.run", { command: "id" })).error.message).toContain("missing scope");
     expect(await tool("nodes", { action: "run", command: ["id"] })).toContain("Use the exec tool");
     expect(await tool("ungranted", { node: "plain", command: "hello" })).toContain("was not granted");
+    await home.arrange(["config", "set", "tools.exec.security", "deny"]);
+    expect((await node.invoke("system.run")).error.message).toContain("security is deny");
+    await home.arrange(["config", "unset", "tools.exec.security"]);
     expect(node.calls()).toEqual([]);
 
     expect(await tool("granted", { node: "plain", command: "hello" })).toContain("done");

@@ -4,7 +4,7 @@ import * as Type from "typebox";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { checkJsonBounds } from "../../../sdk/protocol/json-bounds.ts";
 import type { NodeAnswer, NodeInfo, NodeInvocation } from "../../../sdk/protocol/nodes.ts";
-import { decideNodeCommand, isShellCommand } from "../../policy/node-commands.ts";
+import { decideInvocation, decideNodeCommand } from "../../policy/node-commands.ts";
 import { deny, enforce, type Verdict } from "../../policy/verdict.ts";
 import { digestOf } from "../../state/digest.ts";
 import { printable } from "../../state/log.ts";
@@ -91,10 +91,7 @@ export class Nodes {
     const { params, idempotencyKey } = invocation;
     const command = invocation.command.trim();
     const decision = { principal, runId, action: "nodes.invoke" };
-    const forAnyNode =
-      isShellCommand(command) && !isAdmin
-        ? deny("NODE_COMMAND_DENIED", `${command} is not allowed this way`, 'Use the exec tool with host: "node"')
-        : decideNodeCommand(home.config.current().config, command);
+    const forAnyNode = decideInvocation(home.config.current().config, command, isAdmin);
     if (forAnyNode.kind === "deny") enforce(audit, { ...decision, target: command, verdict: forAnyNode });
     const node = this.find(invocation.node, command);
     const { nodeId } = node;
