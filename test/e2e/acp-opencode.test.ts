@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -36,6 +37,9 @@ test("OpenCode edits a file in its container once the chat allows it, and resume
     config: { plugins: { entries: { acpx: { config: { agents: { opencode } } } } } },
   });
   notes = join(file("app"), "notes.txt");
+  // A real project has a .git, which is read-only to it.
+  const commit = "git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm First";
+  execFileSync("sh", ["-c", commit], { cwd: file("app"), env: { PATH: process.env.PATH } });
   await home.arrange(["secrets", "set", "MODEL_KEY", "--for", "acp:opencode"], { input: KEY });
   await home.arrange(["grants", "add", "acp:opencode", "--net", host, "--secret", "MODEL_KEY", "--yes"]);
   await home.arrange(["grants", "revoke", "acp:opencode", "--packages"]);
