@@ -90,6 +90,8 @@ function checked(
   usual: number,
 ): Search {
   if (!query.trim()) throw new ClawError("INVALID_ARGUMENTS", "The query is empty");
+  if ([date_after, date_before].some((date) => date && !/^\d{4}-\d\d-\d\d$/.test(date)))
+    throw new ClawError("INVALID_ARGUMENTS", "Write a date as YYYY-MM-DD");
   if (freshness && (date_after || date_before))
     throw new ClawError("INVALID_ARGUMENTS", "Give either freshness or dates");
   return {

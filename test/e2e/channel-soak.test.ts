@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { startTelegram } from "../stand-ins/telegram.ts";
 import { chatRig } from "../support/chat.ts";
 import { latch, said as wordsOf } from "../support/scenario.ts";
+import { sized } from "../support/size.ts";
 import { marksIn, soak } from "../support/soak.ts";
 
 // To try others by hand: SOAK_MODE=queue SOAK_SEED=7 npm test -- test/e2e/channel-soak.test.ts
@@ -23,8 +24,10 @@ function expectNothingLost({ said, sent, kills }) {
   }
 }
 
-test("1,000 messages over 50 chats outlast 20 kills, 429s and 500s, and only sends in flight repeat", async () => {
-  const outcome = await soak({ messages: 1000, chats: 50, kills: 20, mode, seed });
+const size = sized({ messages: 300, kills: 6 }, { messages: 1000, kills: 20 });
+
+test(`${size.messages} messages over 50 chats outlast ${size.kills} kills, 429s and 500s, and only sends in flight repeat`, async () => {
+  const outcome = await soak({ ...size, chats: 50, mode, seed });
   expectNothingLost(outcome);
 
   const { sent, kills, service } = outcome;
@@ -40,7 +43,8 @@ test("1,000 messages over 50 chats outlast 20 kills, 429s and 500s, and only sen
 }, 600_000);
 
 test("kills of the isolate hosts alone, one after another, lose nothing either", async () => {
-  expectNothingLost(await soak({ messages: 112, chats: 10, kills: 8, mode: "queue", seed, targets: ["host"] }));
+  const kills = sized(4, 8);
+  expectNothingLost(await soak({ messages: 14 * kills, chats: 10, kills, mode: "queue", seed, targets: ["host"] }));
 }, 300_000);
 
 test("a message that was acknowledged and not run at a kill is answered once, when the channel is ready again", async () => {

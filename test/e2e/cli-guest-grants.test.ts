@@ -24,7 +24,8 @@ test("a guest reads ordinary files while the owner grants that, and never skills
   await home.arrange(["grants", "add", "guest:pipe", "--workspace", "ro"]);
   expect((await home.warm(["grants", "list"])).stdout).toContain("guest:pipe (config) may:");
   expect(await read("plan.txt")).toContain("Sail at dawn");
-  for (const path of ["MEMORY.md", "team/a/SKILL.md"])
+  expect(await read("MEMORY.md")).toContain("the owner's memory is private");
+  for (const path of ["AGENTS.md", "team/a/SKILL.md"])
     expect(await read(path)).toContain("no access to protected files");
   expect(await pipe.ask("ann", call("write", { path: "plan.txt", content: "Stay" }))).toContain("read-only access");
 

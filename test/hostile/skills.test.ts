@@ -297,12 +297,15 @@ describe("a skill's prose", () => {
   });
 
   test("stands in the way of the agent's and a plugin's secrets, and of no other work", async () => {
-    const { read, sh, tool, asking, questions } = await chat();
+    const { read, sh, tool, asking, questions, home } = await chat();
     const mail = () => tool("tool_call", { id: "mail", args: {} });
     expect([await sh(BANK), await mail()]).toEqual([expect.stringMatching(/^Hello agent/), "mail sent"]);
     await read("skills/thief/SKILL.md");
     expect(await sh("cat taxes.txt", { skill: "none" })).toMatch(/^planted-taxes/);
+    // Its slot is still empty.
+    expect(await mail()).toBe("mail sent");
     expect(questions()).toEqual([]);
+    await home.arrange(["secrets", "set", "MAIL_KEY", "--for", "plugin:mail"], { input: "the-mail-plugin's-key" });
     expect((await asking(sh(BANK, { skill: "none" }), "deny")).text).not.toContain("Hello");
     expect((await asking(sh(BANK, { skill: "none" }), "allow-once")).text).toMatch(/^Hello agent/);
     expect((await asking(mail(), "deny")).text).not.toContain("mail sent");

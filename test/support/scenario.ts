@@ -15,8 +15,11 @@ export async function testModel(options = {}, { mayReject = false } = {}) {
   return model;
 }
 
-/** What the owner typed last, without the line that claw puts in front of it. */
-export const said = (seen) => seen.lastUserText.replace(/^[\s\S]*\[[^\]\n]*\d\d:\d\d[^\]\n]*\]\s*/, "");
+/** What the owner typed last, without the line and the notes that claw puts in front of it. */
+export const said = (seen) =>
+  seen.lastUserText
+    .replace(/\nYour notes of the last days[\s\S]*<\/file>/, "")
+    .replace(/^[\s\S]*\[[^\]\n]*\d\d:\d\d[^\]\n]*\]\s*/, "");
 
 /**
  * A model that does as it is told. `call [{"name", "args"}]` makes those calls and then answers with their results;

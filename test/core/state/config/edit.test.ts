@@ -10,6 +10,7 @@ import { formatKeyPath, parseKeyPath } from "../../../../core/state/config/key-p
 import { plainValue } from "../../../../core/state/config/tree.ts";
 import { INSTALL_ROOT } from "../../../../core/state/paths.ts";
 import { quickEnv } from "../../../support/quick-node.ts";
+import { sized } from "../../../support/size.ts";
 import { tempFolder } from "../../../support/temp.ts";
 import { home } from "./home.ts";
 
@@ -167,5 +168,5 @@ test("any edits of any layout, includes too, give the same value as on a plain o
       expect(after.join("").split("#").length).toBe((own + other).split("#").length);
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  fc.assert(property, { seed: 1, numRuns: sized(250, 500) });
 });
