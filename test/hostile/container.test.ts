@@ -33,7 +33,7 @@ onEachBackend("a hostile command", (open) => {
     const seconds = uniqueSeconds();
     const sleeper = spawn("sleep", [seconds]);
     onTestFinished(() => void sleeper.kill());
-    expect(processesWith(seconds)).toHaveLength(1);
+    await expect.poll(() => processesWith(seconds)).toHaveLength(1);
     const listed = (await run("cat /proc/[0-9]*/cmdline")).text;
     expect([listed.includes(seconds), listed.includes("claw-agent")]).toEqual([false, true]);
 

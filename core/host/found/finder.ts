@@ -149,7 +149,7 @@ export class Finder {
     const { home, log, scrubber } = this.#services;
     const fail = (error: Error): Error => {
       const problem = scrubber.text(describeError(error)).slice(0, 2000);
-      if (!home.db.isOpen || !saveProblem(home.db, extension, problem)) return error;
+      if (!home.db.isOpen || this.#isGone(extension) || !saveProblem(home.db, extension, problem)) return error;
       log.warn(`Cannot list the tools of ${extension.principal}: ${problem}`);
       home.forgetCatalogue();
       return error;
@@ -161,15 +161,18 @@ export class Finder {
     return attempt;
   }
 
+  /** One that was removed while it was being listed must leave no record behind. */
+  #isGone({ id, source }: Extension): boolean {
+    return this.#services.home.catalogue().enabled.get(id)?.source !== source;
+  }
+
   async #list(extension: Extension, guest: GuestPeer, stop?: AbortSignal): Promise<void> {
     const { home, scrubber } = this.#services;
     const signal = AbortSignal.any([AbortSignal.timeout(LIST_MS), ...(stop ? [stop] : [])]);
     const { tools } = await guest.call("found.list", {}, { signal });
     if (JSON.stringify(tools).length > MAX_LIST_CHARS)
       throw new ClawError("TOO_MANY_TOOLS", `The tools of ${extension.principal} are over the limit of 4 MiB`);
-    // It may have been removed meanwhile, and must leave no pin behind.
-    if (home.catalogue().enabled.get(extension.id)?.source !== extension.source) return;
-    if (!saveList(home.db, extension, scrubber.value(tools))) return;
+    if (this.#isGone(extension) || !saveList(home.db, extension, scrubber.value(tools))) return;
     home.forgetCatalogue();
     this.#askOwner(extension);
   }

@@ -1,11 +1,10 @@
 // Real bash is the judge: whatever is allowed is run, and must start nothing but the one program that has a rule.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { sized } from "../../../support/size.ts";
 import { rig } from "./rig.ts";
 
 const seed = Number(process.env.EXEC_SEED ?? 7);
-const numRuns = Number(process.env.EXEC_RUNS ?? sized(500, 1200));
+const numRuns = Number(process.env.EXEC_RUNS ?? 1200);
 const single = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 const forms = (text) => fc.constantFrom(...text.replaceAll("§", "$").split(" ¦ "));
 const fill = (form, ...parts) =>
