@@ -23,10 +23,10 @@ import { ExtensionServices } from "./extension-services.ts";
 import { keepHouse } from "./housekeeping.ts";
 import { type ListenOverrides, listenAddress } from "./listen-address.ts";
 import { defaultModel } from "./methods/default-model.ts";
-import { closeServices, createServices, type Services } from "./services.ts";
+import { closeServices, createServices, type Foundation, type Services } from "./services.ts";
 import { serveSockets } from "./socket-server.ts";
 
-export interface GatewayOptions extends ListenOverrides {
+export interface GatewayOptions extends ListenOverrides, Pick<Foundation, "methods"> {
   env: Environment;
   /** Logs to the file alone. */
   quiet?: boolean;
@@ -104,7 +104,7 @@ async function followCatalogue({ host, channels, log }: Services): Promise<Clean
 }
 
 async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<Gateway, "close">> {
-  const { env, quiet, onLog, onDecision } = options;
+  const { env, quiet, onLog, onDecision, methods } = options;
   const paths = homePaths(env);
   const lock = lockHome(paths);
   cleanups.push(lock.release);
@@ -130,7 +130,7 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
   home = new Home(env, log);
 
   let port: number | undefined;
-  const services = createServices({ home, log, scrubber, supervisor, port: () => port, onDecision });
+  const services = createServices({ home, log, scrubber, supervisor, port: () => port, onDecision, methods });
   const { host, runner, alarms, assembler, auth, containers, reports } = services;
   cleanups.push(() => closeServices(services));
   const { choice } = defaultModel(services);

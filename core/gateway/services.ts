@@ -33,6 +33,7 @@ import { Clients } from "./clients.ts";
 import { chatFor } from "./destinations.ts";
 import { Devices } from "./devices.ts";
 import { notify } from "./inbound.ts";
+import type { Method } from "./method.ts";
 import { announceExecApprovals } from "./methods/exec-approvals.ts";
 import { RunStreams } from "./run-streams.ts";
 import { tellOwner } from "./tell-owner.ts";
@@ -46,6 +47,8 @@ export interface Foundation {
   onDecision?: Audit | undefined;
   /** They serve a command line, while no gateway runs. */
   isOffline?: boolean;
+  /** Served beside the core's own. */
+  methods?: Readonly<Record<string, Method>> | undefined;
 }
 
 export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | "databases" | "commands" | "channels"> {
@@ -60,6 +63,7 @@ export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | 
   nodes: BrokerServices["nodes"];
   clients: Clients;
   streams: RunStreams;
+  addedMethods: Readonly<Record<string, Method>>;
   /** Empty while no channel is in use. */
   linksNow(): Link[];
 }
@@ -73,7 +77,8 @@ export async function closeServices({ reports, commands, containers, databases, 
   await gate.close();
 }
 
-export function createServices({ home, log, scrubber, supervisor, port, onDecision, isOffline }: Foundation): Services {
+export function createServices(foundation: Foundation): Services {
+  const { home, log, scrubber, supervisor, port, onDecision, isOffline, methods = {} } = foundation;
   function online<T>(part: T): T {
     if (!isOffline) return part;
     throw new ClawError("GATEWAY_NOT_RUNNING", "That needs a running gateway", "Start one with `claw gateway run`");
@@ -184,6 +189,7 @@ export function createServices({ home, log, scrubber, supervisor, port, onDecisi
     nodes,
     linksNow: () => chats?.links.all() ?? [],
     streams: new RunStreams(runner, clients),
+    addedMethods: methods,
   };
   return services;
 }
