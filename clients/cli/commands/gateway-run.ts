@@ -4,6 +4,7 @@ import { withoutGateway } from "../../../core/gateway/without-gateway.ts";
 import { homePaths } from "../../../core/state/paths.ts";
 import { watchRevocations } from "../../../registry/install/revocation-timer.ts";
 import type { CliInput, CliOutput } from "../../../sdk/protocol/entrances.ts";
+import { ADMIN_METHODS } from "../../admin/index.ts";
 
 export { withoutGateway };
 
@@ -28,7 +29,7 @@ export async function runGateway({ port, bind }: { port?: number; bind?: string 
   const stopping = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
   });
-  const gateway = await startGateway({ env: process.env, port, bind });
+  const gateway = await startGateway({ env: process.env, port, bind, methods: ADMIN_METHODS });
   // One request's fault must not end every other conversation.
   process.on("unhandledRejection", (reason) => {
     gateway.log.error(`Unhandled rejection: ${reason instanceof Error ? reason.stack : reason}`);
