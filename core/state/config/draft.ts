@@ -40,6 +40,11 @@ export class Draft {
     else this.#replace(path, place, value);
   }
 
+  /** Replaces the main file's text. */
+  rewrite(text: string): void {
+    this.#write({ file: this.#paths.config }, text);
+  }
+
   unset(path: KeyPath): void {
     const isElement = Array.isArray(treeAt(this.tree, path.slice(0, -1))?.content);
     // A key may be written in several places, and each would show through once the later ones are gone.

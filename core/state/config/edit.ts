@@ -26,15 +26,15 @@ const LOCK_WAIT_MS = 30_000;
 
 /**
  * Makes all the changes or none, each in the file that holds its key. Refuses changes that would add an error; a
- * config that already has errors can be mended one key at a time.
+ * config that already has errors can be mended one key at a time. `mainText` first replaces the main file's text.
  */
-export function editConfig(paths: HomePaths, env: Environment, changes: ConfigChange[]): void {
+export function editConfig(paths: HomePaths, env: Environment, changes: ConfigChange[], mainText?: string): void {
   mkdirSync(paths.cache, { recursive: true, mode: 0o700 });
   // SQLite's lock is the kernel's, so a writer that is killed leaves none behind.
   const lock = new Database(join(paths.cache, "config.lock"), { timeout: LOCK_WAIT_MS });
   try {
     lock.exec("BEGIN EXCLUSIVE");
-    applyChanges(paths, env, changes);
+    applyChanges(paths, env, changes, mainText);
   } catch (error) {
     if (errorCode(error) !== "SQLITE_BUSY") throw error;
     throw new ClawError("CONFIG_BUSY", "Another claw is writing the config", "Try again when it has finished");
@@ -43,10 +43,11 @@ export function editConfig(paths: HomePaths, env: Environment, changes: ConfigCh
   }
 }
 
-function applyChanges(paths: HomePaths, env: Environment, changes: ConfigChange[]): void {
+function applyChanges(paths: HomePaths, env: Environment, changes: ConfigChange[], mainText?: string): void {
   const before = readConfig(paths, env, process.cwd());
   const draft = new Draft(paths);
   const wasReadable = draft.errors.length === 0;
+  if (mainText !== undefined) draft.rewrite(mainText);
   for (const { path, value } of changes) {
     checkStorable(path, value);
     // Unsetting what both spellings hold takes two rounds.

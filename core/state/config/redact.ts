@@ -16,8 +16,13 @@ export const hasSecretName = (key: string): boolean => SECRET_NAME.test(key) || 
 
 /** The config as it may be printed. A secret shows as the `${VAR}` or reference that leads to it, or not at all. */
 export function redactedConfig({ loaded, tree }: Reading): unknown {
+  return withoutSecrets(loaded.config, (path) => treeAt(tree, writtenPath(tree, path))?.content);
+}
+
+/** `writtenAt` gives a value as the file has it. */
+export function withoutSecrets(config: unknown, writtenAt: (path: KeyPath) => unknown): unknown {
   function leaf(value: unknown, shape: Shape | undefined, path: KeyPath, isSecret: boolean): unknown {
-    const content = typeof value === "string" ? treeAt(tree, writtenPath(tree, path))?.content : undefined;
+    const content = typeof value === "string" ? writtenAt(path) : undefined;
     const written = typeof content === "string" ? content : "";
     const variables = [...written.matchAll(VARIABLE)].flatMap(([, escaped, name = ""]) => (escaped ? [] : [name]));
     if (isSecret) return variables.length > 0 && written.replace(VARIABLE, "") === "" ? written : REDACTED;
@@ -44,7 +49,7 @@ export function redactedConfig({ loaded, tree }: Reading): unknown {
     return typeof value === "boolean" || value === null ? value : leaf(value, shape, path, isSecret);
   }
 
-  return visit(loaded.config, ROOT_SHAPE, [], false);
+  return visit(config, ROOT_SHAPE, [], false);
 }
 
 /** As in `["--api-key", "…"]`. */

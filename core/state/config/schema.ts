@@ -165,7 +165,12 @@ const gateway = section("The server that clients connect to", {
   http: section("The HTTP API", {
     endpoints: section("Optional endpoints", {
       chatCompletions: section("/v1/chat/completions", { enabled: flag("Whether to serve it", false) }),
+      responses: section("/v1/responses", { enabled: flag("Whether to serve it", false) }),
     }),
+  }),
+  tools: section("Which tools POST /tools/invoke offers, within the agent's own policy", {
+    allow: list("Tools to offer although they are withheld by default, such as exec", []),
+    deny: list("Further tools to withhold", []),
   }),
   reload: section("Live reload of this file", {
     mode: choice(["hybrid", "hot", "restart", "off"], "off leaves edits until the next start", "hybrid"),

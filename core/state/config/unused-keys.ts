@@ -23,14 +23,14 @@ const UNUSED: Readonly<Record<string, string>> = {
   "mcp.servers.*.oauth": "identity authProfileId",
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
-  gateway: `tls tailscale remote tools push allowRealIpFallback channelHealthCheckMinutes
+  gateway: `tls tailscale remote push allowRealIpFallback channelHealthCheckMinutes
     channelStaleEventThresholdMinutes channelMaxRestartsPerHour`,
   "gateway.nodes": "browser pairing pluginTools allowSkills",
   "gateway.auth": "allowTailscale trustedProxy",
   "gateway.controlUi": `basePath root allowInsecureAuth dangerouslyDisableDeviceAuth
     dangerouslyAllowHostHeaderOriginFallback`,
   "gateway.http": "securityHeaders",
-  "gateway.http.endpoints": "responses",
+  "gateway.http.endpoints.responses": "maxBodyBytes maxUrlParts files images",
   "gateway.http.endpoints.chatCompletions": "maxBodyBytes maxImageParts maxTotalImageBytes images",
   "gateway.reload": "debounceMs deferralTimeoutMs",
   "agents.defaults": `${AGENT} runtime imageQuality voiceModel repoRoot
