@@ -60,7 +60,9 @@ export async function offerBubblewrap({ mayInstall = true } = {}) {
  */
 export async function runCli() {
   // Any command may start a sandbox, since extensions add their own. These are worth a download.
-  const mayInstall = /^(gateway run|node run|sandbox|plugins (dev|test)) /.test(`${process.argv.slice(2).join(" ")} `);
+  const mayInstall = /^(gateway run|node run|sandbox|onboard|doctor --fix|plugins (dev|test)) /.test(
+    `${process.argv.slice(2).join(" ")} `,
+  );
   await offerBubblewrap({ mayInstall }).catch(fail);
   // Not Node's default folder: that is under /tmp, where another user could plant code. A read-only install goes without.
   module.enableCompileCache(COMPILE_CACHE);

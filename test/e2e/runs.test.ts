@@ -254,7 +254,7 @@ describe("after kill -9", () => {
       const plugins = [
         pluginFiles("risky", { effect }, { permissions: { workspace: "rw" }, tools: { effect: { idempotent: true } } }),
       ];
-      const { client, gateway, home } = await scenario({ plugins });
+      const { client, gateway, home } = await scenario({ plugins, config: { gateway: { drainSeconds: 0 } } });
       const runId = await client.post(callAll(["effect"], ["read", { path: "SOUL.md" }]));
       for (const phase of ["update", "result"]) await client.frame(({ payload }) => payload?.data?.phase === phase);
       await gateway.stop(signal);

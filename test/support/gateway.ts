@@ -143,8 +143,9 @@ export function createHome({
         pid: running.child.pid,
         output: () => running.stdout + running.stderr,
         connect: (connectOptions = {}) => connect(url, { token, ...connectOptions }),
-        async stop(signal = "SIGTERM") {
-          running.child.kill(signal);
+        /** With no signal, it does not wait for running turns, as after a second Ctrl-C. */
+        async stop(signal = undefined) {
+          for (const each of signal ? [signal] : ["SIGTERM", "SIGINT"]) running.child.kill(each);
           return (await running.exited)[0];
         },
       };

@@ -62,5 +62,6 @@ process.on("message", (message) => {
   if (message !== "give back") return run(message);
   isWantedAgain = true;
   process.channel.ref();
-  process.emit("SIGTERM");
+  // The second, so that it does not wait for running turns.
+  for (const signal of ["SIGTERM", "SIGINT"]) process.emit(signal, signal);
 });

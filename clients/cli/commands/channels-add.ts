@@ -156,8 +156,12 @@ function printNextSteps(home: Home, account: Account): void {
   print(["Next:", ...steps].join("\n  "));
 }
 
-export async function add(name: string | undefined, options: AddOptions): Promise<void> {
-  const home = openHome();
+/** `report` has a line for each thing that was done. */
+export async function setUpAccount(
+  home: Home,
+  name: string | undefined,
+  options: AddOptions,
+): Promise<{ account: Account; report: string[] }> {
   const offers = offersIn(home.catalogue());
   const channel = channelNamed(name, options);
   if (!channel)
@@ -202,7 +206,16 @@ export async function add(name: string | undefined, options: AddOptions): Promis
   }
   recordDecision(home, account.extension.principal, "channel.add", `${channel} ${id}`);
 
-  print(`Set up ${accountName(channel, id)}${knownAs ? ` as ${oneLine(knownAs)}` : ", unchecked"}`);
-  for (const { name, value } of draft.secrets) if (value) print(`Stored ${name} outside the config`);
+  const report = [
+    `Set up ${accountName(channel, id)}${knownAs ? ` as ${oneLine(knownAs)}` : ", unchecked"}`,
+    ...draft.secrets.filter(({ value }) => value).map(({ name }) => `Stored ${name} outside the config`),
+  ];
+  return { account, report };
+}
+
+export async function add(name: string | undefined, options: AddOptions): Promise<void> {
+  const home = openHome();
+  const { account, report } = await setUpAccount(home, name, options);
+  print(report.join("\n"));
   printNextSteps(home, account);
 }

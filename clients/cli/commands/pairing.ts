@@ -1,6 +1,7 @@
 // Who may write to the agent. It is all in the database, so no gateway need run.
 import { guestPrincipal, routeOf } from "../../../core/gateway/channels/routing.ts";
 import { findAccount } from "../../../core/host/channel-accounts.ts";
+import type { Home } from "../../../core/host/home.ts";
 import { Outbox } from "../../../core/lanes/outbox.ts";
 import { foldedId } from "../../../core/policy/chat-access.ts";
 import { shellWord } from "../../../core/policy/egress.ts";
@@ -39,18 +40,13 @@ export function list(name: string | undefined, options: AccountOptions & JsonOpt
   else printTable([["CHANNEL", "SENDER", "ROLE", "CODE", "SINCE", "NAME"], ...rows]);
 }
 
-export function approve(
-  first: string,
-  second: string | undefined,
-  options: AccountOptions & { owner?: boolean },
-): void {
-  const home = openHome();
-  const channel = channelNamed(second === undefined ? undefined : first, options);
-  const code = second ?? first;
+type ApproveOptions = AccountOptions & { owner?: boolean };
+
+/** Lets in whoever waits with this code, and tells them so. */
+export function admit(home: Home, channel: string | undefined, code: string, options: ApproveOptions): Sender {
   const role = options.owner ? "owner" : "guest";
   const senders = new Senders(home.db);
-  const catalogue = home.catalogue();
-  const admitted = home.db.commit(() => {
+  return home.db.commit(() => {
     // A guest has no code any more, and is made the owner by their id.
     const known = senders.list(channel).filter((each) => each.role !== "pending" && each.sender === code);
     const [guest, ...others] = channel ? known.filter((each) => isOn(each, options.account)) : [];
@@ -73,6 +69,13 @@ export function approve(
     }
     return sender;
   });
+}
+
+export function approve(first: string, second: string | undefined, options: ApproveOptions): void {
+  const home = openHome();
+  const catalogue = home.catalogue();
+  const channel = channelNamed(second === undefined ? undefined : first, options);
+  const admitted = admit(home, channel, second ?? first, options);
   print(`Approved ${described(admitted)} as ${options.owner ? "the owner" : "a guest"}`);
   const account = findAccount(catalogue, admitted.channel, admitted.account);
   const grant = account && ownerGrantCommand(account);

@@ -145,6 +145,10 @@ const gateway = section("The server that clients connect to", {
   port: count("The port for WebSocket and HTTP; 0 picks a free one", 18789, { minimum: 0, maximum: 65535 }),
   bind: choice(["loopback", "lan", "custom", "auto", "tailnet"], "Which addresses to listen on", "loopback"),
   customBindHost: optional(text("The address to listen on when bind is custom")),
+  drainSeconds: count("How long a stop waits for running turns; the rest go on at the next start", 30, {
+    minimum: 0,
+    maximum: 300,
+  }),
   nodes: NodesSection,
   trustedProxies: list("Addresses or ranges of reverse proxies", []),
   controlUi: section("The web chat", {
