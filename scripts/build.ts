@@ -176,6 +176,16 @@ const targets: Record<string, () => Promise<unknown>> = {
     await bundle(options, inAscii);
     await bundle({ ...forClaw, entryPoints: { gateway: "clients/cli/gateway-loader.ts" }, plugins: [lazyBuiltins] });
   },
+  // The commands that the web UI has the gateway run. Apart from `cli`, whose chunks they would cut smaller.
+  errands: () =>
+    bundle({
+      ...forClaw,
+      entryPoints: { main: "clients/admin/errands/main.ts" },
+      outdir: join(DIST, "errands"),
+      splitting: true,
+      chunkNames: "chunks/[name]-[hash]",
+      plugins: CLAW_PLUGINS,
+    }),
   // `claw/sdk/testing` and `claw plugins dev`, which share their gateway.
   testing: () =>
     bundle({

@@ -108,6 +108,16 @@ export const ChannelState = Type.Object({
   canSend: Type.Optional(Type.Boolean()),
   /** Such as the bot's name, or what is wrong and how to mend it. */
   detail: Type.Optional(Type.String({ maxLength: 1000 })),
+  /** What the owner must do to link the account. Only they see it, it is never logged, and the next report ends it. */
+  step: Type.Optional(
+    Type.Object({
+      instruction: Type.String({ maxLength: 500 }),
+      /** Text to show as a QR code. */
+      qr: Type.Optional(Type.String({ maxLength: 2000 })),
+      /** A code to type into the service's own app. */
+      code: Type.Optional(Type.String({ maxLength: 64 })),
+    }),
+  ),
 });
 export type ChannelState = Type.Static<typeof ChannelState>;
 

@@ -78,7 +78,8 @@ export class Links extends EventEmitter<{ change: [Link] }> {
     return this.#updating;
   }
 
-  report(link: Link, { state, detail, canSend }: ChannelState): void {
+  report(link: Link, { state, detail, canSend, step }: ChannelState): void {
+    link.step = step;
     const shown = detail && printable(this.#services.scrubber.text(detail));
     if (link.state === state && link.detail === shown && link.canSend === canSend) return;
     Object.assign(link, { state, detail: shown, canSend, since: Date.now() });
