@@ -26,8 +26,9 @@ import { resolveGrant, secretSources } from "./extension-grant.ts";
 import { readFound } from "./found/store.ts";
 import { judgeHooks } from "./hooks/listings.ts";
 import { foundPrefixes, type Instance, judgeInstances, overreach } from "./instances/listings.ts";
-import { incompatibility } from "./manifest.ts";
+import { incompatibility, unreviewed } from "./manifest.ts";
 import { isStanding, type ProviderRoute, providerRoutes, withRoutes } from "./provider-routes.ts";
+import { underLayer, withRecord } from "./recorded.ts";
 
 /** Any extension that was found, with why it is not on. */
 export interface Listing extends Candidate {
@@ -133,17 +134,19 @@ function judge(candidate: Candidate, earlier: Listing[], sources: CatalogueSourc
   if (disabled) return [{ ...listing, status: "disabled", reason: disabled }];
   // A test keeps the bundled ones' names apart, as comparing each with each would slow every start.
   const conflict = isBundled ? undefined : strangersFault(manifest, earlier, sources);
-  const fault = withdrawal(candidate) ?? conflict ?? incompatibility(manifest);
+  const fault = withdrawal(candidate) ?? conflict ?? incompatibility(manifest) ?? unreviewed(manifest);
   if (fault) return [{ ...listing, status: "error", reason: fault }];
   try {
     const secrets = secretSources(principal, held, sources.secrets, loaded.env);
     const grant = resolveGrant(principal, held, ownerConfigOf(id, loaded), secrets, loaded);
+    const extension = { ...candidate, manifest, principal, held, grant, secrets };
+    if (candidate.record) return [{ ...listing, status: "enabled" }, underLayer(extension, candidate.record, sources)];
     // No bundled schema demands or fills in anything, and compiling one would slow every start.
     const isUnset = isBundled && Object.keys(ownerConfigOf(id, loaded)).length === 0;
     const config = isUnset ? {} : checkedConfig(manifest, loaded);
     return [
       { ...listing, status: "enabled" },
-      { ...candidate, manifest, principal, held, grant, secrets, config },
+      { ...extension, config },
     ];
   } catch (error) {
     return [{ ...listing, status: "error", reason: describeError(error) }];
@@ -181,7 +184,7 @@ export function buildCatalogue(sources: CatalogueSources): Catalogue {
   const listings: Listing[] = [];
   const extensions: Extension[] = [];
   for (const candidate of discoverExtensions(searchPlaces(paths, loaded), installs)) {
-    const [listing, extension] = judge(candidate, listings, sources);
+    const [listing, extension] = judge(withRecord(candidate, sources.db), listings, sources);
     listings.push(listing);
     if (extension) extensions.push(extension);
   }

@@ -25,6 +25,7 @@ import { Patience } from "./found/patience.ts";
 import type { Logins } from "./instances/oauth.ts";
 import { learnSecrets } from "./known-secrets.ts";
 import { type ProviderRoute, withRoutes } from "./provider-routes.ts";
+import { LAYER_PROGRAM } from "./recorded.ts";
 import { pickSettings } from "./settings.ts";
 import { strangersIn } from "./skills/reading.ts";
 import type { GuestPeer, SandboxSpec, Supervisor } from "./supervisor.ts";
@@ -44,7 +45,8 @@ function untilAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>
 }
 
 /** An instance runs its extension's script, in whichever runtime it needs. */
-async function loadScript({ origin, root, manifest, instance }: Extension): Promise<string> {
+async function loadScript({ origin, root, manifest, instance, record }: Extension): Promise<string> {
+  if (record) return LAYER_PROGRAM;
   if (origin === "bundled" && !instance && manifest.runtime === "container")
     return JSON.stringify({ main: join(root, "bundle.cjs"), files: {} });
   const bundled = origin === "bundled" ? await readFile(join(root, "bundle.js"), "utf8") : undefined;

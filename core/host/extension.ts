@@ -35,8 +35,9 @@ export function ownerConfigOf(id: string, { config }: LoadedConfig): Record<stri
 export function checkedConfig(
   { id, configSchema, instances }: Manifest,
   loaded: LoadedConfig,
+  written = ownerConfigOf(id, loaded),
 ): Record<string, unknown> {
-  const config = structuredClone(ownerConfigOf(id, loaded));
+  const config = structuredClone(written);
   const problem = configSchema && foreignSchema(configSchema, `The configSchema of "${id}"`).problemWith(config);
   // Each entry's keys are its own principal's.
   const isEntries = (key: string): boolean => instances?.setting === `plugins.entries.${id}.config.${key}`;

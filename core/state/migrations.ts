@@ -226,6 +226,13 @@ export const MIGRATIONS: readonly string[] = [
     last_used_at INTEGER
   ) STRICT;
 
+  CREATE TABLE plugin_records (
+    principal TEXT NOT NULL,
+    source TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (principal, source)
+  ) STRICT;
+
   CREATE TABLE found_tools (
     principal TEXT NOT NULL,
     source TEXT NOT NULL,
