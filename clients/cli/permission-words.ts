@@ -26,13 +26,18 @@ const GUARDS: Record<string, string> = {
   message_sending: ", where it can hold back any reply",
 };
 
+/** Whether a host of a permission is on this machine or the owner's network. */
+export function isNearHost(pattern: string): boolean {
+  if (pattern === "public" || pattern.startsWith("@")) return false;
+  const host = pattern.replace(/:\d+$/, "");
+  return isAddress(host) ? addressKind(host) !== "public" : isLocalName(host);
+}
+
 function describeHost(pattern: string): string {
   if (pattern === "public") return "any public address on the internet";
   if (pattern.startsWith("@/")) return `the address that you set as ${pattern.slice(2)} in claw's config`;
   if (pattern.startsWith("@")) return `the address that you set as ${JSON.stringify(pattern.slice(1))} in its config`;
-  const host = pattern.replace(/:\d+$/, "");
-  const isNear = isAddress(host) ? addressKind(host) !== "public" : isLocalName(host);
-  return isNear ? `${pattern} (on this machine or your own network)` : pattern;
+  return isNearHost(pattern) ? `${pattern} (on this machine or your own network)` : pattern;
 }
 
 /** Completes "It may". */

@@ -19,7 +19,7 @@ import {
   requestedPermissions,
 } from "../../../core/policy/permission.ts";
 import { resolveUserPath } from "../../../core/state/paths.ts";
-import { otherSources, recordDecision } from "../../../registry/install/records.ts";
+import { otherSources } from "../../../registry/install/records.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { SECRET_PLACE } from "../../../sdk/protocol/manifest.ts";
 import {
@@ -31,9 +31,10 @@ import {
   printUnsetSecrets,
   secretNamesOf,
 } from "../extensions.ts";
+import { changeGrant, goesWithSecret } from "../grant-change.ts";
 import { restartExtension } from "../link.ts";
 import { type JsonOption, oneLine, print, printJson, warn } from "../output.ts";
-import { describePermission, printPermissions } from "../permission-words.ts";
+import { printPermissions } from "../permission-words.ts";
 
 interface Selection extends Partial<Record<Ability, boolean>> {
   net?: string[];
@@ -84,19 +85,6 @@ function namedBy(selection: Selection): Named[] {
   if (named.length > 0 || selection.secret) return named;
   const remedy = `Give --net, --workspace, --protected-files, --secret, --folder, --reveal or one of --${ABILITIES.join(", --")}`;
   throw new ClawError("USAGE", "No permission is named", remedy);
-}
-
-function save(
-  home: Home,
-  { principal, source }: GrantHolder,
-  action: "add" | "revoke",
-  permissions: Permission[],
-): void {
-  home.db.commit(() => {
-    home.grants[action]({ principal, source }, permissions);
-    for (const each of permissions) recordDecision(home, principal, `grant.${action}`, describePermission(each));
-  });
-  home.forgetCatalogue();
 }
 
 export function list(principal: string | undefined, { json }: JsonOption): void {
@@ -252,7 +240,7 @@ export function add(principal: string, selection: Selection): void {
   const secrets = (selection.secret ?? []).flatMap((name) => secretPermissions(home, holder, name, hosts, selection));
   const wanted = [...named, ...secrets];
   const added = missingPermissions(wanted, holder.held);
-  save(home, holder, "add", added);
+  changeGrant(home, holder, "add", added);
   const who = holder.principal;
   printPermissions(`${who} may now:`, added);
   printPermissions(
@@ -306,12 +294,12 @@ export async function revoke(principal: string, selection: Selection): Promise<v
     ...named.map(({ flag, permission }) => ({ flag, found: heldAs(permission) })),
     ...(selection.secret ?? []).map((name) => ({
       flag: `--secret ${name}`,
-      found: holder.held.filter((each) => each.name === name && ["secret", "share", "configShare"].includes(each.kind)),
+      found: holder.held.filter((each) => goesWithSecret(each, name)),
     })),
   ];
   const revoked = matches.flatMap(({ found }) => found);
   const who = holder.principal;
-  save(home, holder, "revoke", revoked);
+  changeGrant(home, holder, "revoke", revoked);
   if (revoked.length > 0 && holder.listing) await restartExtension(holder.listing.id);
   if (revoked.length > 0 && holder.instance) await restartExtension(who);
   printPermissions(`${who} may no longer:`, revoked);

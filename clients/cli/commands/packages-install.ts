@@ -28,6 +28,8 @@ export interface Choices extends Extras, JsonOption, Omit<InstallOptions, "conse
   alwaysAsks?: boolean;
   /** What the last line says was done. */
   done?: string;
+  /** Puts the review to the owner in place of the terminal. `plan` says what else their answer covers. */
+  askElsewhere?(review: Review, plan: string | undefined): Promise<boolean>;
 }
 
 export const showProgress = (line: string): void => say(oneLine(line));
@@ -84,6 +86,7 @@ export async function installWithOwner(
       // Set-up has output of its own, which a reader of JSON could not use.
       const plan = wasAsked && !choices.json ? await planSetup(home, review) : undefined;
       setsUp = plan?.isPossible ?? false;
+      if (choices.askElsewhere) return choices.askElsewhere(review, plan?.line);
       write(screenOf(review, plan?.line).join("\n"));
       const question = review.isUpdate ? "Update it?" : "Install it?";
       if (wasAsked || choices.alwaysAsks) await requireConsent(question, choices.yes);

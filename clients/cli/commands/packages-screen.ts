@@ -23,15 +23,26 @@ function describeWarning({ severity, message, file, line, evidence }: Warning): 
   return `${severity === "critical" ? "DANGER: " : ""}${message}${where}${evidence ? `: ${evidence}` : ""}`;
 }
 
+const UNSEEN = "The model will not see it: only its slash command starts it";
+
 function introduction({ kind, parts, skill }: Review, { principal, description }: Part): string[] {
-  if (skill && !skill.file.isModelInvocable) return ["The model will not see it: only its slash command starts it"];
+  if (skill && !skill.file.isModelInvocable) return [UNSEEN];
   if (skill) return [`The model will see: ${oneLine(`${skill.file.name}: ${description}`)}`];
   const name = kind === "hook" && parts.length > 1 ? [`The hook ${principal.slice("hook:".length)}`] : [];
   return [...name, ...(description ? [`Its author says: ${oneLine(description, 200)}`] : [])];
 }
 
+function takeoverLines({ displaced, takesSettings, settingsKey }: Part): string[] {
+  return [
+    ...(displaced
+      ? [`It takes the name from ${oneLine(displaced)}, whose grant, secrets and settings will be removed`]
+      : []),
+    ...(takesSettings ? [`It gets the settings and keys that your config has for "${oneLine(settingsKey, 80)}"`] : []),
+  ];
+}
+
 function partLines(review: Review, part: Part): string[] {
-  const { displaced, takesSettings, settingsKey, isNew, change, extra, declined } = part;
+  const { isNew, change, extra, declined } = part;
   const whole = [...change.next, ...extra];
   const powers = review.newPowers.map((power) => oneLine(power, MAX_REMARK_CHARS));
   const gains = [...powers, ...describePermissions([...change.more, ...extra])];
@@ -42,10 +53,7 @@ function partLines(review: Review, part: Part): string[] {
     listed(heading, describePermissions(permissions));
   return [
     ...introduction(review, part),
-    ...(displaced
-      ? [`It takes the name from ${oneLine(displaced)}, whose grant, secrets and settings will be removed`]
-      : []),
-    ...(takesSettings ? [`It gets the settings and keys that your config has for "${oneLine(settingsKey, 80)}"`] : []),
+    ...takeoverLines(part),
     ...listed(isNew ? "It will be able to:" : "It now also wants to:", gains),
     ...words("It will no longer be able to:", change.dropped),
     ...words("You leave out that it may:", declined),
@@ -67,21 +75,42 @@ function skillLines({ programs, unplacedSecrets, isDeclared }: SkillAnalysis, { 
   ];
 }
 
-/** `plan` says what else the one confirmation covers. */
-export function screenOf(review: Review, plan?: string): string[] {
-  const { id, version, staged, previous, isUpdate, parts, retired, skill, facts, warnings, unbuilt } = review;
-  const versions = [...new Set([isUpdate && previous?.current.version, version].filter(Boolean))].join(" -> ");
-  const sandboxed = "It runs in a sandbox, and can reach no other host, file or secret";
+function sourceNotes({ staged }: Review): string[] {
+  return staged.notes.filter((note) => note !== UNSIGNED).map((note) => oneLine(note, MAX_REMARK_CHARS));
+}
+
+function factLines(review: Review, plan: string | undefined): string[] {
+  const { retired, skill, facts, unbuilt } = review;
   return [
-    oneLine(`${id} ${oneLine(versions, 80)} from ${staged.label}`),
-    staged.publisherKey ? `Signed with the key ${staged.publisherKey}` : UNSIGNED,
-    ...staged.notes.filter((note) => note !== UNSIGNED).map((note) => oneLine(note, MAX_REMARK_CHARS)),
-    ...parts.flatMap((part) => partLines(review, part)),
     ...retired.map(({ principal }) => `${principal} will be removed, with its grant and secrets`),
     ...(skill ? skillLines(skill, review) : []),
     ...(plan ? [oneLine(plan)] : []),
     ...facts.map((fact) => oneLine(fact, MAX_REMARK_CHARS)),
     ...(unbuilt.length > 0 ? [`It has native parts that are not built: ${someOf(unbuilt)}`] : []),
+  ];
+}
+
+/** The screen's sentences, for a client that draws the package's name, permissions and warnings itself. */
+export function remarksOf(review: Review, plan: string | undefined): string[] {
+  return [
+    ...sourceNotes(review),
+    ...(review.skill?.file.isModelInvocable === false ? [UNSEEN] : []),
+    ...review.parts.flatMap(takeoverLines),
+    ...factLines(review, plan),
+  ];
+}
+
+/** `plan` says what else the one confirmation covers. */
+export function screenOf(review: Review, plan?: string): string[] {
+  const { id, version, staged, previous, isUpdate, parts, warnings } = review;
+  const versions = [...new Set([isUpdate && previous?.current.version, version].filter(Boolean))].join(" -> ");
+  const sandboxed = "It runs in a sandbox, and can reach no other host, file or secret";
+  return [
+    oneLine(`${id} ${oneLine(versions, 80)} from ${staged.label}`),
+    staged.publisherKey ? `Signed with the key ${staged.publisherKey}` : UNSIGNED,
+    ...sourceNotes(review),
+    ...parts.flatMap((part) => partLines(review, part)),
+    ...factLines(review, plan),
     ...(isUpdate ? (widens(review) ? [] : ["It asks for nothing new"]) : [sandboxed]),
     ...listed("Warnings:", warnings.map(describeWarning)),
   ];
