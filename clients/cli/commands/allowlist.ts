@@ -10,12 +10,13 @@ import { agentWritable, type ResolvePrograms, resolveOnHost } from "../../../cor
 import { isInterpreter } from "../../../core/policy/exec/programs.ts";
 import { patternFor } from "../../../core/policy/exec/rules.ts";
 import { execSettings, type Place } from "../../../core/policy/exec/settings.ts";
-import { visible } from "../../../core/policy/exec/show.ts";
+
 import { ALLOW } from "../../../core/policy/verdict.ts";
 import { type Agent, defaultAgentId, resolveAgent } from "../../../core/state/agents.ts";
 import { resolveUserPath } from "../../../core/state/paths.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { type JsonOption, print, printJson, printTable, warn } from "../output.ts";
+import { argumentsOf } from "../rule-words.ts";
 
 interface Scope {
   agent?: string;
@@ -109,11 +110,6 @@ export async function remove(program: string, scope: Scope): Promise<void> {
   }
 }
 
-function argumentsOf({ args, anyOperands, cwd }: AllowEntry["rule"]): string {
-  const words = args?.map((arg) => (/^[\w./=:@+-]+$/.test(arg) ? arg : JSON.stringify(arg))) ?? ["(any)"];
-  if (anyOperands) words.push("(any operands)");
-  return visible(`${words.join(" ") || "(none)"}${cwd === undefined ? "" : ` (in ${cwd})`}`);
-}
 
 export function list(scope: Scope & JsonOption): void {
   const applies = (value: string, wanted?: string): boolean =>

@@ -2,9 +2,10 @@ import { keyNameOf } from "../../../core/host/provider-routes.ts";
 import { ofKind } from "../../../core/policy/permission.ts";
 import { endLoans } from "../../../registry/install/records.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import { grantHolders, openHome, secretNamesOf, secretSlots, unsetSecrets } from "../extensions.ts";
+import { grantHolders, openHome, secretNamesOf } from "../extensions.ts";
 import { type JsonOption, print, printJson, printTable, warn } from "../output.ts";
 import { readValue } from "../secret-input.ts";
+import { secretStates } from "../secret-states.ts";
 
 export async function set(name: string, { for: principal }: { for: string }): Promise<void> {
   const home = openHome();
@@ -44,20 +45,9 @@ export async function set(name: string, { for: principal }: { for: string }): Pr
 
 export function list({ json, for: only }: JsonOption & { for?: string }): void {
   const home = openHome();
-  const stored = home.secrets.list().map((id) => ({ ...id, status: "set" }));
-  const others = grantHolders(home).flatMap((holder) => {
-    const { principal, held } = holder;
-    const unset = unsetSecrets(home, holder);
-    return secretSlots(home, holder).flatMap((name) => {
-      if (stored.some((each) => each.principal === principal && each.name === name)) return [];
-      const lender = ofKind(held, "share").find((share) => share.name === name)?.from;
-      const isLent = lender && (lender !== "env" || home.config.current().env[name]);
-      return [{ principal, name, status: unset.includes(name) ? "unset" : `from ${isLent ? lender : "config"}` }];
-    });
-  });
-  const isWanted = ({ principal }: { principal: string }): boolean => !only || principal === only;
-  const secrets = [...stored, ...others.filter(({ status }) => status !== "unset")].filter(isWanted);
-  const unset = others.filter(({ status }) => status === "unset").filter(isWanted);
+  const states = secretStates(home).filter(({ principal }) => !only || principal === only);
+  const secrets = states.filter(({ status }) => status !== "unset");
+  const unset = states.filter(({ status }) => status === "unset");
   const rows = [...secrets, ...unset].map(({ name, principal, status }) => [name, principal, status]);
   if (json) printJson({ secrets, unset });
   else printTable([["SECRET", "FOR", "STATUS"], ...rows]);
