@@ -16,6 +16,8 @@ export interface ChannelAccount extends Omit<AccountStart, "handle" | "channel">
   readonly signal: AbortSignal;
   /** Resolves once the message is on disk. Acknowledge it to the service only then, and keep a chat's order. */
   receive(message: IncomingMessage): Promise<void>;
+  /** Resolves once all that claw has to say in that chat is sent, or it waits for the owner. For closing a stream. */
+  idle(chat: string): Promise<void>;
   report(state: ChannelState): Promise<void>;
   /** Keeps up to 64 KiB of JSON, such as a cursor, for its next start. */
   save(value: unknown): Promise<void>;

@@ -47,6 +47,7 @@ export function describePermission(permission: Permission): string {
     case "net":
       return `connect to ${describeHost(permission.name)}`;
     case "secret": {
+      if (permission.in === "reveal") return describePermission({ kind: "reveal", name: permission.name });
       if (permission.in === "hmac") return `sign with its secret ${permission.name}, without seeing it`;
       if (permission.in === "route") return `admit callers who know its secret ${permission.name}, without seeing it`;
       const hosts = permission.hosts.map(describeHost).join(", ");

@@ -198,6 +198,10 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
       (await channels()).receive(principal, handle, message);
       return null;
     },
+    async "channel.idle"({ handle, chat }, { signal }) {
+      await (await channels()).idle(principal, handle, chat, signal);
+      return null;
+    },
     async "channel.report"({ handle, ...state }) {
       (await channels()).report(principal, handle, state);
       return null;

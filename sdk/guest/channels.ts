@@ -19,6 +19,7 @@ export function channelHandlers(channelOf: (id: string) => Channel): Handlers<Ch
       ...account,
       signal,
       receive: async (message) => void (await broker.call("channel.receive", { handle, message })),
+      idle: async (chat) => void (await broker.call("channel.idle", { handle, chat }, { signal })),
       report: async (state) => void (await broker.call("channel.report", { ...state, handle })),
       save: async (value) => void (await broker.call("channel.save", { handle, json: JSON.stringify(value ?? null) })),
     });

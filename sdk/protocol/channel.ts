@@ -13,7 +13,8 @@ export type ChannelFeature = (typeof CHANNEL_FEATURES)[number];
 /** One key of an account's config, which `claw channels add` asks for. */
 const ChannelSetting = Type.Object(
   {
-    key: Key,
+    /** `bot.token` is `token` inside `bot`. */
+    key: Type.String({ pattern: "^[A-Za-z]\\w{0,63}(\\.[A-Za-z]\\w{0,63})?$" }),
     /** Says what it is, and where a person gets it. */
     description: Type.String({ maxLength: 500 }),
     required: Type.Optional(Type.Boolean()),
@@ -192,6 +193,8 @@ export interface AccountStart {
   settings: Record<string, unknown>;
   /** A placeholder for each entry of `permissions.secrets` whose credential is set. */
   secrets: Record<string, string>;
+  /** The values of those among them that are declared `"in": "reveal"`. */
+  revealed?: Record<string, string>;
   /** What it last passed to `save`. */
   saved: unknown;
   /** claw's slash commands, for a service that shows a menu. */

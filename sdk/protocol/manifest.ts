@@ -29,7 +29,7 @@ const Host = Type.Union([
 ]);
 export type Host = Type.Static<typeof Host>;
 
-export const SECRET_PLACE = "^(basic|hmac|route|(header|query|body|frame|line):[\\w.-]+|path:/[!-z]*\\{\\}[!-z]*)$";
+export const SECRET_PLACE = "^(basic|hmac|route|reveal|(header|query|body|frame|line):[\\w.-]+|path:/[!-z]*\\{\\}[!-z]*)$";
 
 const LOG_FILE = "^(?!gateway\\.)[a-z0-9][a-z0-9_-]{0,63}\\.(log|jsonl)$";
 
@@ -42,7 +42,10 @@ const FolderRequest = Type.Object(
 const SecretRequest = Type.Object(
   {
     hosts: Type.Array(Host, { maxItems: 50 }),
-    /** The one place where the placeholder becomes the value. With no hosts: `hmac` to sign, or `route` to admit callers. */
+    /**
+     * The one place where the placeholder becomes the value. With no hosts: `hmac` to sign, `route` to admit callers, or
+     * `reveal` for a channel's credential that its code must see.
+     */
     in: Type.String({ pattern: SECRET_PLACE }),
     /** Keys of claw's config that may hold its value. As with the environment, the owner must lend it. */
     settings: Type.Optional(Type.Array(SettingPath, { maxItems: 5 })),

@@ -265,6 +265,7 @@ export const BROKER_METHODS = {
   /** Answers once the message is committed. The handle is that of an account. */
   "channel.receive": { params: Type.Object({ handle: Handle, message: channel.IncomingMessage }), result: Nothing },
   "channel.report": { params: Type.Object({ handle: Handle, ...channel.ChannelState.properties }), result: Nothing },
+  "channel.idle": { params: Type.Object({ handle: Handle, chat: Type.String({ maxLength: 200 }) }), result: Nothing },
   "channel.save": {
     params: Type.Object({ handle: Handle, json: Type.String({ maxLength: 65_536 }) }),
     result: Nothing,

@@ -141,6 +141,7 @@ describe("speaking as another channel", () => {
       "channel.receive": { message: fromMe("borrowed") },
       "channel.report": { state: "connected" },
       "channel.save": { json: "1" },
+      "channel.idle": { chat: "quiet" },
     };
     for (const [method, body] of Object.entries(calls)) {
       expect(await rogue.run(raw(method, { ...body, handle }))).toContain("has been stopped");

@@ -117,7 +117,8 @@ function draftOf(home: Home, { listing, contribution }: Offer, id: string, answe
     const stored = { principal: pluginPrincipal(listing.id), name: storedNameOf(secret, id) };
     draft.secrets.push({ ...stored, value: isCredential ? value : "" });
     for (const old of isCredential ? [key, setting.fileKey] : [setting.key])
-      if (old && valueAt(config, [...base, old])) draft.changes.push({ path: [...base, old], value: undefined });
+      if (old && valueAt(config, [...base, ...old.split(".")]))
+        draft.changes.push({ path: [...base, ...old.split(".")], value: undefined });
   }
   return draft;
 }

@@ -2,7 +2,7 @@
 import { startOf } from "../../../core/gateway/channels/links.ts";
 import { listenAddress } from "../../../core/gateway/listen-address.ts";
 import { createServices } from "../../../core/gateway/services.ts";
-import type { Account } from "../../../core/host/channel-accounts.ts";
+import { type Account, revealedOf } from "../../../core/host/channel-accounts.ts";
 import type { Home } from "../../../core/host/home.ts";
 import { Supervisor } from "../../../core/host/supervisor.ts";
 import { Scrubber } from "../../../core/policy/scrub.ts";
@@ -21,7 +21,8 @@ export async function checkAccount(home: Home, account: Account): Promise<string
   const { host, gate, containers } = createServices({ home, log, scrubber, supervisor, port: () => port });
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
-    return scrubber.text((await host.call(account.extension.id, "channel.check", startOf(account), { signal })).name);
+    const start = { ...startOf(account), revealed: await revealedOf(account) };
+    return scrubber.text((await host.call(account.extension.id, "channel.check", start, { signal })).name);
   } catch (error) {
     const why = signal.aborted ? `It did not answer in ${TIMEOUT_MS / 1000} s` : scrubber.text(describeError(error));
     throw new ClawError("CHANNEL_CHECK_FAILED", why);

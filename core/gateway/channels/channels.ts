@@ -11,6 +11,7 @@ import type { Services } from "../services.ts";
 import { Activity } from "./activity.ts";
 import { readAttachments } from "./attachments.ts";
 import { Courier } from "./courier.ts";
+import { untilIdle } from "./idle.ts";
 import { takeIn } from "./intake.ts";
 import { Links } from "./links.ts";
 import { ownerChats, putQuestion } from "./questions.ts";
@@ -32,7 +33,7 @@ export class Channels {
     this.courier = new Courier(this.links, services);
     this.#followers = [new Activity(this.links, this.courier, services), new Streaming(this.courier, services)];
     this.links.on("change", this.courier.wake);
-    services.runner.on("delivery", this.courier.wake);
+    services.runner.setMaxListeners(0).on("delivery", this.courier.wake);
     services.approvals.on("requested", (approval) => putQuestion(approval, this.courier, services));
   }
 
@@ -105,6 +106,11 @@ export class Channels {
       throw new ClawError("CHANNEL_DOWN", "That account has been stopped");
     link.lastInboundAt = Date.now();
     takeIn(message, account, this.#services);
+  }
+
+  idle(principal: string, handle: string, chat: string, signal: AbortSignal): Promise<void> {
+    const { channel, id } = this.links.byHandle(principal, handle).account;
+    return untilIdle({ channel, account: id, chat }, this.courier, this.#services, signal);
   }
 
   report(principal: string, handle: string, state: ChannelState): void {

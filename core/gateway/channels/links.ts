@@ -6,7 +6,7 @@ import type { AccountStart, ChannelAction, ChannelOutcome, ChannelState } from "
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import type { GuestMethods } from "../../../sdk/protocol/methods.ts";
 import type { CallOptions } from "../../../sdk/protocol/peer.ts";
-import { type Account, accountsIn } from "../../host/channel-accounts.ts";
+import { type Account, accountsIn, revealedOf } from "../../host/channel-accounts.ts";
 import { isRecord } from "../../state/config/key-path.ts";
 import { hasSecretName } from "../../state/config/redact.ts";
 import { digestOf } from "../../state/digest.ts";
@@ -171,8 +171,10 @@ export class Links extends EventEmitter<{ change: [Link] }> {
     const { account } = link;
     const sql = "SELECT saved FROM channel_states WHERE channel = ? AND account = ? AND holder = ?";
     const row = db.get<{ saved: string }>(sql, account.channel, account.id, account.extension.source);
+    const revealed = await revealedOf(account);
+    link.ending.signal.throwIfAborted();
     link.handle = randomUUID();
-    const start = { ...startOf(account), handle: link.handle, saved: JSON.parse(row?.saved ?? "null") };
+    const start = { ...startOf(account), revealed, handle: link.handle, saved: JSON.parse(row?.saved ?? "null") };
     await host.call(account.extension.id, "channel.listen", start, { signal: link.ending.signal });
   }
 }
