@@ -83,13 +83,14 @@ async function listen(
 }
 
 /** Starts accounts and services, and follows changes to them: the CLI may install, grant or store a token at any time. */
-async function followCatalogue({ host, channels, log }: Services): Promise<Cleanup> {
+async function followCatalogue({ host, channels, alarms, log }: Services): Promise<Cleanup> {
   const running = new ExtensionServices({ host, log });
   let seen: Catalogue | undefined;
   const follow = async (): Promise<void> => {
     const catalogue = host.catalogue();
     if (catalogue === seen) return;
     seen = catalogue;
+    alarms.resume();
     running.follow(catalogue);
     host.listNewTools(catalogue);
     if (channels.ifLoaded || accountsIn(catalogue).length > 0) await (await channels()).update();

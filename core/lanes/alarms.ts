@@ -41,6 +41,11 @@ export class Alarms {
 
   start(ring: (alarm: Alarm, signal: AbortSignal) => Promise<unknown>): void {
     this.#ring = ring;
+    this.resume();
+  }
+
+  /** Also takes in those that another process has set. */
+  resume(): void {
     const holders = this.#db.all<Pick<Alarm, "principal">>("SELECT DISTINCT principal FROM alarms");
     for (const { principal } of holders) this.#schedule(principal);
   }

@@ -337,6 +337,14 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (id, role)
   ) STRICT, WITHOUT ROWID;
 
+  CREATE TABLE imported (
+    source TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    version TEXT NOT NULL,
+    PRIMARY KEY (source, kind, name)
+  ) STRICT, WITHOUT ROWID;
+
   CREATE TABLE device_invites (digest TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   `,
 ];
