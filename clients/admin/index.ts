@@ -1,4 +1,30 @@
 // The gateway methods that only administer. No turn depends on them, so they are no part of the core.
 import type { Method } from "../../core/gateway/method.ts";
+import type { Scope } from "../../core/gateway/scopes.ts";
+import type { Handler } from "./handler.ts";
+import { WEB_METHODS } from "./web-methods.ts";
 
-export const ADMIN_METHODS: Readonly<Record<string, Method>> = {};
+/** A method whose code is loaded at its first call. */
+function lazily<Name extends string>(
+  scope: Scope,
+  load: () => Promise<Record<NoInfer<Name>, Handler>>,
+  name: Name,
+): Method {
+  return { scope, handle: async (...call) => (await load())[name](...call) };
+}
+
+const [READ, ADMIN] = ["operator.read", "operator.admin"] as const;
+
+export const ADMIN_METHODS: Readonly<Record<string, Method>> = {
+  ...WEB_METHODS,
+  "config.get": lazily(READ, () => import("./config.ts"), "get"),
+  "config.set": lazily(ADMIN, () => import("./config.ts"), "set"),
+  "config.apply": lazily(ADMIN, () => import("./config.ts"), "set"),
+  "config.patch": lazily(ADMIN, () => import("./config.ts"), "patch"),
+  "config.schema": lazily(ADMIN, () => import("./config-schema.ts"), "schema"),
+  "config.schema.lookup": lazily(READ, () => import("./config-schema.ts"), "lookup"),
+  "logs.tail": lazily(READ, () => import("./logs.ts"), "tail"),
+  "agents.files.list": lazily(READ, () => import("./agent-files.ts"), "list"),
+  "agents.files.get": lazily(READ, () => import("./agent-files.ts"), "get"),
+  "agents.files.set": lazily(ADMIN, () => import("./agent-files.ts"), "set"),
+};

@@ -5,13 +5,11 @@ import type { WebSocket } from "ws";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { checkJsonBounds } from "../../sdk/protocol/json-bounds.ts";
 import type { Visitor } from "./auth.ts";
-import { contributedMethod } from "./entrances.ts";
 import { type Admission, admit } from "./handshake.ts";
 import { helloFor, LIMITS } from "./hello.ts";
-import { METHODS } from "./methods/index.ts";
+import { demandScope, findMethod } from "./method-table.ts";
 import { NODES_OWN_METHODS, REPLACED, superviseNode } from "./nodes/link.ts";
 import { ProtocolError, toWireError } from "./protocol-error.ts";
-import { hasScope } from "./scopes.ts";
 import type { Services } from "./services.ts";
 
 interface RequestFrame {
@@ -152,18 +150,9 @@ export class Connection {
       if (client.role === "node" && ofNodes) return respond(await ofNodes(frame.params, this, this.#services));
       if (client.role === "node" || ofNodes)
         throw new ProtocolError("INVALID_REQUEST", `unauthorized role: ${client.role}`);
-      const found = Object.hasOwn(METHODS, frame.method)
-        ? METHODS[frame.method]
-        : contributedMethod(frame.method, this.#services);
+      const found = findMethod(frame.method, this.#services);
       if (!found) throw new ProtocolError("INVALID_REQUEST", `unknown method: ${frame.method.slice(0, 100)}`);
-      if (!hasScope(client.scopes, found.scope)) {
-        const details = { code: "MISSING_SCOPE", missingScope: found.scope };
-        throw new ProtocolError(
-          client.protocol === 3 ? "INVALID_REQUEST" : "FORBIDDEN",
-          `missing scope: ${found.scope}`,
-          { details },
-        );
-      }
+      demandScope(client, found.scope);
       if (this.#openRequests > MAX_OPEN_REQUESTS)
         throw new ProtocolError("UNAVAILABLE", "too many open requests", { retryable: true });
       const request = { services: this.#services, client, signal: this.#gone.signal, respondEarly: respond };

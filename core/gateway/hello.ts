@@ -1,11 +1,10 @@
 import { randomUUID } from "node:crypto";
 import metadata from "../../package.json" with { type: "json" };
 import { canonicalSessionKey } from "../context/session-key.ts";
-import { offeredIn } from "../host/entrances.ts";
 import { defaultAgentId } from "../state/agents.ts";
 import type { Admission } from "./handshake.ts";
 import { MAX_IMAGE_BYTES } from "./inbound.ts";
-import { METHODS } from "./methods/index.ts";
+import { methodNames } from "./method-table.ts";
 import { healthOf } from "./methods/status.ts";
 import { NODES_OWN_METHODS } from "./nodes/link.ts";
 import { hasScope } from "./scopes.ts";
@@ -33,7 +32,6 @@ const NODE_EVENTS = ["connect.challenge", "tick", "shutdown", "node.invoke.reque
 export function helloFor({ protocol, role, scopes, device, credential }: Admission, services: Services): object {
   const { paths, config: store } = services.home;
   const { config } = store.current();
-  const contributed = offeredIn(services.host.catalogue(), "methods").map(({ name }) => name);
   const auth = device ? { role, scopes, deviceToken: device.token, issuedAtMs: device.pairedAt } : { role, scopes };
   const attachments = { maxBytes: MAX_IMAGE_BYTES, maxImageBytes: MAX_IMAGE_BYTES };
   const sessionDefaults = {
@@ -49,7 +47,7 @@ export function helloFor({ protocol, role, scopes, device, credential }: Admissi
     features:
       role === "node"
         ? { methods: Object.keys(NODES_OWN_METHODS), events: NODE_EVENTS }
-        : { methods: [...Object.keys(METHODS), ...contributed], events: EVENTS },
+        : { methods: methodNames(services), events: EVENTS },
     snapshot: {
       presence: [],
       health: hasScope(scopes, "operator.read") ? healthOf(services) : { ok: true },
