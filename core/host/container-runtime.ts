@@ -19,6 +19,7 @@ import type { Extension } from "./extension.ts";
 import { ownFolders, programOnPath } from "./instances/own-folders.ts";
 import { type Caller, ContainerProxy } from "./proxy/container-proxy.ts";
 import { type SecretHolder, secretPlacer } from "./proxy/secret-questions.ts";
+import { LAYER } from "./recorded.ts";
 import type { GuestPeer, SandboxSpec } from "./sandbox.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { realPathOf } from "./workspace/rules.ts";
@@ -43,6 +44,12 @@ export interface ContainedUse {
 const MAX_NOTES = 10;
 
 const notesOf = ({ notes }: Attendant): string => [...notes].map((note) => `\nclaw: ${note}`).join("");
+
+/** The keys that have a value, of a program that has not declared where it sends them. */
+function looseSecrets({ instance, record, config }: Extension): string[] {
+  if (record) return Object.keys(Object(config.env));
+  return [...(instance?.values ?? [])].flatMap(([name, value]) => (value ? name : []));
+}
 
 function attendantOf({ id, variant }: SandboxSpec, call: OpenCall, command: string): Attendant {
   const answers = { notes: new Set<string>(), hostAnswers: new Map(), isKept: false };
@@ -109,7 +116,7 @@ export class ContainerRuntime {
   async #specFor(use: ContainedUse, call: OpenCall | undefined): Promise<SandboxSpec> {
     const { extension, spec, grant, project } = use;
     const { home } = this.#services;
-    const { principal, source, instance } = extension;
+    const { principal, source, instance, record } = extension;
     const containers = await this.#services.containers();
     const agent = (): Agent => {
       const { config } = home.config.current();
@@ -137,7 +144,7 @@ export class ContainerRuntime {
         grant,
         proxyOnly,
         onRefusal: note,
-        placeSecrets: instance?.values.size ? this.#secretPlacer(use, attendants, note) : undefined,
+        placeSecrets: looseSecrets(extension).length > 0 ? this.#secretPlacer(use, attendants, note) : undefined,
         ask: async (pattern, signal) => {
           const jobs = attendants();
           const over = Promise.all(jobs.map(({ origin }) => whenAborted(origin.call.ended)));
@@ -167,6 +174,7 @@ export class ContainerRuntime {
         if (image && (docker.image || DEFAULT_IMAGE) === DEFAULT_IMAGE) docker.image = BROWSER_IMAGE;
         const view = { workspace: access && { root: workspace, access }, folders: [...needed, ...folders] };
         if (project) Object.assign(view, withProject(project, view.folders, grant()));
+        if (record) planned.readOnly = [extension.root, LAYER];
         // An instance's code is sent to it, and its folder is another principal's.
         return { ...planned, ...view, ...(instance && { readOnly: [] }) };
       };
@@ -178,14 +186,14 @@ export class ContainerRuntime {
     return { ...spec, variant, start };
   }
 
-  /** Nobody has said where the keys in an entry's variables go, so the owner is asked when one is first sent. */
+  /** The owner is asked when one of `looseSecrets` is first sent where its grant does not say. */
   #secretPlacer(use: ContainedUse, jobs: () => Asker[], onRefusal: (text: string) => void): Caller["placeSecrets"] {
     const { extension, grant } = use;
     const { principal, source } = extension;
     const held = (): Permission[] => this.#services.home.grants.held(extension, extension.held);
     const values: SecretHolder["values"] = () =>
       grant()
-        .secrets.filter(({ name }) => extension.instance?.values.get(name))
+        .secrets.filter(({ name }) => looseSecrets(extension).includes(name))
         .map(({ name, value }) => [name, value]);
     return secretPlacer({ grantee: { principal, source }, grant, held, values, jobs, onRefusal }, this.#services);
   }

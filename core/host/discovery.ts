@@ -6,6 +6,7 @@ import { folderOn, type Install } from "../state/installs.ts";
 import { DIST } from "../state/paths.ts";
 import type { FolderHook } from "./hooks/folder.ts";
 import { isExtensionFolder, MANIFEST_FILE, readManifest } from "./manifest.ts";
+import type { PluginRecord } from "./recorded.ts";
 
 /** The last two are for hook folders: one that a plugin ships, and one in `hooks.internal.handlers`. */
 export type Origin = "bundled" | "config" | "global" | "workspace" | "plugin" | "legacy";
@@ -22,6 +23,8 @@ export interface Candidate {
   problem?: string;
   /** For a sound hook folder. */
   hook?: FolderHook;
+  /** For an OpenClaw plugin that has been reviewed. `manifest` then holds what it registered. */
+  record?: PluginRecord;
 }
 
 export interface SearchPlaces {

@@ -54,12 +54,22 @@ export function isExtensionFolder(folder: string): boolean {
   }
 }
 
+const cut = (text: unknown, length: number): string | undefined =>
+  typeof text === "string" ? text.slice(0, length) : undefined;
+
 /** An OpenClaw plugin may have only a `package.json`, whose name then gives the id. */
 function readDeclaration(folder: string): unknown {
-  if (existsSync(join(folder, MANIFEST_FILE))) return readJson(folder, MANIFEST_FILE);
-  const { name, version, openclaw } = readPackage(folder);
-  if (!openclaw?.extensions) throw new Error(`there is no ${MANIFEST_FILE}`);
-  return { id: name?.replace(/^@.*\//, ""), version };
+  const declared = existsSync(join(folder, MANIFEST_FILE)) ? Object(readJson(folder, MANIFEST_FILE)) : undefined;
+  if (declared && "runtime" in declared) return declared;
+  const { name, version, description, openclaw } = readPackage(folder);
+  if (!declared && !openclaw?.extensions) throw new Error(`there is no ${MANIFEST_FILE}`);
+  const whole = { id: name, version, description, ...declared };
+  // OpenClaw reads none of these, so they may hold anything. An install records the first two.
+  for (const key of ["contributes", "permissions", "main", "instances", "container", "isolation"]) delete whole[key];
+  const id = typeof whole.id === "string" ? whole.id.replace(/^@.*\//, "").toLowerCase() : whole.id;
+  const kind = [whole.kind].flat().filter((each) => each === "memory" || each === "context-engine");
+  const words = { name: cut(whole.name, 100), description: cut(whole.description, 1000) };
+  return { ...whole, ...words, id, kind: kind.length > 0 ? kind : undefined };
 }
 
 function checkMeaning(manifest: Manifest, folder: string): void {
@@ -67,7 +77,6 @@ function checkMeaning(manifest: Manifest, folder: string): void {
   const slots = [manifest.kind ?? []].flat();
   if (new Set(slots).size < slots.length) throw new Error('"kind" names a slot twice');
   requestedPermissions(manifest);
-  if (manifest.runtime && !manifest.main) throw new Error('"main" must name the entry file');
   if (manifest.main && !isInside(folder, resolve(folder, manifest.main)))
     throw new Error('"main" is outside the folder');
   if (manifest.engines?.claw && !validRange(manifest.engines.claw))
@@ -112,11 +121,18 @@ function checkMeaning(manifest: Manifest, folder: string): void {
     throw new Error('"skills" leads outside the folder');
 }
 
+/** Throws if it is not a sound manifest for that folder. */
+export function checkManifest(declared: unknown, folder: string): Manifest {
+  const manifest = validate(Manifest, declared, "INVALID_MANIFEST", MANIFEST_FILE);
+  checkMeaning(manifest, folder);
+  return manifest;
+}
+
 /** Reads and checks a folder's manifest. Runs none of its code. */
 export function readManifest(folder: string): Manifest {
   try {
-    const manifest = validate(Manifest, readDeclaration(folder), "INVALID_MANIFEST", MANIFEST_FILE);
-    checkMeaning(manifest, folder);
+    const manifest = checkManifest(readDeclaration(folder), folder);
+    if (manifest.runtime && !manifest.main) throw new Error('"main" must name the entry file');
     return manifest;
   } catch (error) {
     throw new ClawError("INVALID_MANIFEST", `Cannot read the extension in ${folder}: ${describeError(error)}`);
@@ -124,10 +140,12 @@ export function readManifest(folder: string): Manifest {
 }
 
 /** Why this version of claw cannot run a sound extension, if it cannot. */
-export function incompatibility({ id, runtime, engines }: Manifest): string | undefined {
-  if (engines?.claw && !satisfies(metadata.version, engines.claw, { includePrerelease: true })) {
-    return `"${id}" needs claw ${engines.claw}, and this is ${metadata.version}`;
-  }
-  if (runtime) return undefined;
-  return `"${id}" is an OpenClaw plugin (its manifest has no "runtime"), and this version of claw runs only "runtime": "isolate" and "container"`;
+export function incompatibility({ id, engines }: Manifest): string | undefined {
+  if (!engines?.claw || satisfies(metadata.version, engines.claw, { includePrerelease: true })) return undefined;
+  return `"${id}" needs claw ${engines.claw}, and this is ${metadata.version}`;
+}
+
+/** An OpenClaw plugin has no `runtime` until what it registers has been recorded. */
+export function unreviewed({ id, runtime }: Manifest): string | undefined {
+  return runtime ? undefined : `it is an OpenClaw plugin that waits for your review. Run \`claw plugins enable ${id}\``;
 }
