@@ -26,7 +26,7 @@ import { defaultModel } from "./methods/default-model.ts";
 import { closeServices, createServices, type Foundation, type Services } from "./services.ts";
 import { serveSockets } from "./socket-server.ts";
 
-export interface GatewayOptions extends ListenOverrides, Pick<Foundation, "methods"> {
+export interface GatewayOptions extends ListenOverrides, Pick<Foundation, "methods" | "routes"> {
   env: Environment;
   /** Logs to the file alone. */
   quiet?: boolean;
@@ -105,7 +105,7 @@ async function followCatalogue({ host, channels, alarms, log }: Services): Promi
 }
 
 async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<Gateway, "close">> {
-  const { env, quiet, onLog, onDecision, methods } = options;
+  const { env, quiet, onLog, onDecision, methods, routes } = options;
   const paths = homePaths(env);
   const lock = lockHome(paths);
   cleanups.push(lock.release);
@@ -131,7 +131,7 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
   home = new Home(env, log);
 
   let port: number | undefined;
-  const services = createServices({ home, log, scrubber, supervisor, port: () => port, onDecision, methods });
+  const services = createServices({ home, log, scrubber, supervisor, port: () => port, onDecision, methods, routes });
   const { host, runner, alarms, assembler, auth, containers, reports } = services;
   cleanups.push(() => closeServices(services));
   const { choice } = defaultModel(services);

@@ -181,7 +181,7 @@ export class Pairing {
   #resolved(request: PairingRequest, decision: "approved" | "rejected"): void {
     this.#note(request, decision === "approved" ? "approve" : "reject");
     const event = { requestId: request.requestId, deviceId: request.id, decision, ts: Date.now() };
-    this.#parts.clients?.broadcast("device.pair.resolved", event, "operator.pairing");
+    this.#parts.clients?.tellOfPairing("resolved", request.role, event);
   }
 
   #cut(record: DeviceRecord, action: string, reason: string): void {

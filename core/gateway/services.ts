@@ -1,5 +1,6 @@
 // Where the core is put together, in the order in which its parts depend on each other.
 
+import type { FastifyInstance } from "fastify";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { Assembler } from "../context/assembler.ts";
 import { Sessions } from "../context/sessions.ts";
@@ -38,6 +39,9 @@ import { announceExecApprovals } from "./methods/exec-approvals.ts";
 import { RunStreams } from "./run-streams.ts";
 import { tellOwner } from "./tell-owner.ts";
 
+/** Adds HTTP routes, which only requests with the owner's credential reach. */
+export type AddedRoutes = (app: FastifyInstance, services: Services) => Promise<void>;
+
 export interface Foundation {
   home: Home;
   log: Logger;
@@ -49,6 +53,7 @@ export interface Foundation {
   isOffline?: boolean;
   /** Served beside the core's own. */
   methods?: Readonly<Record<string, Method>> | undefined;
+  routes?: AddedRoutes | undefined;
 }
 
 export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | "databases" | "commands" | "channels"> {
@@ -64,6 +69,7 @@ export interface Services extends RunnerServices, Pick<BrokerServices, "gate" | 
   clients: Clients;
   streams: RunStreams;
   addedMethods: Readonly<Record<string, Method>>;
+  addedRoutes: AddedRoutes | undefined;
   /** Empty while no channel is in use. */
   linksNow(): Link[];
 }
@@ -190,6 +196,7 @@ export function createServices(foundation: Foundation): Services {
     linksNow: () => chats?.links.all() ?? [],
     streams: new RunStreams(runner, clients),
     addedMethods: methods,
+    addedRoutes: foundation.routes,
   };
   return services;
 }

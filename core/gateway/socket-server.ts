@@ -4,6 +4,7 @@ import { WebSocketServer } from "ws";
 import { describeError } from "../../sdk/protocol/error.ts";
 import { Connection } from "./connection.ts";
 import { LIMITS } from "./hello.ts";
+import { healthOf } from "./methods/status.ts";
 import { decideOrigin } from "./origin.ts";
 import type { Services } from "./services.ts";
 
@@ -51,7 +52,10 @@ export function serveSockets(server: Server, services: Services): () => void {
     }
   });
 
-  const ticker = setInterval(() => clients.broadcast("tick", { ts: Date.now() }), LIMITS.tickIntervalMs);
+  const ticker = setInterval(() => {
+    clients.broadcast("tick", { ts: Date.now() });
+    if (clients.size > 0) clients.broadcast("health", healthOf(services), "operator.read");
+  }, LIMITS.tickIntervalMs);
   const stopWatching = home.config.watch(async () => {
     const { mode, secret } = await auth.credential();
     for (const connection of clients) {

@@ -10,6 +10,7 @@ import type { Home } from "../host/home.ts";
 import { type Agent, resolveAgent } from "../state/agents.ts";
 import type { HomePaths } from "../state/paths.ts";
 import { isPrivateRun, subagentLimits } from "./call-context.ts";
+import { withClientTools } from "./client-tools.ts";
 import { editedBootstrap, type PromptAdditions } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
 import { type Chain, imageChain, modelChain } from "./model-chain.ts";
@@ -74,10 +75,14 @@ export async function planRun(
   const chain = chainFor(catalogue, agent, options, settings.model);
   const seeing = chain[0].model.input.includes("image") || options.model ? [] : imageChain(catalogue, agent.id);
   const needsEyes = seeing.length > 0 && hooked && hasImages(hooked.run, services.transcripts);
-  const [choice, ...fallbacks] = needsEyes ? ([...seeing, ...chain] as Chain) : chain;
+  const capped = (each: ModelChoice): ModelChoice =>
+    options.maxTokens && options.maxTokens < each.model.maxTokens
+      ? { ...each, model: { ...each.model, maxTokens: options.maxTokens } }
+      : each;
+  const [choice, ...fallbacks] = (needsEyes ? [...seeing, ...chain] : chain).map(capped) as Chain;
   const limits = { workspace: agent.workspace, maxChars: config.agents.defaults.bootstrapMaxChars };
   const isBackground = lane !== "main";
-  const prefixOf = ({ ref }: ModelChoice): Promise<Prefix> =>
+  const agentsPrefix = ({ ref }: ModelChoice): Promise<Prefix> =>
     assembler.prefixFor(catalogue, {
       agent,
       modelRef: ref,
@@ -91,6 +96,7 @@ export async function planRun(
       around: [hooked?.additions.prependSystemContext ?? "", hooked?.additions.appendSystemContext ?? ""],
       editFiles: async (files) => (hooked ? editedBootstrap(hooks, hooked.run, limits, files) : files),
     });
+  const prefixOf: Planned["prefixOf"] = async (tried) => withClientTools(await agentsPrefix(tried), options.clientTools);
   const thinking = options.thinking ?? settings.thinking ?? config.agents.defaults.thinkingDefault;
   return { agent, choice, fallbacks, prefix: await prefixOf(choice), prefixOf, thinking };
 }

@@ -1,5 +1,5 @@
 import type { Attachment } from "../../sdk/protocol/channel.ts";
-import type { Content, ThinkingLevel, Usage } from "../../sdk/protocol/conversation.ts";
+import type { Content, ThinkingLevel, ToolDefinition, Usage } from "../../sdk/protocol/conversation.ts";
 import type { Authority } from "../policy/authority.ts";
 import type { PromptMode } from "../state/agents.ts";
 import type { OVERFLOW_RULES, QUEUE_MODES } from "../state/config/channels-schema.ts";
@@ -89,6 +89,10 @@ export interface RunOptions {
   promptMode?: PromptMode | undefined;
   /** A client's own instructions, for this message only. */
   instructions?: string | undefined;
+  /** A client's own tools, whose calls are handed back to it. */
+  clientTools?: ToolDefinition[] | undefined;
+  /** The most that the model may write in one message. */
+  maxTokens?: number | undefined;
 }
 
 /** Who a run acts for. It is fixed when the message is accepted. */
