@@ -87,7 +87,11 @@ export class Connection {
 
   /** `payload` is JSON already, as most events go to several clients. */
   sendEvent(event: string, payload: string): void {
-    this.#write(`{"type":"event","event":${JSON.stringify(event)},"payload":${payload},"seq":${++this.#eventSeq}}`);
+    const head = `{"type":"event","event":${JSON.stringify(event)},"payload":${payload},"seq":${++this.#eventSeq}`;
+    const { presenceVersion } = this.#services.clients;
+    this.#write(
+      event === "presence" ? `${head},"stateVersion":{"presence":${presenceVersion},"health":0}}` : `${head}}`,
+    );
   }
 
   close(code: number, reason: string): void {
@@ -131,6 +135,9 @@ export class Connection {
         superviseNode(this.#socket, this.#raw);
       }
       this.admission = admission;
+      const { clients } = this.#services;
+      clients.notePresence(admission);
+      this.#socket.once("close", () => clients.notePresence(admission));
     } catch (error) {
       if (frame) this.#fail(frame.id, error);
       const code = error instanceof ProtocolError ? error.extra.details?.code : undefined;

@@ -3,7 +3,7 @@ import { validate } from "../state/validate.ts";
 import { type Authenticator, type AuthFailure, isSameSecret, type Visitor } from "./auth.ts";
 import type { Clients } from "./clients.ts";
 import type { AdminCredential } from "./credential.ts";
-import { aboutOf, showRequest } from "./device-about.ts";
+import { aboutOf, deviceName, showRequest } from "./device-about.ts";
 import { checkDevice, type DeviceClaim, type Devices, type PairedDevice, type Role } from "./devices.ts";
 import { ProtocolError } from "./protocol-error.ts";
 import { hasScope, SCOPES } from "./scopes.ts";
@@ -21,6 +21,7 @@ const ConnectParams = Type.Object({
     deviceFamily: Type.Optional(Text),
     displayName: Type.Optional(Text),
     version: Type.Optional(Text),
+    instanceId: Type.Optional(Text),
   }),
   role: Type.Optional(Type.Enum(["operator", "node"])),
   scopes: Words,
@@ -46,6 +47,8 @@ export interface Admission {
   scopes: string[];
   caps: string[];
   device: PairedDevice | undefined;
+  /** What other clients are told of it. */
+  about: Record<"host" | "ip" | "version" | "platform" | "mode" | "instanceId", string | undefined> & { ts: number };
   /** What it was admitted under. */
   credential: AdminCredential;
 }
@@ -73,7 +76,7 @@ function awaitApproval(claim: DeviceClaim, reason: string, { devices, clients }:
   }
   const { request, isNew } = devices.request(claim);
   const { requestId } = request;
-  if (isNew) clients.broadcast("device.pair.requested", showRequest(request), "operator.pairing");
+  if (isNew) clients.tellOfPairing("requested", request.role, showRequest(request));
   const message = `pairing required: on the gateway's machine, run \`claw devices approve ${requestId}\``;
   // OpenClaw's clients stop reconnecting unless they are told to wait.
   const next = { recommendedNextStep: "wait_then_retry", retryable: true, pauseReconnect: false };
@@ -113,7 +116,10 @@ export async function admit(
   const guesses = offered.filter((given) => !isDeviceToken(given));
   const admitted = (as: PairedDevice | undefined): Admission => {
     if (claim) devices.noteSeen(claim);
-    return { protocol, role, caps, credential, scopes, device: as };
+    const { displayName: host, remoteIp: ip, version, platform } = about;
+    const names = { mode: deviceName(client.mode), instanceId: deviceName(client.instanceId) };
+    const shown = { ts: Date.now(), host, ip, version, platform, ...names };
+    return { protocol, role, caps, credential, scopes, device: as, about: shown };
   };
 
   // A secret that comes beside a device token is a guess like any other, and is throttled as one.

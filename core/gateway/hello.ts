@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import metadata from "../../package.json" with { type: "json" };
 import { canonicalSessionKey } from "../context/session-key.ts";
 import { defaultAgentId } from "../state/agents.ts";
+import { EVENTS, mayPublish, NODE_EVENTS } from "./events.ts";
 import type { Admission } from "./handshake.ts";
 import { MAX_IMAGE_BYTES } from "./inbound.ts";
 import { methodNames } from "./method-table.ts";
@@ -12,24 +13,11 @@ import type { Services } from "./services.ts";
 
 export const LIMITS = { maxPayload: 25 * 1024 * 1024, maxBufferedBytes: 50 * 1024 * 1024, tickIntervalMs: 30_000 };
 
-const EVENTS = [
-  "connect.challenge",
-  "agent",
-  "chat",
-  "tick",
-  "shutdown",
-  "sessions.changed",
-  "approval.requested",
-  "approval.resolved",
-  "exec.approval.requested",
-  "exec.approval.resolved",
-  "device.pair.requested",
-  "device.pair.resolved",
-];
-const NODE_EVENTS = ["connect.challenge", "tick", "shutdown", "node.invoke.request"];
-
 /** The answer to a successful `connect`. */
-export function helloFor({ protocol, role, scopes, device, credential }: Admission, services: Services): object {
+export function helloFor(client: Admission, services: Services): object {
+  const { protocol, role, scopes, device, credential } = client;
+  const isReader = hasScope(scopes, "operator.read");
+  const published = [...services.host.catalogue().enabled.values()].filter(mayPublish).map(({ id }) => id);
   const { paths, config: store } = services.home;
   const { config } = store.current();
   const auth = device ? { role, scopes, deviceToken: device.token, issuedAtMs: device.pairedAt } : { role, scopes };
@@ -47,11 +35,11 @@ export function helloFor({ protocol, role, scopes, device, credential }: Admissi
     features:
       role === "node"
         ? { methods: Object.keys(NODES_OWN_METHODS), events: NODE_EVENTS }
-        : { methods: methodNames(services), events: EVENTS },
+        : { methods: methodNames(services), events: [...EVENTS, ...published] },
     snapshot: {
-      presence: [],
-      health: hasScope(scopes, "operator.read") ? healthOf(services) : { ok: true },
-      stateVersion: { presence: 0, health: 0 },
+      presence: isReader ? services.clients.presence(client) : [],
+      health: isReader ? healthOf(services) : { ok: true },
+      stateVersion: { presence: services.clients.presenceVersion, health: 0 },
       uptimeMs: Math.round(performance.now()),
       ...(hasScope(scopes, "operator.admin") && { configPath: paths.config, stateDir: paths.root }),
       authMode: credential.mode,

@@ -1,10 +1,11 @@
 import { readFile } from "node:fs/promises";
 import type { RequestListener } from "node:http";
 import { join } from "node:path";
-import Fastify, { type FastifyRequest } from "fastify";
+import Fastify, { type FastifyReply, type FastifyRequest } from "fastify";
 import { checkJsonBounds } from "../../sdk/protocol/json-bounds.ts";
 import type { Config } from "../state/config/schema.ts";
 import { DIST } from "../state/paths.ts";
+import type { AuthFailure } from "./auth.ts";
 import { serveWebhooks } from "./channels/webhooks.ts";
 import { serveChatCompletions } from "./chat-completions.ts";
 import { routeAt } from "./extension-routes.ts";
@@ -35,6 +36,21 @@ function isFromFrame({ method, url, headers, routeOptions }: FastifyRequest, { h
   return routeAt(new URL(url, "http://gateway").pathname, host.catalogue())?.framed === true;
 }
 
+async function authFailureOf({ headers, raw }: FastifyRequest, { auth }: Services): Promise<AuthFailure | undefined> {
+  const bearer = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.slice(1) ?? [];
+  return auth.check(await auth.credential(), bearer, auth.visitorOf(raw));
+}
+
+/** Runs before the body is read, so a stranger cannot make the gateway buffer one. */
+async function admitOwner(request: FastifyRequest, reply: FastifyReply, services: Services): Promise<unknown> {
+  const failure = await authFailureOf(request, services);
+  if (!failure) return undefined;
+  const { message, retryAfterMs } = failure;
+  if (retryAfterMs) reply.header("retry-after", Math.ceil(retryAfterMs / 1000));
+  const error = { message, type: retryAfterMs ? "rate_limited" : "unauthorized", param: null, code: null };
+  return reply.code(retryAfterMs ? 429 : 401).send({ error });
+}
+
 export async function createHttpRoutes(services: Services, isReady: () => boolean): Promise<RequestListener> {
   const gatewayConfig = (): Config["gateway"] => services.home.config.current().config.gateway;
   const app = Fastify({ bodyLimit: MAX_BODY_BYTES });
@@ -60,7 +76,14 @@ export async function createHttpRoutes(services: Services, isReady: () => boolea
 
   for (const path of ["/health", "/healthz"]) app.get(path, () => ({ ok: true, status: "live" }));
   for (const path of ["/ready", "/readyz", "/startup", "/startupz"]) {
-    app.get(path, (_, reply) => reply.code(isReady() ? 200 : 503).send({ ready: isReady() }));
+    app.get(path, async (request, reply) => {
+      const isOwner = request.headers.authorization !== undefined && !(await authFailureOf(request, services));
+      const details = isOwner && {
+        failing: services.linksNow().flatMap(({ account, state }) => (state === "connected" ? [] : account.channel)),
+        uptimeMs: Math.round(performance.now()),
+      };
+      return reply.code(isReady() ? 200 : 503).send({ ready: isReady(), ...details });
+    });
   }
   for (const [path, [file, type]] of Object.entries(WEB_FILES)) {
     app.get(path, async (_, reply) => {
@@ -70,6 +93,10 @@ export async function createHttpRoutes(services: Services, isReady: () => boolea
     });
   }
   serveChatCompletions(app, services);
+  void app.register(async (scope) => {
+    scope.addHook("onRequest", (request, reply) => admitOwner(request, reply, services));
+    await services.addedRoutes?.(scope, services);
+  });
   serveWebhooks(app, services);
   await app.ready();
   return app.routing;

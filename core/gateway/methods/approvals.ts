@@ -1,8 +1,8 @@
 import * as Type from "typebox";
-import { APPROVAL_DECISIONS } from "../../policy/approvals.ts";
+import { APPROVAL_ANSWERS } from "../../policy/approvals.ts";
 import { method } from "../method.ts";
 
-const ResolveParams = Type.Object({ id: Type.String({ maxLength: 100 }), decision: Type.Enum(APPROVAL_DECISIONS) });
+const ResolveParams = Type.Object({ id: Type.String({ maxLength: 100 }), decision: Type.Enum(APPROVAL_ANSWERS) });
 
 export const approvalMethods = {
   "approvals.list": method("operator.approvals", Type.Object({}), (_, { services }) => ({

@@ -2,7 +2,7 @@ import * as Type from "typebox";
 import { SendRequest } from "../../../sdk/protocol/channel.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { agentIdOf } from "../../context/session-key.ts";
-import { findAccount } from "../../host/channel-accounts.ts";
+import { findAccount, revealedOf } from "../../host/channel-accounts.ts";
 import { method, type Request } from "../method.ts";
 import type { Services } from "../services.ts";
 import { Id, sessionKeyOf } from "./message-params.ts";
@@ -65,7 +65,12 @@ export const channelMethods = {
       const { startOf } = await import("../channels/links.ts");
       const options = { signal: AbortSignal.timeout(CHECK_TIMEOUT_MS) };
       return services.scrubber.value(
-        await services.host.call(account.extension.id, "channel.check", startOf(account), options),
+        await services.host.call(
+          account.extension.id,
+          "channel.check",
+          { ...startOf(account), revealed: await revealedOf(account) },
+          options,
+        ),
       );
     },
   ),

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import * as Type from "typebox";
-import { textBlock, textOf } from "../../context/content.ts";
-import { type Entry, noticeEntry, type Transcripts } from "../../context/transcripts.ts";
-import { visibleText } from "../../lanes/reply-text.ts";
+import { textOf } from "../../context/content.ts";
+import { noticeEntry, type Transcripts } from "../../context/transcripts.ts";
 import { receive } from "../inbound.ts";
 import { method } from "../method.ts";
+import { forClients } from "./history-view.ts";
 import { Id, MESSAGE_FIELDS, ownerMessage, sessionKeyOf } from "./message-params.ts";
+import { tellMessage } from "./session-events.ts";
 
 const Session = { sessionKey: Type.String(), agentId: Type.Optional(Type.String()) };
 const SendParams = Type.Object({
@@ -23,31 +24,6 @@ const InjectParams = Type.Object({
 
 const MAX_HISTORY = { messages: 1000, bytes: 6 * 1024 * 1024 };
 
-/** An entry as clients see it: without a silence, tags or signatures, and without images if they do not fit. */
-function forClients(
-  { message, runId, source, createdAt, usage, stopReason, notice, isError, isSystemEvent }: Entry,
-  isTooBig: boolean,
-): object {
-  const content = message.content.flatMap((block): object[] => {
-    if (block.type === "thinking") return [{ type: block.type, thinking: block.thinking }];
-    if (block.type === "image" && isTooBig) return [textBlock("[An image that is too large to show here.]")];
-    if (block.type !== "text" || message.role !== "assistant") return [block];
-    const text = visibleText(block.text);
-    return text ? [textBlock(text)] : [];
-  });
-  return {
-    ...message,
-    content,
-    runId,
-    source,
-    timestamp: createdAt,
-    usage,
-    stopReason,
-    ...(notice && { notice: true, isError }),
-    isSystemEvent,
-  };
-}
-
 function recentMessages(transcripts: Transcripts, sessionId: string, limit: number): object[] {
   const messages: object[] = [];
   let room = MAX_HISTORY.bytes;
@@ -55,7 +31,7 @@ function recentMessages(transcripts: Transcripts, sessionId: string, limit: numb
     const shown = forClients(entry, bytes > room);
     room -= bytes > room ? JSON.stringify(shown).length : bytes;
     if (room < 0 || messages.length >= limit) break;
-    if ((shown as { content: unknown[] }).content.length > 0) messages.push(shown);
+    if (shown.content.length > 0) messages.push(shown);
   }
   return messages.reverse();
 }
@@ -119,6 +95,7 @@ export const chatMethods = {
       { runId, sessionKey, seq: 0, state: "final", message: forClients(entry, false) },
       "operator.read",
     );
+    tellMessage(sessionKey, entry, false, request.services);
     return { ok: true, messageId: String(entry.seq) };
   }),
 };

@@ -8,6 +8,7 @@ import { execApprovalMethods } from "./exec-approvals.ts";
 import { foundToolMethods } from "./found-tools.ts";
 import { nodeMethods } from "./nodes.ts";
 import { sandboxMethods } from "./sandbox.ts";
+import { sessionEventMethods } from "./session-events.ts";
 import { sessionMethods } from "./sessions.ts";
 import { setupMethods } from "./setup.ts";
 import { skillMethods } from "./skills.ts";
@@ -20,6 +21,7 @@ export const METHODS: Readonly<Record<string, Method>> = {
   ...chatMethods,
   ...channelMethods,
   ...sessionMethods,
+  ...sessionEventMethods,
   ...compactMethods,
   ...approvalMethods,
   ...execApprovalMethods,

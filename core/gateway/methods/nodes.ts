@@ -1,7 +1,9 @@
 import * as Type from "typebox";
+import { ClawError } from "../../../sdk/protocol/error.ts";
 import { CommandRequest } from "../../../sdk/protocol/exec.ts";
 import { NodeInvocation } from "../../../sdk/protocol/nodes.ts";
 import { Name } from "../../../sdk/protocol/parts.ts";
+import { isSameSecret } from "../auth.ts";
 import { type Method, method, type Request } from "../method.ts";
 import type { Pairing } from "../pairing.ts";
 import { hasScope } from "../scopes.ts";
@@ -9,6 +11,7 @@ import { hasScope } from "../scopes.ts";
 const Nothing = Type.Object({});
 const ByRequest = Type.Object({ requestId: Name });
 const ByDevice = Type.Object({ deviceId: Name });
+const Verify = Type.Object({ nodeId: Name, token: Type.String({ maxLength: 4096 }) });
 const ByRole = Type.Object({
   deviceId: Name,
   role: Type.Optional(Type.Enum(["operator", "node"])),
@@ -42,6 +45,16 @@ export const nodeMethods = {
   "device.token.revoke": pairing(ByRole, (it, { deviceId, role }) => it.revoke(deviceId, role)),
 
   "node.pair.list": pairing(Nothing, (it) => it.listNodes()),
+  /** A node's request is bound to its key, so only the node can make it. This gives the one that is waiting. */
+  "node.pair.request": pairing(Type.Object({ nodeId: Name }), (it, { nodeId }) => {
+    const request = it.list().pending.find(({ role, deviceId }) => role === "node" && deviceId === nodeId);
+    if (request) return { status: "pending", request: { ...request, nodeId }, created: false };
+    throw new ClawError("INVALID_REQUEST", "That node has not asked", 'Let it connect with the role "node"');
+  }),
+  "node.pair.verify": method("operator.pairing", Verify, async ({ nodeId, token }, { services }) => {
+    const node = services.devices.find(nodeId, "node", (await services.auth.credential()).secret);
+    return node && isSameSecret(token, node.token) ? { ok: true, node: { nodeId, ...node.about } } : { ok: false };
+  }),
   "node.pair.approve": approve,
   "node.pair.reject": reject,
   "node.rename": pairing(Type.Object({ nodeId: Name, displayName: Name }), (it, { nodeId, displayName }) =>

@@ -49,7 +49,7 @@ export function sessionRow(session: Session): object {
 }
 
 /** The row with what was chosen for it. */
-function entryOf(session: Session, { sessions }: Services): { model?: string; modelProvider?: string } {
+export function entryOf(session: Session, { sessions }: Services): { model?: string; modelProvider?: string } {
   const { model: ref, thinking, verbose, usage } = sessions.settingsOf(session.key);
   const [, modelProvider, model] = /^([^/]+)\/(.+)$/.exec(ref ?? "") ?? [];
   const chosen = { model, modelProvider, thinkingLevel: thinking, verboseLevel: verbose, responseUsage: usage };
@@ -68,6 +68,10 @@ function previewOf(session: Session, limit: number, maxChars: number, { transcri
     if (items.length >= limit) break;
   }
   return items;
+}
+
+export function tellChanged(sessionKey: string, reason: string, { clients }: Services): void {
+  clients.broadcast("sessions.changed", { sessionKey, reason, ts: Date.now() }, "operator.read");
 }
 
 /** Stops the session's runs, lets `close` end its transcript, and tells the hooks as `/reset` does. */
@@ -148,6 +152,7 @@ export const sessionMethods = {
     const unheld = UNHELD.find((name) => (params as Record<string, unknown>)[name]);
     if (unheld) throw new ClawError("INVALID_REQUEST", `claw has no ${unheld} for one session`, "Set it in the config");
     patchSession(key, params, services);
+    tellChanged(key, "patch", services);
     const entry = entryOf(services.sessions.find(key) as Session, services);
     const { choice } = defaultModel(services);
     const { modelProvider = choice?.route.endpoint.provider, model = choice?.model.id } = entry;
@@ -158,6 +163,7 @@ export const sessionMethods = {
     const { services } = request;
     const key = keyOf(params, request);
     await endSession(key, params.reason ?? "reset", () => services.sessions.reset(key), services);
+    tellChanged(key, params.reason ?? "reset", services);
     const session = services.sessions.find(key);
     return { ok: true, key, entry: session && entryOf(session, services) };
   }),
@@ -169,6 +175,7 @@ export const sessionMethods = {
       throw new ClawError("INVALID_REQUEST", `Cannot delete the main session (${key})`, "Use sessions.reset");
     const id = sessions.find(key)?.id;
     if (id) await endSession(key, "reset", () => sessions.remove(key), request.services);
+    if (id) tellChanged(key, "delete", request.services);
     return { ok: true, key, deleted: id !== undefined, archived: id && sessions.findById(id) ? [id] : [] };
   }),
 };

@@ -90,6 +90,8 @@ export const statusMethods = {
     };
   }),
 
+  "system-presence": method("operator.read", NoParams, (_, { services }) => services.clients.presence()),
+
   ...usageMethods,
 
   "agents.list": method("operator.read", NoParams, (_, { services }) => {
