@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { EventEmitter } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import { ClawError, describeError, errorCode } from "../../sdk/protocol/error.ts";
 import { textBlock, textOf } from "../context/content.ts";
@@ -24,12 +24,15 @@ interface Active extends InLine {
   waiters: Set<(run: Run) => void>;
   /** It ends in silence once its current tool calls have their results. */
   isYielding?: boolean;
+  /** It has had a place in its lane, in this gateway. */
+  hasWorked?: boolean;
   done?: Promise<void>;
 }
 
 const MAX_UNFINISHED_IN_SESSION = 500;
 const MAX_UNFINISHED = 10_000;
 const RECORD_RETRY_MS = 2000;
+const DRAIN_POLL_MS = 50;
 /** Failures of the disk or of a lock, which may pass. Any other would come again for the same write. */
 const PASSING_FAILURE = /^SQLITE_(FULL|IOERR|BUSY|LOCKED|NOMEM|READONLY|CANTOPEN)/;
 const STOPPED = new ClawError("RUN_STOPPED", "Stopped");
@@ -54,6 +57,7 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
   readonly #active = new Map<string, Active>();
   readonly #bySession = new Map<string, Set<Active>>();
   #isClosing = false;
+  #isDraining = false;
 
   constructor(services: RunnerServices) {
     super();
@@ -196,6 +200,18 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
     }
   }
 
+  /** The runs that are under way, and wait for nobody's answer. */
+  working(): Run[] {
+    const isWorking = ({ run, hasWorked }: Active): boolean => hasWorked === true && run.status !== "parked";
+    return [...this.#active.values()].filter(isWorking).map(({ run }) => run);
+  }
+
+  /** Lets the runs that are under way end, until `signal`. Messages are still accepted, for the next gateway. */
+  async drain(signal: AbortSignal): Promise<void> {
+    this.#isDraining = true;
+    while (this.working().length > 0 && !signal.aborted) await sleep(DRAIN_POLL_MS);
+  }
+
   /** Leaves unfinished runs as they are on disk, for the next gateway to take up. */
   async close(): Promise<void> {
     this.#isClosing = true;
@@ -217,10 +233,21 @@ export class Runner extends EventEmitter<{ accepted: [Run]; event: [Run, RunEven
     return parent && parent.lane !== "main" ? 1 + this.#depthOf(parent) : 0;
   }
 
+  /** During a drain no run begins, except one that a run under way may be waiting for. */
+  async #takePlace(active: Active, signal: AbortSignal): Promise<() => void> {
+    const { run } = active;
+    const release = await this.lanes.takePlace(run.lane, this.#depthOf(run), signal);
+    active.hasWorked ||= !this.#isDraining || this.#active.get(run.parentId ?? "")?.hasWorked;
+    if (active.hasWorked) return release;
+    release();
+    if (!signal.aborted) await once(signal, "abort");
+    throw signal.reason;
+  }
+
   #track(run: Run, work: (active: Active) => Promise<Ending | undefined>): void {
     const { db, runs } = this.#services;
     const control = new RunControl({
-      takePlace: (signal): Promise<() => void> => this.lanes.takePlace(run.lane, this.#depthOf(run), signal),
+      takePlace: (signal): Promise<() => void> => this.#takePlace(active, signal),
       onParked: (isParked): void =>
         db.commitLazily(() => runs.update(run, { status: isParked ? "parked" : "running" })),
     });

@@ -1,10 +1,45 @@
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
-import { dirname } from "node:path";
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { ClawError } from "../../sdk/protocol/error.ts";
+import { ClawError, describeError } from "../../sdk/protocol/error.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 type Parameter = string | number | null | undefined;
+
+/** The copy of a database that is kept from when it last had this format. */
+export const copyBeforeMigration = (file: string, format: number): string =>
+  join(dirname(file), "backups", `format-${format}.sqlite`);
+
+/** Call while holding the write lock, so that the copy lacks nothing. It reads through a connection of its own. */
+function keepCopy(file: string, format: number): void {
+  const copy = copyBeforeMigration(file, format);
+  const draft = `${copy}.partial`;
+  const reader = new Sqlite(file, { readonly: true });
+  try {
+    mkdirSync(dirname(copy), { recursive: true, mode: 0o700 });
+    const descriptor = openSync(draft, "w", 0o600);
+    try {
+      reader.prepare("VACUUM INTO ?").run(draft);
+      fsyncSync(descriptor);
+      renameSync(draft, copy);
+    } finally {
+      closeSync(descriptor);
+      rmSync(draft, { force: true });
+    }
+  } catch (error) {
+    const message = `${file} was not upgraded, as it could not be backed up first: ${describeError(error)}`;
+    throw new ClawError("BACKUP_FAILED", message, `Make room for ${copy}`);
+  } finally {
+    reader.close();
+  }
+}
+
+function tooNew(file: string, format: number, known: number): ClawError {
+  const copy = copyBeforeMigration(file, known);
+  const back = existsSync(copy) ? `, or go back to how it was with \`claw backup restore --force ${copy}\`` : "";
+  const message = `${file} is from a newer claw: it has format ${format}, and this one reads up to ${known}`;
+  return new ClawError("DATABASE_TOO_NEW", message, `Update claw${back}`);
+}
 
 /** The one SQLite database, shared by the gateway and the CLI. A write survives power loss once it returns. */
 export class Database {
@@ -21,7 +56,12 @@ export class Database {
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -2000",
     );
     this.#transact = this.#sqlite.transaction((work) => work());
-    if (this.#version() !== migrations.length) this.commit(() => this.#migrate(file, migrations));
+    try {
+      if (this.#version() !== migrations.length) this.commit(() => this.#migrate(file, migrations));
+    } catch (error) {
+      this.#sqlite.close();
+      throw error;
+    }
   }
 
   get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
@@ -86,13 +126,8 @@ export class Database {
 
   #migrate(file: string, migrations: readonly string[]): void {
     const version = this.#version();
-    if (version > migrations.length) {
-      throw new ClawError(
-        "DATABASE_TOO_NEW",
-        `${file} has format ${version}, and this claw reads up to ${migrations.length}`,
-        "Update claw",
-      );
-    }
+    if (version > migrations.length) throw tooNew(file, version, migrations.length);
+    if (version > 0 && version < migrations.length) keepCopy(file, version);
     for (const step of migrations.slice(version)) this.#sqlite.exec(step);
     this.#sqlite.pragma(`user_version = ${migrations.length}`);
   }
