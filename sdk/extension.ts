@@ -164,6 +164,8 @@ export interface Claw {
    * get another. Null when the owner must log in.
    */
   oauthToken(refusal?: Refusal): Promise<string | null>;
+  /** Sends the gateway's clients an event that is named by the extension's id. Needs a method in `contributes.methods`. */
+  publish(payload: object): Promise<void>;
   /** Adds a line to one of the files in the `logFiles` permission. */
   appendLog(file: string, line: string): Promise<void>;
   /** Timers that outlive a restart and call `onAlarm` at least once. Needs the `alarms` permission. */

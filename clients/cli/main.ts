@@ -20,6 +20,7 @@ import { registerPlugins } from "./verbs/plugins.ts";
 import { addAccountVerbs, addPublishVerbs } from "./verbs/publish.ts";
 import { registerRegistry } from "./verbs/registry.ts";
 import { registerSandbox } from "./verbs/sandbox.ts";
+import { registerShim } from "./verbs/shim.ts";
 import { registerSkillProposals } from "./verbs/skill-proposals.ts";
 import { registerSkillSetup } from "./verbs/skill-setup.ts";
 import { registerSkills } from "./verbs/skills.ts";
@@ -55,6 +56,7 @@ registerSecrets(program);
 registerApprovals(program);
 addAccountVerbs(registerRegistry(program));
 registerSandbox(program);
+registerShim(program);
 registerInspection(program);
 
 surviveClosedPipes();

@@ -149,6 +149,7 @@ export function createServices(foundation: Foundation): Services {
     approvals,
     alarms,
     runs: extensionRuns,
+    publish: (event, payload) => clients.broadcast(event, payload, "operator.read"),
     nodes,
     sessionAccess: lazy(async () => new (await import("./session-access.ts")).SessionAccess(services)),
     scrubber,

@@ -33,6 +33,7 @@ import type { Home } from "./home.ts";
 import { modelHandlers } from "./model-handlers.ts";
 import { nodeHandlers } from "./node-handlers.ts";
 import { outsideHandlers, projectFiles } from "./outside-handlers.ts";
+import { publishHandlers } from "./publish-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
 import { sessionHandlers } from "./session-handlers.ts";
 import { type CallFiles, openFiles } from "./skills/files.ts";
@@ -55,6 +56,8 @@ export interface BrokerServices {
   databases: Lazy<Databases>;
   channels: Lazy<Channels>;
   modelTasks: Lazy<ModelTasks>;
+  /** Sends an event to the clients that may read. */
+  publish(event: string, payload: object): void;
   scrubber: Scrubber;
   audit: Audit;
   log: Logger;
@@ -120,6 +123,7 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     ...nodeHandlers(checked, services.nodes),
     ...outsideHandlers(checked, services.outside),
 
+    ...publishHandlers(principal, services),
     ...treeHandlers(principal, workspace),
     "workspace.stat": ({ handle, path }) => workspace(handle).stat(path),
     "workspace.list": ({ handle, path }) => workspace(handle).list(path),

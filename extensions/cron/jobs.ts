@@ -127,6 +127,7 @@ export class Jobs {
       state: {},
     };
     await this.#scheduler.withJob(job.id, () => this.#scheduler.plan(job, now));
+    await this.#scheduler.tell("added", job);
     return job;
   }
 
@@ -145,6 +146,7 @@ export class Jobs {
       const job = { ...current, ...settled, updatedAtMs: Math.max(now, current.updatedAtMs + 1) };
       if (isReplanned) Object.assign(job.state, { consecutiveErrors: 0, isAlerted: undefined });
       await (isReplanned ? this.#scheduler.plan(job, now) : this.#scheduler.store.save(job, { isEdit: true }));
+      await this.#scheduler.tell("updated", job);
       return job;
     });
   }

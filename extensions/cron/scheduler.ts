@@ -60,9 +60,15 @@ export class Scheduler {
     if (!isSooner) await this.#arm(job);
   }
 
+  /** Tells the gateway's clients. No job fails for an event that cannot be sent. */
+  tell(action: string, { id: jobId, state: { nextRunAtMs } }: Job, more: object = {}): Promise<void> {
+    return this.#claw.publish({ jobId, action, nextRunAtMs, ...more }).catch(() => {});
+  }
+
   async remove(job: Job): Promise<void> {
     const key = job.state.runningKey;
     await this.store.remove(job.id);
+    await this.tell("removed", job);
     await this.#claw.alarms.cancel(job.id);
     this.#line.leave(job.id);
     if (!key) return;
@@ -124,6 +130,7 @@ export class Scheduler {
       await this.#finish(job, key, { status: "error", text: describeError(error) }, now);
       return true;
     }
+    void this.tell("started", job, { runAtMs: now });
     const run = runId && (await this.#claw.runs.find(runId));
     // After a crash, its end may have been told before the job knew of its start.
     if (run && run.endedAt === null) await this.store.save(job);
@@ -135,6 +142,7 @@ export class Scheduler {
     if (this.#commands.size >= MAX_COMMANDS) return false;
     const stop = new AbortController();
     this.#commands.set(key, stop);
+    void this.tell("started", job, { runAtMs: now });
     try {
       await this.#claw.alarms.set(WATCH + job.id, now + WATCH_MS);
       await this.store.save(job);
@@ -220,6 +228,7 @@ export class Scheduler {
     if (isOver) job.enabled = false;
     const keep = this.settings.cron.runLog?.keepLines ?? KEPT_RUNS;
     await this.store.record(job, entry, { keep, isLast: isOver && status === "ok" && job.deleteAfterRun === true });
+    void this.tell("finished", job, entry);
     await this.#line.callNext(job.payload.kind);
   }
 }

@@ -134,7 +134,9 @@ export class Beats {
   }
 
   async #note(beat: Omit<LastBeat, "ts">): Promise<void> {
-    await this.#claw.storage.set("last", { ts: await this.#claw.alarms.now(), ...beat });
+    const last = { ts: await this.#claw.alarms.now(), ...beat };
+    await this.#claw.storage.set("last", last);
+    await this.#claw.publish(last).catch(() => {});
   }
 
   async #reasonToSkip(

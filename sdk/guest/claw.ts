@@ -50,6 +50,7 @@ export function createClaw({ id, config, secrets, settings }: Activation, connec
       (await broker.call("hmac", { placeholder, hash, bytes: copyBytes(data) })).mac,
     toolsChanged: () => tell("found.changed", {}),
     oauthToken: async (refusal) => (await broker.call("oauth.token", { refusal })).placeholder,
+    publish: (payload) => tell("publish", { payload: { ...payload } }),
     appendLog: (file, line) => tell("log.append", { file, line }),
     alarms: {
       set: (name, at, payload) => tell("alarms.set", { name, at: Math.ceil(at), payload }),

@@ -281,6 +281,7 @@ export const BROKER_METHODS = {
     result: trusted<{ mac: string }>(),
   },
 
+  publish: { params: Type.Object({ payload: Type.Record(Type.String(), Type.Unknown()) }), result: Nothing },
   "log.append": { params: Type.Object({ file: Name, line: Type.String({ maxLength: 8192 }) }), result: Nothing },
   log: {
     params: Type.Object({

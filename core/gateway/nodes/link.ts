@@ -10,7 +10,7 @@ export const NODES_OWN_METHODS: Readonly<Record<string, NodeMethod>> = {
   "node.invoke.result": async (params, connection, { nodes }) => (await nodes()).settle(connection, params),
   // Answered, which tells the node that its link lives, and not acted on: a node starts no run.
   "node.event": () => ({ ok: true }),
-  "skills.bins": () => ({ bins: [] }),
+  "skills.bins": async (_params, _connection, services) => (await import("./skill-bins.ts")).skillBins(services),
 };
 
 /** The close code for a node's connection that a newer one of the same identity has replaced. */

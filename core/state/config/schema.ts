@@ -173,7 +173,7 @@ const gateway = section("The server that clients connect to", {
     }),
   }),
   tools: section("Which tools POST /tools/invoke offers, within the agent's own policy", {
-    allow: list("Tools to offer although they are withheld by default, such as exec", []),
+    allow: list("Tools to offer although they are withheld by default: apply_patch, cron, exec, gateway, nodes, sessions_send, sessions_spawn, whatsapp_login", []),
     deny: list("Further tools to withhold", []),
   }),
   reload: section("Live reload of this file", {
