@@ -16,6 +16,9 @@ import { declarations } from "./declarations.ts";
 import { makeNodeSnapshot } from "./node-snapshot.ts";
 import { precompiledValidators } from "./validators.ts";
 
+// For esbuild's process, which otherwise spends a third of its time collecting garbage.
+process.env.GOGC ??= "600";
+
 const written = new Set<string>();
 
 /** Replaces a file in one step, and only if it changed, so that a running gateway never reads half of one. */

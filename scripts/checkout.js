@@ -8,7 +8,7 @@ import { withLock } from "../bin/lock.js";
 import { CLI, COMPILE_CACHE, ROOT, SETUP, UNFINISHED } from "../bin/places.js";
 import { requireProgram, runStep, searchPath } from "../bin/programs.js";
 
-const SOURCE_FOLDERS = ["clients", "core", "extensions", "hooks", "registry", "scripts", "sdk", "skills"];
+const SOURCE_FOLDERS = ["clients", "compat", "core", "extensions", "hooks", "registry", "scripts", "sdk", "skills"];
 const SOURCES = [...SOURCE_FOLDERS, "package.json", "package-lock.json", "tsconfig.json"];
 const LAST_BUILD = join(SETUP, "last-build");
 
