@@ -32,7 +32,8 @@ export function canShareRoot(root: string, names: string[]): boolean {
   });
 }
 
-const ledgerOf = (paths: HomePaths, root: string): string => join(paths.root, "sandboxes", "made", digestOf(root));
+export const ledgerOf = (paths: HomePaths, root: string): string =>
+  join(paths.root, "sandboxes", "made", digestOf(root));
 
 function madeByCommands(paths: HomePaths, root: string): string[] {
   return fs.existsSync(ledgerOf(paths, root)) ? fs.readFileSync(ledgerOf(paths, root), "utf8").split("/") : [];
