@@ -244,6 +244,16 @@ const targets: Record<string, () => Promise<unknown>> = {
       format: "esm",
       outExtension: { ".js": ".mjs" },
     }),
+  // The folder that is mounted for an OpenClaw plugin. Split, since few of them need a compiler or a model API.
+  compat: () =>
+    bundle({
+      ...forClaw,
+      entryPoints: ["compat/main.ts", "compat/record.ts"],
+      outdir: join(DIST, "compat"),
+      outExtension: { ".js": ".mjs" },
+      splitting: true,
+      chunkNames: "chunks/[name]-[hash]",
+    }),
   guest: () =>
     bundle({
       entryPoints: { guest: "sdk/guest/main.ts" },

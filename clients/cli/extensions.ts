@@ -82,10 +82,11 @@ export function findHolder(home: Home, name: string): GrantHolder {
 }
 
 /** The names under which an extension looks for a secret: its slots, and the keys of the providers that it serves. */
-export function secretNamesOf({ id, manifest }: Listing, { routes }: Catalogue): string[] {
+export function secretNamesOf({ id, manifest, record }: Listing, { routes }: Catalogue): string[] {
+  const sought = record ? [...Object.values(record.keys), ...record.variables] : [];
   const served = routes.filter(({ extension }) => extension.id === id);
   const keys = served.map(({ endpoint, contribution }) => keyNameOf(endpoint.provider, contribution));
-  return [...new Set([...Object.keys(manifest?.permissions?.secrets ?? {}), ...keys])];
+  return [...new Set([...Object.keys(manifest?.permissions?.secrets ?? {}), ...keys, ...sought])];
 }
 
 const principalOf = (holder: Listing | GrantHolder): string =>
@@ -106,7 +107,9 @@ export function unsetSecrets(home: Home, holder: Listing | GrantHolder): string[
   const { loaded, routes } = home.catalogue();
   const { own, shared } = secretSources(principal, held, home.secrets, loaded.env);
   const skill = principal.startsWith("skill:") ? home.skills.find(principal) : undefined;
+  const underLayer = home.catalogue().enabled.get(principal.replace(/^plugin:/, ""));
   const isInConfig = (name: string): boolean =>
+    (underLayer?.record !== undefined && name in Object(underLayer.config.env)) ||
     ("instance" in holder && holder.instance?.values.get(name) !== undefined) ||
     (skill !== undefined && skillHolder(home, skill).values.has(name)) ||
     routes.some(

@@ -50,6 +50,7 @@ async function change(path: KeyPath, value: unknown): Promise<void> {
   const known = new Set(before.loaded.warnings.map((issue) => `${issue.key} ${issue.message}`));
   await warn(loaded.warnings.filter((issue) => !known.has(`${issue.key} ${issue.message}`)));
   await warn(errors, "warning: the config is still invalid:\n");
+  if (path[0] === "plugins" && errors.length === 0) await (await import("./plugins-record.ts")).reviewOutdated();
 }
 
 async function set(key: string, text: string, { json }: Output): Promise<void> {
