@@ -86,7 +86,7 @@ function bindingOf(
 }
 
 /** Keys are in lower case and split at colons, so an id that would lose by that, or pass for another, gets a digest. */
-function keyPart(id: string): string {
+export function keyPart(id: string): string {
   return /^[a-z0-9_.+@#&!-]{1,100}$/.test(id)
     ? id
     : `${id.replace(/[^\w.+@#-]/g, "_").slice(0, 60)}~${digestOf(id).slice(0, 16)}`;
