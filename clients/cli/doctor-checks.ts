@@ -1,6 +1,14 @@
-import { once } from "node:events";
-import { existsSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import {
+  appendFileSync,
+  chmodSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { listenAddress } from "../../core/gateway/listen-address.ts";
@@ -9,21 +17,27 @@ import type { Home } from "../../core/host/home.ts";
 import { type SandboxSpec, Supervisor } from "../../core/host/supervisor.ts";
 import { shellWord } from "../../core/policy/egress.ts";
 import { formatIssue } from "../../core/state/config/issue.ts";
-import { readConfigInUse } from "../../core/state/config/last-good.ts";
+import { blankFile, readConfigInUse } from "../../core/state/config/last-good.ts";
 import { Database } from "../../core/state/database.ts";
 import type { HomePaths } from "../../core/state/paths.ts";
-import { describeError } from "../../sdk/protocol/error.ts";
+import { ClawError, describeError } from "../../sdk/protocol/error.ts";
 import { BROKER_METHODS } from "../../sdk/protocol/methods.ts";
 import { summarize } from "./commands/plugins-read.ts";
 import type { Status } from "./commands/status.ts";
 import { setSecretCommand, unsetSecrets } from "./extensions.ts";
 import { instanceTroubles } from "./instance-troubles.ts";
+import { whyPortTaken } from "./port.ts";
+import { bubblewrapRemedy, hasBubblewrap, thisSystem } from "./system-remedies.ts";
+
+const LOW_DISK_BYTES = 500e6;
 
 export interface Finding {
   check: string;
   status: "ok" | "warn" | "fail";
   message: string;
   remedy?: string;
+  /** Mends it without losing anything, and says what it did. */
+  fix?(): string | Promise<string>;
 }
 
 export const ok = (check: string, message: string): Finding => ({ check, status: "ok", message });
@@ -45,6 +59,14 @@ export const checkNode = (): Finding[] => [ok("node", `${process.version} at ${p
 
 export function checkConfig(paths: HomePaths): Finding[] {
   const { reading, problems } = readConfigInUse(paths, process.env, process.cwd());
+  if (problems[0]?.message === blankFile(paths).message) {
+    const fix = (): string => {
+      // It may still hold comments.
+      appendFileSync(paths.config, `\n${JSON.stringify(reading.written, null, 2)}\n`);
+      return `put the last good one back in ${paths.config}`;
+    };
+    return [{ ...failure("config", `${paths.config} is empty`, problems[0].remedy), fix }];
+  }
   if (problems.length > 0) {
     const remedy = "Mend it, then run `claw config validate`";
     return problems.map((issue) =>
@@ -58,26 +80,40 @@ export function checkConfig(paths: HomePaths): Finding[] {
 }
 
 export function checkDatabase({ database }: HomePaths): Finding[] {
-  const remedy = `Stop the gateway, and restore ${database} from a backup or move it aside`;
+  const remedy = `Stop the gateway, then run \`claw backup restore --force <backup>\`, or move ${database} aside`;
   let verdict: string | undefined;
   try {
-    verdict = new Database(database).get<{ integrity_check: string }>("PRAGMA integrity_check(1)")?.integrity_check;
+    const db = new Database(database);
+    verdict = db.get<{ integrity_check: string }>("PRAGMA integrity_check(1)")?.integrity_check;
+    db.close();
   } catch (error) {
+    if (error instanceof ClawError) return [failure("database", error.message, error.remedy)];
     verdict = describeError(error);
   }
   return [verdict === "ok" ? ok("database", "is intact") : failure("database", `${database}: ${verdict}`, remedy)];
 }
 
+export function checkDisk({ root }: HomePaths): Finding[] {
+  const { bavail, bsize } = statfsSync(root);
+  if (bavail * bsize >= LOW_DISK_BYTES) return [];
+  const message = `only ${Math.floor((bavail * bsize) / 1e6)} MB are free at ${root}`;
+  return [warning("disk", message, "Make room: on a full disk, no answer can be sent")];
+}
+
 export function checkFileModes({ root, config, database, credentials }: HomePaths): Finding[] {
   if (process.platform === "win32") return [];
-  const isOpen = (path: string): boolean => ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) !== 0;
+  const modeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mode ?? 0;
   const secrets = existsSync(credentials) ? readdirSync(credentials, { recursive: true, encoding: "utf8" }) : [];
-  const inside = [config, join(root, ".env"), database, credentials, ...secrets.map((name) => join(credentials, name))];
-  const open = [root, ...inside].filter(isOpen);
+  const files = [config, join(root, "openclaw.last-good.json"), join(root, ".env"), database];
+  const inside = [...files, `${database}-wal`, credentials, ...secrets.map((name) => join(credentials, name))];
+  const open = [root, ...inside].filter((path) => (modeOf(path) & 0o077) !== 0);
   if (open.length === 0) return [ok("file modes", "only you can read claw's state")];
-  return [
-    warning("file modes", `others have access to ${open.join(", ")}`, `chmod go-rwx ${open.map(shellWord).join(" ")}`),
-  ];
+  const fix = (): string => {
+    for (const path of open) chmodSync(path, modeOf(path) & 0o700);
+    return `closed ${open.join(", ")} to others`;
+  };
+  const remedy = `chmod go-rwx ${open.map(shellWord).join(" ")}`;
+  return [{ ...warning("file modes", `others have access to ${open.join(", ")}`, remedy), fix }];
 }
 
 /** Builds and starts an empty extension the way that a real one is. */
@@ -107,7 +143,7 @@ export async function checkIsolates(): Promise<Finding[]> {
     const started = ok("isolates", "one was started");
     if (confinement === "bubblewrap") return [started, ok("bubblewrap", "confines each isolate host")];
     const message = warnings[0] ?? "is not here, so isolates run under Node's permission model only";
-    const remedy = "Install it (`sudo apt install bubblewrap`), and allow it to make user namespaces";
+    const remedy = bubblewrapRemedy(thisSystem(), hasBubblewrap());
     return [started, warning("bubblewrap", message, process.platform === "linux" ? remedy : undefined)];
   } catch (error) {
     return [failure("isolates", describeError(error), "Install claw again; in a checkout, run `npm run build`")];
@@ -120,19 +156,14 @@ export async function checkIsolates(): Promise<Finding[]> {
 export async function checkPort(home: Home, runningAt: string | undefined): Promise<Finding[]> {
   if (runningAt) return [ok("port", `the gateway listens at ${runningAt}`)];
   const { host, port } = listenAddress(home.config.current(), {});
-  const server = createServer();
-  try {
-    await once(server.listen(port, host), "listening");
-    return [ok("port", `${host}:${port} is free, and no gateway is running`)];
-  } catch (error) {
-    return [failure("port", describeError(error), "Stop what uses it, or run `claw config set gateway.port <port>`")];
-  } finally {
-    server.close();
-  }
+  const why = await whyPortTaken({ host, port });
+  if (!why) return [ok("port", `${host}:${port} is free, and no gateway is running`)];
+  const find = process.platform === "linux" ? `ss -ltnp 'sport = :${port}'` : `lsof -nP -iTCP:${port} -sTCP:LISTEN`;
+  return [failure("port", why, `Stop what \`${find}\` shows, or run \`claw config set gateway.port <port>\``)];
 }
 
 export function checkModel({ model, modelProblem = "" }: Status): Finding[] {
-  return [model ? ok("model", model) : failure("model", modelProblem)];
+  return [model ? ok("model", model) : failure("model", modelProblem, "claw onboard")];
 }
 
 export function checkExtensions(home: Home, { sandboxes }: Status): Finding[] {

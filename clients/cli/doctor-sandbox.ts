@@ -2,6 +2,7 @@ import type { Home } from "../../core/host/home.ts";
 import { agentIds } from "../../core/state/agents.ts";
 import type { Finding } from "./doctor-checks.ts";
 import { chooseAgent, openContainers } from "./sandbox-agent.ts";
+import { bubblewrapRemedy, hasBubblewrap, thisSystem } from "./system-remedies.ts";
 
 /** Runs a container on each backend that an agent would use. */
 export async function checkSandbox(home: Home): Promise<Finding[]> {
@@ -20,9 +21,11 @@ export async function checkSandbox(home: Home): Promise<Finding[]> {
     if (backend) return [{ check, status: "ok", message: `${whose}a container was started with ${backend}` }];
     // Chat works without one, so only a backend that the owner chose counts as a failure.
     const status = sandbox.backend ? "fail" : "warn";
-    return probes.flatMap((probe) =>
-      probe.works ? [] : { check, status, message: `${whose}${probe.why}`, remedy: probe.remedy },
-    );
+    return probes.flatMap((probe) => {
+      if (probe.works) return [];
+      const remedy = probe.name === "bubblewrap" ? bubblewrapRemedy(thisSystem(), hasBubblewrap()) : probe.remedy;
+      return { check, status, message: `${whose}${probe.why}`, remedy };
+    });
   });
   return (await Promise.all(findings).finally(() => containers.close())).flat();
 }

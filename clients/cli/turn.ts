@@ -46,25 +46,31 @@ const STOP_PATIENCE_MS = 5000;
 const ANSWERS = new Map<string, ApprovalDecision>([
   ["y", "allow-once"],
   ["yes", "allow-once"],
+  ["conversation", "allow-conversation"],
   ["always", "allow-always"],
 ]);
+
+export const questionOf = (approval: Approval): string =>
+  [`${approval.principal} asks: ${oneLine(approval.summary)}`, ...commandLines(approval)].join("\n");
 
 /** Puts a run's approvals to the owner, one at a time. One that is answered elsewhere is taken back. */
 function approvalsAsker(link: LastingLink, { view, ask }: TurnOptions) {
   const open = new Map<string, AbortController>();
   let queue = Promise.resolve();
   const put = async (approval: Approval, signal: AbortSignal): Promise<void> => {
-    const { id, principal, summary, canAlways } = approval;
+    const { id, canAlways, canConversation } = approval;
     if (signal.aborted) return;
     view.endLine();
-    say([`${principal} asks: ${oneLine(summary)}`, ...commandLines(approval)].join("\n"));
+    say(questionOf(approval));
     if (!ask) return say(`Answer with: claw approvals resolve ${id} ${answersTo(approval)}`);
-    const answer = await ask(`Allow it? [y/${canAlways ? "always/" : ""}N] `, signal);
+    const offered = ["y", ...(canConversation ? ["conversation"] : []), ...(canAlways ? ["always"] : []), "N"];
+    const answer = await ask(`Allow it? [${offered.join("/")}] `, signal);
     const decision = ANSWERS.get(answer?.trim().toLowerCase() ?? "") ?? "deny";
     if (!signal.aborted) await link.request("approvals.resolve", { id, decision });
   };
   return {
     requested(approval: Approval): void {
+      if (open.has(approval.id)) return;
       const withdrawal = new AbortController();
       open.set(approval.id, withdrawal);
       queue = queue.then(() => put(approval, withdrawal.signal)).catch((error) => warn(describeError(error)));
@@ -76,10 +82,20 @@ function approvalsAsker(link: LastingLink, { view, ask }: TurnOptions) {
   };
 }
 
-/** Sends one message and follows its run to the end. */
-export async function runTurn(link: LastingLink, params: TurnParams, options: TurnOptions): Promise<TurnOutcome> {
+/** A run that was begun elsewhere, or by an earlier command. */
+export interface EarlierTurn {
+  runId: string;
+  sessionKey: string;
+}
+
+/** Sends one message, or joins a run that is under way, and follows it to the end. */
+export async function runTurn(
+  link: LastingLink,
+  params: TurnParams | EarlierTurn,
+  options: TurnOptions,
+): Promise<TurnOutcome> {
   const { view, signal } = options;
-  const runId = randomUUID();
+  const runId = "runId" in params ? params.runId : randomUUID();
   const approvals = approvalsAsker(link, options);
   link.onEvent = (event, payload) => {
     const { runId: about, state, deltaText = "", replace = false, stream, data } = (payload ?? {}) as RunPayload;
@@ -91,7 +107,13 @@ export async function runTurn(link: LastingLink, params: TurnParams, options: Tu
   };
 
   signal.throwIfAborted();
-  const accepted = link.request<{ sessionKey?: string }>("agent", { ...params, idempotencyKey: runId });
+  const begin = async (): Promise<{ sessionKey?: string }> => {
+    if (!("runId" in params)) return link.request("agent", { ...params, idempotencyKey: runId });
+    const { approvals: waiting } = await link.request<{ approvals: Approval[] }>("approvals.list", {});
+    for (const approval of waiting) if (approval.runId === runId) approvals.requested(approval);
+    return params;
+  };
+  const accepted = begin();
   const follow = async (): Promise<TurnOutcome> => {
     const { sessionKey } = await accepted;
     for (;;) {

@@ -1,19 +1,25 @@
 import { createInterface, type Interface } from "node:readline/promises";
+import type { Approval } from "../../../core/policy/approvals.ts";
 import { describeError } from "../../../sdk/protocol/error.ts";
+import { answersTo } from "../approval-text.ts";
+import { loadHistory, recalledLines, showHistory } from "../chat-history.ts";
 import { LastingLink } from "../lasting-link.ts";
 import { LaterReplies } from "../later-replies.ts";
 import type { AddressOptions } from "../link.ts";
 import { print, say } from "../output.ts";
 import { hasTerminal } from "../prompt.ts";
-import { runTurn, type TurnOptions, type TurnOutcome, type TurnParams } from "../turn.ts";
+import { type EarlierTurn, questionOf, runTurn, type TurnOptions, type TurnOutcome, type TurnParams } from "../turn.ts";
 import { TurnView } from "../turn-view.ts";
 
 interface ChatOptions extends AddressOptions, Pick<TurnParams, "sessionKey" | "thinking"> {
   agent?: string;
+  session?: string;
+  historyLimit: number;
 }
 
 /** The lines of a paste arrive together, and make one message. */
 const PASTE_MS = 15;
+const RECALLED_LINES = 500;
 
 /** The owner's messages in order, those typed during a run included. */
 class Input {
@@ -26,13 +32,15 @@ class Input {
   #wake = (): void => {};
 
   /** `intercept` says whether it has dealt with a typed line at once. */
-  constructor(isTerminal: boolean, intercept: (line: string) => boolean) {
+  constructor(isTerminal: boolean, history: string[], intercept: (line: string) => boolean) {
     this.#isTerminal = isTerminal;
     const output = isTerminal ? process.stderr : undefined;
     this.lines = createInterface({
       input: process.stdin,
       output,
       terminal: isTerminal,
+      history,
+      historySize: RECALLED_LINES,
       crlfDelay: Number.POSITIVE_INFINITY,
     });
     this.lines.on("line", (line) => {
@@ -59,6 +67,21 @@ class Input {
     return this.#waiting.shift();
   }
 
+  /** What was half typed when the question came is no answer to it, and comes back afterwards. */
+  async ask(question: string, signal: AbortSignal): Promise<string | undefined> {
+    if (this.isClosed) return undefined;
+    const draft = this.lines.line;
+    if (draft) this.clearLine();
+    const answer = await this.lines.question(question, { signal }).catch(() => undefined);
+    if (draft && !this.isClosed) this.lines.write(draft);
+    return answer;
+  }
+
+  clearLine(): void {
+    this.lines.write(null, { ctrl: true, name: "e" });
+    this.lines.write(null, { ctrl: true, name: "u" });
+  }
+
   dropWaiting(): void {
     this.#waiting.length = 0;
   }
@@ -73,7 +96,7 @@ class Input {
 
 async function converse(
   link: LastingLink,
-  params: TurnParams,
+  params: TurnParams | EarlierTurn,
   options: Omit<TurnOptions, "view">,
 ): Promise<Partial<TurnOutcome>> {
   const view = new TurnView({ streams: process.stdout.isTTY, showsTools: true });
@@ -90,8 +113,27 @@ async function converse(
   return { status, sessionKey };
 }
 
+/** Shows the questions of other runs, such as a sub-agent's, which come between turns. */
+function showOthersQuestions(link: LastingLink, isIdle: () => boolean, show: (text: string) => void): () => void {
+  const { onAnyEvent } = link;
+  const waiting = new Map<string, Approval>();
+  const flush = (): void => {
+    if (!isIdle()) return;
+    for (const approval of waiting.values())
+      show(`${questionOf(approval)}\nAnswer with: /approve ${approval.id} ${answersTo(approval)}`);
+    waiting.clear();
+  };
+  link.onAnyEvent = (event, payload): void => {
+    onAnyEvent?.(event, payload);
+    if (event === "approval.requested") waiting.set((payload as Approval).id, payload as Approval);
+    if (event === "approval.resolved") waiting.delete((payload as Approval).id);
+    flush();
+  };
+  return flush;
+}
+
 export async function chat(options: ChatOptions): Promise<void> {
-  const { sessionKey, agent: agentId, thinking } = options;
+  const { sessionKey = options.session, agent: agentId, thinking } = options;
   const isTerminal = hasTerminal();
   const link = new LastingLink(options);
   const later = new LaterReplies(link);
@@ -108,34 +150,45 @@ export async function chat(options: ChatOptions): Promise<void> {
     leaving.abort();
     input?.lines.close();
   };
+  const showBetweenTurns = (text: string): void => {
+    print(isTerminal ? `\n${text}\n` : text);
+    if (isTerminal && !input?.isClosed) input?.lines.prompt(true);
+  };
+  const flushQuestions = showOthersQuestions(link, () => isTerminal && !running, showBetweenTurns);
+  const ask = async (question: string, signal: AbortSignal): Promise<string | undefined> =>
+    input?.ask(question, signal);
+  const take = async (params: TurnParams | EarlierTurn): Promise<void> => {
+    running = new AbortController();
+    later.hold();
+    const outcome = await converse(link, params, { signal: running.signal, ask: isTerminal ? ask : undefined });
+    running = undefined;
+    if (isTerminal) print();
+    else if (outcome.status !== "ok") process.exitCode = 1;
+    later.release(outcome.sessionKey, showBetweenTurns);
+    flushQuestions();
+  };
   try {
     await link.open();
-    input = new Input(isTerminal, (line) => running !== undefined && line.trim() === "/stop" && stop());
+    const history = isTerminal ? await loadHistory(link, sessionKey, agentId) : undefined;
+    const intercept = (line: string): boolean => running !== undefined && line.trim() === "/stop" && stop();
+    input = new Input(isTerminal, history ? recalledLines(history) : [], intercept);
     const { lines } = input;
     lines.on("SIGINT", () => {
       if (stop()) return;
       if (lines.line === "") return leave();
-      lines.write(null, { ctrl: true, name: "e" });
-      lines.write(null, { ctrl: true, name: "u" });
+      input?.clearLine();
     });
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, leave);
-    const ask = async (question: string, signal: AbortSignal): Promise<string | undefined> =>
-      lines.question(question, { signal }).catch(() => undefined);
-    if (isTerminal) say("/help lists the commands. Ctrl-C stops an answer; /exit or Ctrl-D leaves.\n");
-
-    for (let message = await input.next(); message && !/^\/(exit|quit)$/i.test(message); message = await input.next()) {
-      running = new AbortController();
-      const params = { message, sessionKey, agentId, thinking };
-      later.hold();
-      const outcome = await converse(link, params, { signal: running.signal, ask: isTerminal ? ask : undefined });
-      running = undefined;
-      if (isTerminal) print();
-      else if (outcome.status !== "ok") process.exitCode = 1;
-      later.release(outcome.sessionKey, (reply) => {
-        print(isTerminal ? `\n${reply}\n` : reply);
-        if (isTerminal && !input?.isClosed) lines.prompt(true);
-      });
+    if (history) {
+      say("/help lists the commands. Ctrl-C stops an answer; /exit or Ctrl-D leaves.\n");
+      showHistory(history, options.historyLimit);
+      later.release(history.sessionKey, showBetweenTurns);
+      for (const runId of history.runIds)
+        if (!leaving.signal.aborted) await take({ runId, sessionKey: history.sessionKey });
     }
+
+    for (let message = await input.next(); message && !/^\/(exit|quit)$/i.test(message); message = await input.next())
+      await take({ message, sessionKey, agentId, thinking });
     if (!isTerminal) await later.awaitIfLast(leaving.signal);
     if (isTerminal && input.isClosed) say("");
   } finally {

@@ -23,7 +23,7 @@ export function registerApprovals(program: Command): void {
   const list = verb(approvals, "list", "Show what is waiting, and what is always allowed", "approvals list");
   withJson(withGatewayAddress(list)).action(async (options) => (await records()).listApprovals(options));
   withGatewayAddress(verb(approvals, "resolve <id>", "Answer one", example))
-    .addArgument(new Argument("<decision>").choices(["allow-once", "allow-always", "deny"]))
+    .addArgument(new Argument("<decision>").choices(["allow-once", "allow-conversation", "allow-always", "deny"]))
     .action(async (id, decision, options) => (await records()).resolveApproval(id, decision, options));
   verb(approvals, "forget <id>", 'Withdraw an "always", or all of a principal\'s', "approvals forget 3f9a01c2").action(
     async (id) => (await records()).forgetApproval(id),
@@ -87,7 +87,12 @@ export function registerInspection(program: Command): void {
     .option("-f, --follow", "keep printing new lines")
     .action(async (options) => (await import("../commands/logs.ts")).logs(options));
 
-  withJson(verb(program, "doctor", "Check the installation, and say how to mend it", "doctor")).action(
-    async (options) => (await import("../commands/doctor.ts")).doctor(options),
-  );
+  withJson(verb(program, "doctor", "Check the installation, and say how to mend it", "doctor", "doctor --fix"))
+    .option("--fix", "mend what can be mended without losing anything")
+    .option("--deep", "also try the model's key and each channel's credentials with a real call")
+    // OpenClaw's.
+    .addOption(new Option("--repair").implies({ fix: true }).hideHelp())
+    .addOption(new Option("--yes").hideHelp())
+    .addOption(new Option("--non-interactive").hideHelp())
+    .action(async (options) => (await import("../commands/doctor.ts")).doctor(options));
 }

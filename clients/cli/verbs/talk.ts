@@ -11,9 +11,12 @@ function withSession(command: Command): Command {
 }
 
 export function registerTalk(program: Command): void {
-  withSession(verb(program, "chat", "Chat in the terminal", "chat", "chat --session-key holiday")).action(
-    async (options) => (await import("../commands/chat.ts")).chat(options),
-  );
+  withSession(verb(program, "chat", "Chat in the terminal", "chat", "chat --session-key holiday"))
+    .alias("tui")
+    .option("--history-limit <count>", "how many earlier messages to show", wholeNumber(0, 1000), 10)
+    // OpenClaw's name for --session-key.
+    .addOption(new Option("--session <key>").hideHelp())
+    .action(async (options) => (await import("../commands/chat.ts")).chat(options));
   const agent = verb(program, "agent", "Send one message, and print the answer", 'agent --message "Summarise notes.md"')
     .requiredOption("-m, --message <text>", "what to say")
     .option("--session-id <id>", "the conversation, by its transcript's id")
