@@ -1,0 +1,125 @@
+// Names what no step has taken, so that nothing is left behind in silence.
+import { join, relative } from "node:path";
+import { accountsIn } from "../../core/host/channel-accounts.ts";
+import { isInside } from "../../core/state/paths.ts";
+import { AGENT_DATABASE } from "./credentials.ts";
+import { fieldsOf, isFolder, namesIn, textOf } from "./source.ts";
+import type { Task } from "./task.ts";
+
+const UNKNOWN = "claw has no use for it";
+const DEVICES = "Devices and nodes pair with claw anew";
+const LOGIN = "A login cannot be shared with OpenClaw, so log in again";
+const STALE = "OpenClaw's database has taken its place";
+
+/** By paths in the source. The steps report on these themselves. */
+const READ =
+  /^(\.env|skills|hooks|extensions|npm|state\/openclaw\.sqlite.*|agents\/[^/]+\/agent\/openclaw-agent\.sqlite.*|agents\/[^/]+\/sessions\/cold)$/;
+const READ_BEFORE_DATABASES =
+  /^(exec-approvals\.json|cron\/jobs(-state)?\.json|credentials\/.+-allowFrom\.json|agents\/[^/]+\/(sessions|agent\/auth-profiles\.json))$/;
+const OPENED = /^(state|cron|credentials|agents|agents\/[^/]+|agents\/[^/]+\/agent)$/;
+
+const REASONS: [RegExp, string][] = [
+  [/^memory$/, "It is only an index, and claw makes its own from the workspace"],
+  [/^(devices|nodes|identity|node\.json)$/, DEVICES],
+  [/^credentials\/.+-pairing\.json$/, "Whoever was waiting with a code gets a new one"],
+  [/^credentials\//, LOGIN],
+  [/^cron\/runs$/, "A job's last run comes with it, and its earlier ones do not"],
+  [
+    /\/models\.json$/,
+    "OpenClaw makes it from the config. A provider that is only here must be added to models.providers",
+  ],
+  [/\.bak(\.\d+)?$|^backups$|\.last-good$/, "It is a backup"],
+  [
+    /^(logs|cache|tmp|sandboxes|completions|plugin-skills|update-check\.json)$|\.(sock|lock)$/,
+    "It is OpenClaw's own log, cache or scratch",
+  ],
+  [/^media$/, "Attachments that transcripts only name are not brought"],
+  [/^browser$/, `It holds the browser's profiles. ${LOGIN}`],
+  [/^(delivery-queue|subagents)$/, "Work that was under way is not taken up"],
+  [/^workspace/, "No agent in the config uses it"],
+];
+
+/** Tables of 2026.9 that hold something of the owner's. */
+const TABLES: Readonly<Record<string, string>> = {
+  device_pairing_paired: DEVICES,
+  channel_pairing_requests: "Whoever was waiting with a code gets a new one",
+  mcp_oauth_stores: `${LOGIN} with \`claw mcp login\``,
+  cron_run_receipts: "A job's last run comes with it, and its earlier ones do not",
+  delivery_queue_entries: "Work that was under way is not taken up",
+  operator_approval_standing_grants: "claw asks again",
+  plugin_state_entries: "Each plugin starts with an empty store of its own",
+  skill_library_entries: "Export these skills from OpenClaw's library, and install them with `claw skills install`",
+  skill_workshop_proposals: UNKNOWN,
+  meeting_transcript_sessions: UNKNOWN,
+  standing_intents: UNKNOWN,
+  memory_index_chunks: "It is only an index, and claw makes its own from the workspace",
+};
+
+function reportFolder(task: Task, folder: string, taken: string[]): void {
+  const { source, origin, report } = task;
+  for (const path of namesIn(folder).map((name) => join(folder, name))) {
+    const name = relative(source.root, path);
+    const agent = /^agents\/([^/]+)$/.exec(name)?.[1];
+    const isEmpty = isFolder(path) && namesIn(path).length === 0;
+    if (isEmpty || READ.test(name) || taken.some((each) => isInside(each, path))) continue;
+    if (agent && !origin.agents.some(({ id }) => id === agent))
+      report.leave("state", name, "The config has no such agent");
+    else if (READ_BEFORE_DATABASES.test(name)) {
+      if (source.isNewer) report.leave("state", name, STALE);
+    } else if (OPENED.test(name) || taken.some((each) => isInside(path, each))) reportFolder(task, path, taken);
+    else report.leave("state", name, REASONS.find(([pattern]) => pattern.test(name))?.[1] ?? UNKNOWN);
+  }
+}
+
+/** What the config asks for and nothing in claw provides. */
+function reportUnserved({ home, origin, report }: Task, proposed: string[]): void {
+  home.forgetCatalogue();
+  const catalogue = home.catalogue();
+  const { channels, models, plugins } = catalogue.loaded.config;
+  const plugs = new Set([...catalogue.listings.map(({ id }) => id), ...proposed]);
+  const served = new Set([
+    ...plugs,
+    "defaults",
+    "modelByChannel",
+    ...accountsIn(catalogue).map(({ channel }) => channel),
+  ]);
+  for (const id of Object.keys(channels).filter((each) => !served.has(each))) {
+    report.leave("config", `channels.${id}`, "Kept in the file, but no installed plugin serves this channel");
+  }
+  for (const id of Object.keys(models.providers).filter(
+    (each) => !catalogue.routes.some(({ endpoint }) => endpoint.provider === each),
+  )) {
+    report.leave("config", `models.providers.${id}`, "Kept in the file, but nothing in claw speaks its API");
+  }
+  const named = [
+    ...Object.keys(fieldsOf(fieldsOf(origin.config.plugins).entries)),
+    ...Object.values(plugins.slots).filter(textOf),
+  ];
+  for (const id of new Set(named.filter((each) => !plugs.has(each) && each !== "none" && each !== "legacy"))) {
+    report.leave(
+      "plugin",
+      id,
+      "The config names it, but it is not installed. It may have been a part of OpenClaw itself",
+    );
+  }
+}
+
+/** `proposed` are the plugins that are, or are about to be, installed. */
+export function reportLeftovers(task: Task, proposed: string[]): void {
+  const { source, origin, report } = task;
+  const moves = [...origin.moves, ...origin.agents.flatMap(({ workspace }) => workspace ?? [])];
+  const taken = [...origin.files, ...moves.map(({ from }) => from)].filter((path) => path !== source.root);
+  report.attempt("state", source.root, () => reportFolder(task, source.root, taken));
+  const databases = [
+    source.path("state", "openclaw.sqlite"),
+    ...origin.agents.map(({ folder }) => join(folder, AGENT_DATABASE)),
+  ];
+  for (const file of databases) {
+    const name = relative(source.root, file);
+    const store = report.attempt("state", name, () => source.store(file));
+    for (const [table, reason] of Object.entries(TABLES)) {
+      if (store?.rows(table, "LIMIT 1").length) report.leave("state", `${table} in ${name}`, reason);
+    }
+  }
+  reportUnserved(task, proposed);
+}
