@@ -3,6 +3,7 @@ import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
 import { describeError } from "../../sdk/protocol/error.ts";
 import { registerConfig } from "./commands/config.ts";
+import { refuseMistyped } from "./mistyped.ts";
 import { say, surviveClosedPipes } from "./output.ts";
 import { registerAcp } from "./verbs/acp.ts";
 import { registerAgents } from "./verbs/agents.ts";
@@ -15,6 +16,7 @@ import { registerApprovals, registerInspection } from "./verbs/inspect.ts";
 import { registerMcp } from "./verbs/mcp.ts";
 import { registerModels } from "./verbs/models.ts";
 import { registerNodes } from "./verbs/nodes.ts";
+import { registerOnboarding } from "./verbs/onboard.ts";
 import { addPackageVerbs } from "./verbs/packages.ts";
 import { registerPlugins } from "./verbs/plugins.ts";
 import { addAccountVerbs, addPublishVerbs } from "./verbs/publish.ts";
@@ -25,14 +27,16 @@ import { registerSkillProposals } from "./verbs/skill-proposals.ts";
 import { registerSkillSetup } from "./verbs/skill-setup.ts";
 import { registerSkills } from "./verbs/skills.ts";
 import { registerTalk } from "./verbs/talk.ts";
+import { registerUpkeep } from "./verbs/upkeep.ts";
 
 const program = new Command("claw")
   .description(metadata.description)
   .version(metadata.version, "-V, --version", "print claw's version")
   .enablePositionalOptions()
   .showHelpAfterError("Add --help to see how it is used")
-  .addHelpText("after", '\nExample:\n  claw gateway run\n  claw agent --message "What is in my workspace?"');
+  .addHelpText("after", '\nExample:\n  claw onboard\n  claw gateway run\n  claw agent --message "What is in my workspace?"');
 
+registerOnboarding(program);
 registerTalk(program);
 registerChannels(program);
 registerAgents(program);
@@ -58,12 +62,14 @@ addAccountVerbs(registerRegistry(program));
 registerSandbox(program);
 registerShim(program);
 registerInspection(program);
+registerUpkeep(program);
 
 surviveClosedPipes();
 try {
   const [, , first = ""] = process.argv;
   if (!/^(-V|--version)$/.test(first) && !program.commands.some((command) => command.name() === first))
     (await import("./contributed-verbs.ts")).addContributedVerbs(program);
+  await refuseMistyped(program, process.argv.slice(2));
   await program.parseAsync();
 } catch (error) {
   say(`claw: ${describeError(error)}`);
