@@ -157,7 +157,9 @@ function secretPermissions(
 ): Permission[] {
   const { principal, held, listing, skill, instance } = holder;
   const { from } = selection;
-  const slot = listing ? extensionSlot(home, listing, name) : namedSlot(held, name, hosts, selection.in);
+  // An OpenClaw plugin's manifest is only claw's guess.
+  const isDeclared = listing && !listing.record;
+  const slot = isDeclared ? extensionSlot(home, listing, name) : namedSlot(held, name, hosts, selection.in);
   const permissions: Permission[] = slot ? [{ ...slot, hosts: [...new Set([...slot.hosts, ...hosts])] }] : [];
   if (home.secrets.get({ principal, name })) {
     if (!from) return permissions;
@@ -171,23 +173,24 @@ function secretPermissions(
   }
   const { shared } = secretSources(principal, held, home.secrets, home.config.current().env);
   const hasValue = shared(name) || instance?.values.get(name) || (skill && skillHolder(home, skill).values.has(name));
-  const loan = !from && hasValue ? undefined : findLoan(home, principal, name, from);
+  const isInConfig = listing?.record && name in Object(home.catalogue().enabled.get(listing.id)?.config.env);
+  const loan = !from && (hasValue || isInConfig) ? undefined : findLoan(home, principal, name, from);
   return loan ? [...permissions, loan] : permissions;
 }
 
-function checkFolders(home: Home, { principal, instance }: GrantHolder, named: Permission[]): void {
+function checkFolders(home: Home, { principal, instance, listing }: GrantHolder, named: Permission[]): void {
   const folders = ofKind(named, "mount");
-  if (!instance?.entry?.command && folders.length + ofKind(named, "reveal").length > 0)
+  if (!instance?.entry?.command && !listing?.record && folders.length + ofKind(named, "reveal").length > 0)
     throw new ClawError(
       "USAGE",
-      `--folder and --reveal are for an entry that runs a command, which ${principal} is not`,
+      `--folder and --reveal are for an OpenClaw plugin or an entry that runs a command, which ${principal} is not`,
     );
   for (const { name: path, access } of folders) {
     const hidden = [realPathOf(home.paths.root)];
     const why = existsSync(path) ? whyOutOfReach({ path, access }, workspacesOf(home), hidden) : "it does not exist";
     if (why) throw new ClawError("OUT_OF_REACH", `Cannot grant ${path}: ${why}`);
   }
-  const unknown = ofKind(named, "reveal").find(({ name }) => !instance?.values.has(name));
+  const unknown = ofKind(named, "reveal").find(({ name }) => instance && !instance.values.has(name));
   if (unknown)
     throw new ClawError(
       "SECRET_UNKNOWN",
@@ -211,7 +214,7 @@ function checkFits(home: Home, holder: GrantHolder, named: Permission[], selecti
     throw new ClawError("USAGE", "Guests hold no secrets, and can use no tool that has one", "Leave out --secret");
   if (!skill && abilities.includes("host"))
     throw new ClawError("USAGE", "Only a skill can be trusted to run on the host");
-  if (listing && selection.in)
+  if (listing && !listing.record && selection.in)
     throw new ClawError("USAGE", "An extension's manifest says where its secrets go", "Leave out --in");
   // What is stored under this name was given to another package.
   if (listing && holder.held.length === 0 && otherSources(home, holder).length > 0) {
