@@ -6,6 +6,7 @@ import type { SendReceipt, SendRequest } from "./protocol/channel.ts";
 import type { ChatDelta, ChatReply, ChatRequest, Endpoint, ModelFailure, ToolResult } from "./protocol/conversation.ts";
 import type { CallInfo, CliInput, CliOutput, RouteRequest, RouteResponse } from "./protocol/entrances.ts";
 import type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
+import type { Label } from "./protocol/flow.ts";
 import type { FoundTool, Refusal } from "./protocol/found-tools.ts";
 import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol/hooks.ts";
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
@@ -186,7 +187,7 @@ export interface Claw {
     /** Brings an ended run's result to the conversation that started it, once. Needs `sessions` and `send`. */
     report(request: Reporting): Promise<void>;
     /** Leaves a system event, which the model sees with that session's next message. */
-    notify(session: string | SessionChoice, text: string, options?: { isQuiet?: boolean }): Promise<void>;
+    notify(session: string | SessionChoice, text: string, options?: { isQuiet?: boolean; labels?: Label[] | undefined }): Promise<void>;
     /** Whether an event waits there. A quiet one does not count, and gives way when too many wait. */
     hasEvents(session: SessionChoice): Promise<boolean>;
     /** Commits words for a chat, and says whether there is one. Clients hear of them either way. Needs `send`. */

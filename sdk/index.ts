@@ -14,6 +14,7 @@ export { parseDuration } from "./protocol/duration.ts";
 export type * from "./protocol/entrances.ts";
 export { ClawError, describeError, errorCode } from "./protocol/error.ts";
 export type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
+export type { Label } from "./protocol/flow.ts";
 export type { FoundTool, InstanceConfig, Refusal } from "./protocol/found-tools.ts";
 export type * from "./protocol/hooks.ts";
 export { MAX_FILE_TRANSFER_BYTES } from "./protocol/limits.ts";

@@ -1,6 +1,7 @@
 // What extensions that act while the owner is away have in common.
 import type { Claw } from "./extension.ts";
 import { ClawError } from "./protocol/error.ts";
+import type { Label } from "./protocol/flow.ts";
 import type { ChatChoice, RunState } from "./protocol/runs.ts";
 
 const ACK = /^[\s*_`]*HEARTBEAT_OK\b[*_`.!]*|[*_`]*\bHEARTBEAT_OK[\s*_`.!]*$/g;
@@ -39,6 +40,7 @@ export interface Waking {
   key?: string | undefined;
   job?: string | undefined;
   caps?: string[] | undefined;
+  labels?: Label[] | undefined;
   /** For `onRunEnd`, which should pass the reply on with `passOn`. */
   note: string;
 }
@@ -49,7 +51,7 @@ export async function wake({ runs }: Claw, { text, mode = "now", ...rest }: Waki
     throw new ClawError("INVALID_REQUEST", `Cannot use the mode "${mode}"`, "Choose now or next-heartbeat");
   if (!text.trim()) throw new ClawError("INVALID_REQUEST", "The event has no text");
   if (mode === "next-heartbeat") {
-    await runs.notify({ sessionKey: "main", agentId: rest.agentId }, text);
+    await runs.notify({ sessionKey: "main", agentId: rest.agentId }, text, { labels: rest.labels });
     return undefined;
   }
   const message = `${text}\n\n${WAKE_GUIDANCE}`;

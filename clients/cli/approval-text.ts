@@ -1,4 +1,4 @@
-import type { Approval } from "../../core/policy/approvals.ts";
+import { type Approval, answersTo as offered } from "../../core/policy/approvals.ts";
 
 /** A command in full. Each of its lines is marked, so that none can pass for one of ours. */
 export function commandLines({ shown }: Approval): string[] {
@@ -7,6 +7,6 @@ export function commandLines({ shown }: Approval): string[] {
   return [`  ${shown.where}`, ...variables, ...shown.command.split("\n").map((line) => `  │ ${line}`)];
 }
 
-export function answersTo({ canAlways }: Approval): string {
-  return canAlways ? "allow-once|allow-always|deny" : "allow-once|deny";
+export function answersTo(approval: Approval): string {
+  return offered(approval).join("|");
 }

@@ -6,7 +6,7 @@ import type { Skill } from "../context/skills/skill.ts";
 import { offeredIn } from "../host/entrances.ts";
 import { tellCommand } from "../lanes/hook-events.ts";
 import type { Run, RunOptions } from "../lanes/run.ts";
-import { APPROVAL_DECISIONS } from "../policy/approvals.ts";
+import { APPROVAL_ANSWERS } from "../policy/approvals.ts";
 import { resolveAgent } from "../state/agents.ts";
 import { runCommand } from "./entrances.ts";
 import type { Message } from "./inbound.ts";
@@ -77,13 +77,13 @@ const COMMANDS: Record<string, Command | QueuedCommand> = {
     },
   },
   approve: {
-    help: "Answer a question: `/approve <id> allow-once|allow-always|deny`",
+    help: "Answer a question: `/approve <id> allow-once|allow-conversation|allow-always|deny`",
     async run(argument, { whyNotApprove }, { approvals }): Promise<string> {
       const [id = "", word] = argument.toLowerCase().split(/\s+/);
-      const decision = APPROVAL_DECISIONS.find((known) => known === word);
+      const decision = APPROVAL_ANSWERS.find((known) => known === word);
       const refusal = whyNotApprove(approvals.find(id), decision);
       if (refusal) throw new ClawError("FORBIDDEN", refusal);
-      if (!decision) throw new ClawError("INVALID_REQUEST", `Write /approve <id> ${APPROVAL_DECISIONS.join("|")}`);
+      if (!decision) throw new ClawError("INVALID_REQUEST", `Write /approve <id> ${APPROVAL_ANSWERS.join("|")}`);
       approvals.resolve(id, decision, "the owner");
       return decision === "deny" ? "Denied." : "Allowed.";
     },

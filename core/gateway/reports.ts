@@ -1,11 +1,14 @@
 // The text of /status and /context.
 import metadata from "../../package.json" with { type: "json" };
 import { describeError } from "../../sdk/protocol/error.ts";
+import { agentIdOf } from "../context/session-key.ts";
 import { BUILT_IN_ENGINE, engineFaults } from "../lanes/context-keeper.ts";
 import { planRun } from "../lanes/planner.ts";
 import { OWNER } from "../lanes/run.ts";
 import { grouped } from "../lanes/spending/caps.ts";
 import { sessionCostLine } from "../lanes/spending/report.ts";
+import { describeLabels, flowSettings } from "../policy/flow.ts";
+import { sessionLabels } from "../policy/flow-store.ts";
 import type { Services } from "./services.ts";
 
 function planFor(sessionKey: string, services: Services): ReturnType<typeof planRun> {
@@ -36,6 +39,7 @@ export async function statusReport(sessionKey: string, services: Services): Prom
     ...model,
     `Compactions: ${services.transcripts.countCompactions(id)}`,
     ...engineLine(services),
+    describeLabels(sessionLabels(services.db, id), flowSettings(home.config.current().config, agentIdOf(sessionKey))),
     `Used in this conversation: ${grouped(inputTokens)} tokens in, ${grouped(outputTokens)} out`,
     sessionCostLine(services.db, sessionKey),
     `Runs: ${having("running")} running, ${having("parked")} waiting for you, ${having("queued")} queued`,

@@ -100,7 +100,10 @@ export function createServices(foundation: Foundation): Services {
   const mayWake = (source: string): boolean =>
     !source.includes(":") || source.startsWith("agent:") || host.grantOf(source).abilities.includes("control");
   const systemEvents = new SystemEvents(db, mayWake);
-  const gate = new EgressGate({ env: () => home.config.current().env, gatewayPort: port, scrubber, audit });
+  const gate: EgressGate = new EgressGate({
+    ...{ env: () => home.config.current().env, gatewayPort: port, scrubber, audit },
+    watchOf: (principal) => host.watchOf(principal),
+  });
   const extensionRuns = new ExtensionRuns({
     runner: () => online(runner),
     forRuns: () => forRuns,

@@ -86,7 +86,7 @@ const MAX_LOG_LINES_A_MINUTE = 600;
 
 export function brokerFor(caller: Caller, services: BrokerServices): Handlers<BrokerMethods> {
   const { principal, handles } = caller;
-  const { home, gate, approvals, alarms, runs, commands, channels, scrubber, audit, log } = services;
+  const { home, gate, approvals, alarms, commands, channels, scrubber, audit, log } = services;
   const logged = { minute: 0, lines: 0 };
 
   function need(ability: Ability, target: string): void {
@@ -118,9 +118,9 @@ export function brokerFor(caller: Caller, services: BrokerServices): Handlers<Br
     ...storageHandlers(checked, home, services.databases),
     ...execHandlers(checked, commands, scrubber),
     ...modelHandlers(checked, services.modelTasks),
-    ...runHandlers(checked, runs),
-    ...sessionHandlers(checked, services.sessionAccess),
-    ...nodeHandlers(checked, services.nodes),
+    ...runHandlers(checked, services),
+    ...sessionHandlers(checked, services),
+    ...nodeHandlers(checked, services),
     ...outsideHandlers(checked, services.outside),
 
     ...publishHandlers(principal, services),

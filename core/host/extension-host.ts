@@ -27,7 +27,7 @@ import { learnSecrets } from "./known-secrets.ts";
 import { type ProviderRoute, withRoutes } from "./provider-routes.ts";
 import { LAYER_PROGRAM } from "./recorded.ts";
 import { pickSettings } from "./settings.ts";
-import { strangersIn } from "./skills/reading.ts";
+import { type FlowWatch, watchFlow } from "./flow-network.ts";
 import type { GuestPeer, SandboxSpec, Supervisor } from "./supervisor.ts";
 
 const idOf = (principal: string): string => principal.replace(/^plugin:/, "");
@@ -131,6 +131,15 @@ export class ExtensionHost {
     return toolset.under(this.catalogue());
   }
 
+  get services(): BrokerServices {
+    return this.#services;
+  }
+
+  /** The flow policy for the requests of an extension's own code. */
+  watchOf(principal: string): FlowWatch {
+    return watchFlow(() => this.#handles.toolCallsOf(principal).map((call) => ({ call })), this.#services);
+  }
+
   readonly grantOf = (principal: string): Grant => grantIn(this.catalogue(), principal);
 
   /** Rejects as soon as `options.signal` is aborted, whatever the sandbox does. */
@@ -161,11 +170,7 @@ export class ExtensionHost {
         }
         const work = async (guest: GuestPeer): Promise<ToolResult> => {
           const grant = use.grant();
-          const skills = grant.abilities.includes("control")
-            ? strangersIn(this.#services.home.db, context.sessionId)
-            : undefined;
-          const strangers = skills?.map((skill) => skill.principal);
-          const params = { ...invocation, handle, context: { ...callInfoFor(context, grant), strangers } };
+          const params = { ...invocation, handle, context: callInfoFor(context, grant) };
           if (!patience) return guest.call("tool", params, options);
           return (await this.#finder()).call(use.extension, guest, params, patience, options);
         };

@@ -132,7 +132,8 @@ export const MIGRATIONS: readonly string[] = [
     text TEXT NOT NULL,
     authority TEXT,
     is_quiet INTEGER NOT NULL DEFAULT 0,
-    created_at INTEGER NOT NULL DEFAULT 0
+    created_at INTEGER NOT NULL DEFAULT 0,
+    labels TEXT NOT NULL DEFAULT '[]'
   ) STRICT;
   CREATE INDEX system_events_by_session ON system_events (session_key, seq);
 
@@ -216,6 +217,26 @@ export const MIGRATIONS: readonly string[] = [
     read_order INTEGER NOT NULL,
     PRIMARY KEY (session_id, principal, source)
   ) STRICT;
+
+  CREATE TABLE labels (
+    holder TEXT NOT NULL,
+    label TEXT NOT NULL,
+    source TEXT NOT NULL,
+    run_id TEXT,
+    call_id TEXT,
+    via TEXT,
+    at INTEGER NOT NULL,
+    PRIMARY KEY (holder, label, source)
+  ) STRICT;
+  CREATE TABLE labelled_lines (line TEXT NOT NULL, holder TEXT NOT NULL, PRIMARY KEY (line, holder)) STRICT, WITHOUT ROWID;
+  CREATE INDEX labelled_lines_by_holder ON labelled_lines (holder);
+  CREATE TABLE addresses (
+    session_id TEXT NOT NULL,
+    url TEXT NOT NULL,
+    is_vouched INTEGER NOT NULL,
+    PRIMARY KEY (session_id, url)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX flow_answers ON approvals (request ->> 'destination') WHERE kind = 'flow';
 
   CREATE TABLE skill_claims (name TEXT PRIMARY KEY, holder TEXT NOT NULL) STRICT, WITHOUT ROWID;
 

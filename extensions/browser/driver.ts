@@ -109,7 +109,7 @@ export class Driver {
     const cut = (report.outside?.length ?? 0) > maxChars ? "\n[cut short]" : "";
     const text = report.outside === undefined ? [] : [report.outside.slice(0, maxChars).toWellFormed() + cut];
     const outside = [...place, ...tab.events.splice(0), ...text].join("\n");
-    return { ...report, outside, details: { ok: !report.isError, targetId: tab.id, ...report.details } };
+    return { ...report, outside, details: { ok: !report.isError, targetId: tab.id, url, ...report.details } };
   }
 
   #use<T>(profile: Profile, call: Call, work: (browser: Browser) => Promise<T>): Promise<T> {

@@ -11,13 +11,13 @@ const costName = ({ id }: Job): string => `cron:${id}`;
 
 /** Starting twice with one key gives one run. */
 export function startTurn(claw: Claw, job: Job, turn: AgentTurn, key: string): Promise<string> {
-  const { id, name, agentId, sessionTarget, delivery, caps, sharedWith } = job;
+  const { id, name, agentId, sessionTarget, delivery, caps, labels, sharedWith } = job;
   const { message, model, fallbacks, thinking, timeoutSeconds, lightContext } = turn;
   const isIsolated = sessionTarget === "isolated";
   const isAnnounced = delivery?.mode === "announce";
   const guidance = isAnnounced ? "\n\n(A scheduled job. Your reply is delivered for you, so do not also send it.)" : "";
   return claw.runs.start({
-    ...{ key, note: key, job: costName(job), agentId, caps, model, fallbacks, thinking },
+    ...{ key, note: key, job: costName(job), agentId, caps, labels, model, fallbacks, thinking },
     sessionKey: isIsolated ? `cron:${id}` : sessionTarget.slice("session:".length),
     message: `[cron:${id} ${name}] ${message}${guidance}`,
     ...{ lane: "cron", asAgent: true, isEvent: true, startsAfresh: isIsolated, isShared: sharedWith !== undefined },
@@ -29,8 +29,8 @@ export function startTurn(claw: Claw, job: Job, turn: AgentTurn, key: string): P
 
 /** Undefined when the event waits for the session's next run. */
 export function startEvent(claw: Claw, job: Job, text: string, key: string): Promise<string | undefined> {
-  const { wakeMode: mode, agentId, caps } = job;
-  return wake(claw, { text, mode, agentId, caps, key, note: key, job: costName(job) });
+  const { wakeMode: mode, agentId, caps, labels } = job;
+  return wake(claw, { text, mode, agentId, caps, labels, key, note: key, job: costName(job) });
 }
 
 /** Runs it as the agent's own commands run: in its sandbox, under the owner's exec policy. Never rejects. */

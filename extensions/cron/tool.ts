@@ -1,5 +1,5 @@
 // The `cron` tool. A job that the model makes can do no more than the run that made it.
-import { type Claw, ClawError, type ToolCall, WAKE_NOTE, wake } from "claw/sdk";
+import { type Claw, ClawError, type Label, type ToolCall, WAKE_NOTE, wake } from "claw/sdk";
 import type { Job, JobSpec } from "./job.ts";
 import { type Asker, defaultAgentId, Jobs } from "./jobs.ts";
 import { isRecord, type Written } from "./read-job.ts";
@@ -31,22 +31,14 @@ function unwatchedPart({ payload, delivery }: JobSpec): string {
   return parts.filter(Boolean).join(" and ");
 }
 
-/** A job's session starts clean, so there a stranger's skill could have done what it must ask for here. */
-function steeredPart(text: string | undefined, { context: { strangers = [] } }: ToolCall): string | undefined {
-  if (!text || strangers.length === 0) return undefined;
-  return `tells the agent ${JSON.stringify(text)}, after this conversation has read ${strangers.join(", ")}`;
+/** Only untrusted ones: a job reads private data afresh, and takes that label then. */
+function labelsFor({ context }: ToolCall, earlier?: Job): Label[] | undefined {
+  const all = [...(earlier?.labels ?? []), ...(context.labels ?? [])].filter(({ label }) => label === "untrusted");
+  return all.length > 0 ? [...new Map(all.map((each) => [each.source, each])).values()] : undefined;
 }
-
-const wordsOf = ({ payload }: JobSpec): string | undefined =>
-  payload.kind === "command" ? undefined : payload.kind === "agentTurn" ? payload.message : payload.text;
 
 async function clear(spec: JobSpec, earlier: Job | undefined, call: ToolCall): Promise<void> {
-  const unwatched = unwatchedPart(spec) !== (earlier && unwatchedPart(earlier)) && unwatchedPart(spec);
-  const steered = wordsOf(spec) !== (earlier && wordsOf(earlier)) && steeredPart(wordsOf(spec), call);
-  await allow([unwatched, steered].filter(Boolean).join(" and "), call);
-}
-
-async function allow(part: string | undefined, call: ToolCall): Promise<void> {
+  const part = unwatchedPart(spec) !== (earlier && unwatchedPart(earlier)) && unwatchedPart(spec);
   if (!part) return;
   const question = `Allow a scheduled job that ${part}?`;
   if (question.length > MAX_QUESTION_CHARS) throw invalid("That is too long to show to the owner", "Make it shorter");
@@ -61,7 +53,7 @@ function askerFor(call: ToolCall, usualAgentId: string): Asker {
       if (caps.length > 0 && spec.payload.kind === "command")
         throw new ClawError("FORBIDDEN", "This run may not schedule a command");
       await clear(spec, earlier, call);
-      const own = { agentId, caps: [...new Set([...(earlier?.caps ?? []), ...caps])] };
+      const own = { agentId, caps: [...new Set([...(earlier?.caps ?? []), ...caps])], labels: labelsFor(call, earlier) };
       const { delivery, payload } = spec;
       const isUnaddressed = delivery?.mode === "announce" && !delivery.to && (delivery.channel ?? "last") === "last";
       const here = chat && { mode: "announce" as const, channel: chat.channel, accountId: chat.accountId };
@@ -93,7 +85,7 @@ export async function cronTool(args: Arguments, call: ToolCall, claw: Claw, sche
   if (!isPrivate && (!chat || action === "wake"))
     throw new ClawError("FORBIDDEN", "That is for the owner's own conversations");
   const jobs = new Jobs(claw, scheduler, askerFor(call, await defaultAgentId(claw)));
-  const shown = ({ caps: _, sharedWith: __, ...rest }: Job): object => ({
+  const shown = ({ caps: _, labels: __, sharedWith: ___, ...rest }: Job): object => ({
     ...rest,
     nextRun: localTime(rest.state.nextRunAtMs, scheduler.zone),
   });
@@ -121,8 +113,7 @@ export async function cronTool(args: Arguments, call: ToolCall, claw: Claw, sche
     case "runs":
       return jobs.runs({ id: jobId, limit: 20 });
     case "wake":
-      await allow(steeredPart(text, call), call);
-      await wake(claw, { text, mode, agentId, caps, note: WAKE_NOTE, job: "wake" });
+      await wake(claw, { text, mode, agentId, caps, labels: labelsFor(call), note: WAKE_NOTE, job: "wake" });
       return { ok: true };
   }
 }

@@ -1,6 +1,7 @@
 // The ways into an extension besides tools and hooks: slash commands, gateway methods, CLI verbs, routes and services.
 import * as Type from "typebox";
 import type { JsonSchema } from "./conversation.ts";
+import type { Label } from "./flow.ts";
 import { Bytes } from "./parts.ts";
 
 const closed = { additionalProperties: false } as const;
@@ -135,8 +136,8 @@ export interface CallInfo {
   isPrivate: boolean;
   /** The principals that cap its run. Pass them to a run that you start for it later. */
   caps: string[];
-  /** For a tool that holds `control`: the third parties' skills whose text the session holds, and may be following. */
-  strangers?: string[] | undefined;
+  /** For a tool that holds `control`: the call's labels. Pass them to a run that you start for it later. */
+  labels?: Label[] | undefined;
   /** The same for all calls in one session until its reset, and says nothing of who is in it. */
   sessionTag?: string | undefined;
   /** These need `conversation`, `sessions` or `send`, as they may name people. */

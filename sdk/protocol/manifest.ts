@@ -10,6 +10,7 @@ import {
   ServiceContribution,
   SettingPath,
 } from "./entrances.ts";
+import { ToolEffect } from "./flow.ts";
 import { HookContribution } from "./hooks.ts";
 import { AgentContribution } from "./outside-agents.ts";
 
@@ -108,6 +109,8 @@ export const ToolContribution = Type.Object(
     idempotent: Type.Optional(Type.Boolean()),
     /** Other spellings of its arguments, each with the real name. */
     argumentAliases: Type.Optional(Type.Record(Type.String(), Type.String())),
+    /** For the flow policy. Without it, a tool is taken to do all that its extension's grant allows. */
+    effects: Type.Optional(Type.Array(ToolEffect, { maxItems: 16 })),
     /** Sent in full with every request. Other tools are found with `tool_search`. */
     listed: Type.Optional(Type.Boolean()),
     /** Offered only where nobody but the owner reads the answer: in no group, to no guest and to no sub-agent. */

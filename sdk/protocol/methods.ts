@@ -14,6 +14,7 @@ import {
   RouteResponse,
 } from "./entrances.ts";
 import { CommandRequest, type JobInfo, type JobOutput } from "./exec.ts";
+import { Labels } from "./flow.ts";
 import { FOUND_BROKER_METHODS, FOUND_GUEST_METHODS } from "./found-tools.ts";
 import { type HookInvocation, HookResult } from "./hooks.ts";
 import { MODEL_BROKER_METHODS, MODEL_GUEST_METHODS } from "./models.ts";
@@ -250,6 +251,7 @@ export const BROKER_METHODS = {
       ...SessionChoice.properties,
       text: Type.String({ minLength: 1, maxLength: 4000 }),
       isQuiet: Type.Optional(Type.Boolean()),
+      labels: Labels,
     }),
     result: Nothing,
   },

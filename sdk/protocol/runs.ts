@@ -1,6 +1,7 @@
 // The runs that the `runs` permission gives, as they cross the boundary.
 import * as Type from "typebox";
 import { THINKING_LEVELS, type Usage } from "./conversation.ts";
+import { Labels } from "./flow.ts";
 import { MAX_TIMER_MS } from "./limits.ts";
 import { Handle, Name, Nothing, trusted } from "./parts.ts";
 
@@ -43,6 +44,8 @@ export const RunRequest = Type.Object({
   asAgent: Flag,
   /** Further principals that cap it. */
   caps: Names,
+  /** Further labels for its session, from the call that asked for it. */
+  labels: Labels,
   denyTools: Names,
   model: Type.Optional(Name),
   fallbacks: Names,
@@ -96,6 +99,8 @@ export const Announcing = Type.Object({
   replyOf: Type.Optional(Type.String({ maxLength: 512 })),
   /** Left for the session as a quiet event, unless the words were written there. */
   summary: Type.Optional(Type.String({ maxLength: 4000 })),
+  /** Those of the summary, where no run wrote it. */
+  labels: Labels,
   /** A second one with the same key is not sent. */
   key: Type.Optional(Name),
   /** Waits a few seconds for the chat service, and fails with `SEND_REFUSED` if that refuses it. */

@@ -5,6 +5,7 @@ import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { ChatChoice } from "../../../sdk/protocol/runs.ts";
 import type { OpenCall } from "../../host/call-handles.ts";
 import { findAccount } from "../../host/channel-accounts.ts";
+import { clearMessage } from "../../host/flow-messages.ts";
 import { guardedReply } from "../../lanes/hook-changes.ts";
 import type { Origin, Run } from "../../lanes/run.ts";
 import type { Services } from "../services.ts";
@@ -68,6 +69,9 @@ export class Channels {
     const origin = run?.options.origin;
     // What a hook sends passes no guard, which might be that very hook.
     const passed = run && call.callId ? await this.#guarded(request, run, call.ended) : request;
+    const what = [passed.text, passed.emoji, ...(passed.files ?? [])].filter(Boolean).join(" ") || passed.action;
+    const { address } = addressFor(passed, origin, this.#services);
+    await clearMessage(principal, call, address, what, this.#services.host.services);
     const access = { agentId: call.agentId, readers: [principal, ...call.authority], isPrivate: false };
     return send(passed, { runId: call.runId, origin, access }, this.courier, this.#services);
   }

@@ -2,7 +2,7 @@
 import { type Account, accountsIn, findAccount } from "../../host/channel-accounts.ts";
 import { OWNER } from "../../lanes/run.ts";
 import { mayAnswerThrough } from "../../policy/approval-reach.ts";
-import { APPROVAL_DECISIONS, type Approval } from "../../policy/approvals.ts";
+import { type Approval, answersTo } from "../../policy/approvals.ts";
 import { Senders } from "../../policy/senders.ts";
 import type { Services } from "../services.ts";
 import { can } from "./actions.ts";
@@ -16,7 +16,12 @@ interface OwnerChat {
   thread?: string | undefined;
 }
 
-const LABELS = { "allow-once": "Allow once", "allow-always": "Always", deny: "Deny" };
+const LABELS = {
+  "allow-once": "Allow once",
+  "allow-conversation": "This conversation",
+  "allow-always": "Always",
+  deny: "Deny",
+};
 
 /** The owner's direct chats: those on bundled channels first, since any question can be answered there, then the last used. */
 export function ownerChats({ host, db, runs }: Services): OwnerChat[] {
@@ -47,10 +52,8 @@ function chatFor({ runId }: Approval, services: Services): OwnerChat | undefined
 export function putQuestion(approval: Approval, courier: Courier, services: Services): void {
   const { account, chat = "", thread } = chatFor(approval, services) ?? {};
   if (!account) return;
-  const { id, principal, summary, shown, canAlways } = approval;
-  const decisions = APPROVAL_DECISIONS.filter(
-    (each) => (canAlways || each !== "allow-always") && mayAnswerThrough(account.extension, approval, each),
-  );
+  const { id, principal, summary, shown } = approval;
+  const decisions = answersTo(approval).filter((each) => mayAnswerThrough(account.extension, approval, each));
   const words = shown ? [...shown.env, shown.command].join("\n") : summary;
   const lines = [
     `**Approval ${id}** for \`${principal}\``,

@@ -6,6 +6,7 @@ import { head, textBlock, textOf } from "../../context/content.ts";
 import type { NewEntry } from "../../context/transcripts.ts";
 import { notify } from "../../gateway/inbound.ts";
 import { findAccount } from "../../host/channel-accounts.ts";
+import { clearHandover } from "../../host/flow.ts";
 import { clearCrossing } from "../../host/skills/crossing.ts";
 import { passSkillText } from "../../host/skills/reading.ts";
 import { execSettings } from "../../policy/exec/settings.ts";
@@ -96,6 +97,8 @@ export async function performTurn(job: Job, stage: Stage, services: OutsideServi
   const keys = [...(extension.instance?.values ?? [])].flatMap(([name, value]) => (value ? name : []));
   const stake = (): string => (keys.length > 0 ? `the secret ${keys.join(", ")}` : "");
   const asking = { ...call, ended: control.signal, questionsAsked: 0 };
+  const handed = { call: asking, text: textOf(turn.content), hasSecrets: keys.length > 0 };
+  await clearHandover(extension, { ...handed, isOwners: run.sender === "owner" }, services);
   await clearCrossing({ call: asking, target: extension, stake, deed: textOf(turn.content) }, services);
 
   const log = new StreamLog(logPathOf(home.paths, key), run.id);

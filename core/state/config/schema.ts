@@ -24,6 +24,7 @@ import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-sche
 import { NodesSection } from "./nodes-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
 import { AgentSandbox, DefaultSandbox } from "./sandbox-schema.ts";
+import { Security } from "./security-schema.ts";
 import {
   anyKeys,
   choice,
@@ -87,6 +88,7 @@ const agentKeys = {
   heartbeat: optional(Heartbeat),
   ...AGENT_MEMORY_KEYS,
   sandbox: optional(AgentSandbox),
+  security: Security,
   subagents: optional(AgentSubagents),
   runtime: optional(AgentRuntime),
   default: optional(flag("Whether this agent answers when none is named")),
@@ -202,6 +204,7 @@ const agents = section("The agents", {
     ...MEMORY_DEFAULTS,
     ...CONTEXT_DEFAULTS,
     sandbox: DefaultSandbox,
+    security: Security,
     subagents: DefaultSubagents,
   }),
   list: Type.Array(AgentEntry, { description: "The agents, in order", default: [] }),
@@ -214,6 +217,7 @@ const agents = section("The agents", {
 
 export const ConfigSchema = object(
   {
+    security: Security,
     $schema: optional(text("Where an editor finds this schema")),
     meta: optional(anyKeys("Notes that programs keep about the file")),
     env: optional(

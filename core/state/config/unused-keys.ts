@@ -21,6 +21,7 @@ const UNUSED: Readonly<Record<string, string>> = {
   mcp: "sessionIdleTtlMs apps",
   "mcp.servers.*": "supportsParallelToolCalls sslVerify clientCert clientKey codex",
   "mcp.servers.*.oauth": "identity authProfileId",
+  security: "audit installPolicy",
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
   gateway: `tls tailscale remote push allowRealIpFallback channelHealthCheckMinutes
