@@ -3,7 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { type Call, type Claw, ClawError } from "claw/sdk";
+import { type Call, type Claw, ClawError, type Manifest } from "claw/sdk";
 
 /** A plugin's own objects have whatever shape its author gave them. */
 // biome-ignore lint/suspicious/noExplicitAny: see above
@@ -24,6 +24,8 @@ export const host = {
   workspaceDir: join(stateDir, "workspace"),
   /** `api.config`: shaped like OpenClaw's, with only the plugin's own part in it. */
   config: {} as Record<string, Foreign>,
+  /** What the owner reviewed. */
+  recorded: undefined as Manifest["contributes"],
   /** Absent while an install records what the plugin registers. */
   claw: undefined as Claw | undefined,
   /** Hears each trouble, also one that it has heard before. */

@@ -5,6 +5,7 @@ import type { ToolResult } from "../../sdk/protocol/conversation.ts";
 import { ClawError, describeError, errorCode } from "../../sdk/protocol/error.ts";
 import type { Folder, Grant } from "../policy/grant.ts";
 import type { Permission } from "../policy/permission.ts";
+import { deny } from "../policy/verdict.ts";
 import { type Agent, defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { grantIn } from "./catalogue.ts";
@@ -187,7 +188,7 @@ export class ContainerRuntime {
   }
 
   /** The owner is asked when one of `looseSecrets` is first sent where its grant does not say. */
-  #secretPlacer(use: ContainedUse, jobs: () => Asker[], onRefusal: (text: string) => void): Caller["placeSecrets"] {
+  #secretPlacer(use: ContainedUse, jobs: () => Asker[], note: (text: string) => void): Caller["placeSecrets"] {
     const { extension, grant } = use;
     const { principal, source } = extension;
     const held = (): Permission[] => this.#services.home.grants.held(extension, extension.held);
@@ -195,6 +196,12 @@ export class ContainerRuntime {
       grant()
         .secrets.filter(({ name }) => looseSecrets(extension).includes(name))
         .map(({ name, value }) => [name, value]);
+    // With no call in flight nobody is asked, and the request goes on with the placeholder.
+    const onRefusal = (text: string): void => {
+      const target = /\w+ to \S+ \(in \S+\)/.exec(text)?.[0] ?? "";
+      this.#services.audit({ principal, action: "secret.place", target, verdict: deny("SECRET_NOT_PLACED", text) });
+      note(text);
+    };
     return secretPlacer({ grantee: { principal, source }, grant, held, values, jobs, onRefusal }, this.#services);
   }
 }

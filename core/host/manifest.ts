@@ -92,7 +92,12 @@ function checkMeaning(manifest: Manifest, folder: string): void {
     if (!URL.canParse(baseUrl)) throw new Error(`the baseUrl of "${id}" is not a URL`);
   }
   for (const [name, { hosts, in: place }] of Object.entries(manifest.permissions?.secrets ?? {})) {
-    const use = { hmac: "signs", route: "admits callers" }[place];
+    const use = { hmac: "signs", route: "admits callers", reveal: "is seen" }[place];
+    if (
+      place === "reveal" &&
+      !channels.some(({ settings }) => settings?.some(({ secrets }) => secrets?.includes(name)))
+    )
+      throw new Error(`only a channel's credential may be revealed, which ${name} is not`);
     if (Boolean(use) !== (hosts.length === 0))
       throw new Error(`the secret ${name} must have ${use ? `no hosts, as it only ${use}` : "a host"}`);
     if (channels.length > 0 && /^(body|query|frame):/.test(place) && !CREDENTIAL_FIELD.test(place))

@@ -5,7 +5,6 @@ import type { Manifest } from "../../sdk/protocol/manifest.ts";
 import type { Program } from "../../sdk/protocol/node-guest.ts";
 import type { LayerSettings } from "../../sdk/protocol/openclaw-layer.ts";
 import type { SecretBinding } from "../policy/grant.ts";
-import type { Grantee } from "../policy/grant-store.ts";
 import { ofKind } from "../policy/permission.ts";
 import { placeholderFor } from "../policy/secret-store.ts";
 import { defaultAgentId, resolveAgent } from "../state/agents.ts";
@@ -23,6 +22,8 @@ export interface PluginRecord {
   adds: Pick<Manifest, "contributes" | "permissions" | "kind">;
   /** The secret that each key of its config holds, by the key's path. */
   keys: Record<string, string>;
+  /** The credentials that it looks for in its environment. */
+  variables: string[];
   /** Of the version and settings that `register` ran with. */
   basis: string;
   /** Each completes "It". */
@@ -44,11 +45,10 @@ export const isKeyName = (key: string): boolean => KEY_NAME.test(key);
 /** `mem0.apiKey` is MEM0_API_KEY. */
 export function secretNameOf(path: string): string {
   const words = path.replace(/([a-z\d])([A-Z])/g, "$1_$2").replace(/\W/g, "_");
-  return words.replace(/^\d/, "_$&").toUpperCase().slice(0, 128);
-}
-
-export function saveRecord(db: Database, { principal, source }: Grantee, record: PluginRecord): void {
-  db.run("INSERT OR REPLACE INTO plugin_records VALUES (?, ?, ?)", principal, source, JSON.stringify(record));
+  return words
+    .replace(/^(?=\d|$)/, "_")
+    .toUpperCase()
+    .slice(0, 128);
 }
 
 export function manifestWith(declared: Manifest, { adds }: PluginRecord): Manifest {
@@ -111,7 +111,7 @@ export function surroundings(
 /** Starts the layer from the plugin's own config. A key that no grant places is a secret too, with nowhere to go yet. */
 export function underLayer(
   extension: Omit<Extension, "config">,
-  { keys }: PluginRecord,
+  { keys, variables }: PluginRecord,
   { paths, loaded }: { paths: HomePaths; loaded: LoadedConfig },
 ): Extension {
   const { id, root, principal, manifest, held, grant, secrets } = extension;
@@ -120,7 +120,7 @@ export function underLayer(
     values.set(name, secrets.own(name) ?? value);
     return standIn(name);
   });
-  for (const { name } of grant.secrets) {
+  for (const name of [...grant.secrets.map((slot) => slot.name), ...Object.values(keys), ...variables]) {
     const value = secrets.own(name) ?? values.get(name) ?? secrets.shared(name);
     if (value) values.set(name, value);
   }

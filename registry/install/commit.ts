@@ -16,7 +16,7 @@ import {
 } from "./ledger.ts";
 import { readOwnLock, updateLock } from "./lock-file.ts";
 import type { Passenger } from "./passengers.ts";
-import { forgetPrincipal, recordDecision, replaceGrant, revokedFrom } from "./records.ts";
+import { forgetPrincipal, keepRecord, recordDecision, replaceGrant, revokedFrom } from "./records.ts";
 import type { Review } from "./review.ts";
 import { unsetSettings } from "./settings.ts";
 import { isPresent, keptName, moveIfPresent, scratchName, settle, sweepScratch } from "./shelf.ts";
@@ -74,6 +74,7 @@ export function commitInstall(home: Home, review: Review): Installed {
       } else if (isNew) home.grants.forget(grantee.principal);
       replaceGrant(home, grantee, [...change.next, ...extra]);
       home.grants.revoke(grantee, declined);
+      if (review.record) keepRecord(home, grantee, review.record);
       recordDecision(home, grantee.principal, `${kind}.install`, installed.source);
     }
     saveInstalled(home.db, installed);

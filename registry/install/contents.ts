@@ -1,5 +1,6 @@
-// What the installer needs to know of a package of any kind. Finding it out runs none of the package's code.
+// What the installer needs to know of a package of any kind. None of its code runs outside a container.
 import type { Home } from "../../core/host/home.ts";
+import type { PluginRecord } from "../../core/host/recorded.ts";
 import type { Permission } from "../../core/policy/permission.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { SkillAnalysis, Warning } from "../analysis/index.ts";
@@ -34,7 +35,13 @@ export interface Contents {
     hasNode: boolean;
     /** Throws if it cannot be built. Called once its dependencies are there. */
     check(): Promise<void>;
+    /** For an OpenClaw plugin: runs its `register` in a container, and gives what it then turns out to ask for. */
+    record?(facts: {
+      isStranger: boolean;
+      mayFailToLoad: boolean;
+    }): Promise<Pick<Contents, "requests" | "facts" | "record">>;
   };
+  record?: PluginRecord;
 }
 
 /** `id` is the name that it is already known by, if any. Throws if the package cannot be used in this home. */

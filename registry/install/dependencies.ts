@@ -137,12 +137,18 @@ async function runJob(home: Home, folder: string, principal: string, job: Job, t
   }
 }
 
+function withoutOpenClaw({ dependencies }: Record<string, unknown>): object {
+  const hosts = ["openclaw", "clawdbot", "moltbot"];
+  const wanted = Object.entries(Object(dependencies)).filter(([name]) => !hosts.includes(name));
+  return { dependencies: Object.fromEntries(wanted) };
+}
+
 /** For a package with no lock file of its own, follows `locked` if given, and gives the versions that npm chose. */
 export async function installDependencies(
   home: Home,
   folder: string,
   principal: string,
-  { locked, tell }: { locked?: Release["dependencies"]; tell: Progress },
+  { locked, tell, isOpenClaws }: { locked?: Release["dependencies"]; tell: Progress; isOpenClaws?: boolean },
 ): Promise<Release["dependencies"]> {
   const own = NPM_LOCKS.find((name) => existsSync(join(folder, name)));
   const foreign = own ? undefined : OTHER_LOCKS.find((name) => existsSync(join(folder, name)));
@@ -151,11 +157,14 @@ export async function installDependencies(
   const whole = readPackage(folder);
   // npm looks up even what it leaves out, and the peer of an extension is claw.
   const manifest = own ? whole : { ...whole, devDependencies: undefined, peerDependencies: undefined };
+  // The layer stands in for OpenClaw, which would otherwise come whole, also as the peer of a dependency.
+  if (isOpenClaws && !own) Object.assign(manifest, withoutOpenClaw(whole));
   const lent = !own && locked ? join(folder, "package-lock.json") : undefined;
   if (lent) writeFileSync(lent, JSON.stringify({ lockfileVersion: 3, packages: locked }), { flag: "wx" });
   // The other machine may use another mirror.
   const command = own || lent ? "ci" : "install --omit-lockfile-registry-resolved";
-  const job = { script: `exec npm ${command} ${QUIET} ${NO_SCRIPTS}`, manifest, results: ["node_modules"] };
+  const peers = isOpenClaws ? "--legacy-peer-deps" : "";
+  const job = { script: `exec npm ${command} ${peers} ${QUIET} ${NO_SCRIPTS}`, manifest, results: ["node_modules"] };
   const checked = await runJob(home, folder, principal, job, tell);
   if (lent) rmSync(lent);
   return own ? undefined : JSON.parse(readFileSync(join(checked, "package-lock.json"), "utf8")).packages;

@@ -7,6 +7,7 @@ import { ForeignSchema } from "../../core/host/foreign-schema.ts";
 import type { Home } from "../../core/host/home.ts";
 import { isHookPackage } from "../../core/host/hooks/folder.ts";
 import { incompatibility, isExtensionFolder, readManifest } from "../../core/host/manifest.ts";
+import { manifestWith, type PluginRecord } from "../../core/host/recorded.ts";
 import { NEVER_OFFERED, requestedPermissions } from "../../core/policy/permission.ts";
 import type { Manifest } from "../../sdk/protocol/manifest.ts";
 import { findWarnings } from "../analysis/index.ts";
@@ -15,6 +16,7 @@ import { passengerPowers } from "./passengers.ts";
 import { isPresent } from "./shelf.ts";
 import type { Staged } from "./staging.ts";
 
+const MAX_TROUBLES = 12;
 const POWERS = { owner: "to act as you", control: "for full control" };
 
 /** Throws if a schema is unusable or the code cannot be bundled. */
@@ -24,7 +26,17 @@ export async function checkBuilds(manifest: Manifest, root: string): Promise<voi
   for (const { name, parameters } of contributes?.tools ?? []) {
     new ForeignSchema(parameters, `The schema of the parameters of "${name}"`).compile();
   }
-  await buildCode(manifest, root);
+  if (manifest.runtime) await buildCode(manifest, root);
+}
+
+/** What the owner reads of an OpenClaw plugin, besides its permissions. */
+export function factsOf(id: string, { troubles }: PluginRecord): string[] {
+  const more = troubles.length - MAX_TROUBLES;
+  return [
+    "It is an OpenClaw plugin, so this was read from its text and from what it registers",
+    ...troubles.slice(0, MAX_TROUBLES).map((text) => `It ${text}`),
+    ...(more > 0 ? [`\`claw plugins doctor ${id}\` will name ${more} more`] : []),
+  ];
 }
 
 function checkAdmitted(home: Home, manifest: Manifest): void {
@@ -57,13 +69,21 @@ export async function examinePlugin(home: Home, { folder }: Staged): Promise<Con
     (name) =>
       `It also asks ${POWERS[name]}, which no install gives. If you trust it that far: claw grants add ${principal} --${name}`,
   );
+  const requestsOf = (whole: Manifest): Contents["requests"] => [
+    { principal, settingsKey: id, description, wanted: requestedPermissions(whole) },
+  ];
+  const record: NonNullable<Contents["code"]>["record"] = async (circumstances) => {
+    const { recordPlugin } = await import("./record.ts");
+    const made = await recordPlugin(home, { ...circumstances, declared: manifest, root: folder, others });
+    return { record: made, requests: requestsOf(manifestWith(manifest, made)), facts: factsOf(id, made) };
+  };
   return {
     id,
     version,
-    requests: [{ principal, settingsKey: id, description, wanted: requestedPermissions(manifest) }],
+    requests: requestsOf(manifest),
     warnings: await findWarnings(folder, { name: id, knownNames: others.map((other) => other.id) }),
     powers: passengerPowers(home, manifest, folder),
     facts,
-    code: { hasNode: runtime === "container", check: () => checkBuilds(manifest, folder) },
+    code: { hasNode: runtime !== "isolate", check: () => checkBuilds(manifest, folder), ...(!runtime && { record }) },
   };
 }

@@ -74,7 +74,7 @@ export async function installPackage(
   const from = typeof source === "string" ? await sourceFor(home, kind, source, options) : source;
   return withStaged(home, kind, from, expectationOf(home, kind, from.source, options), async (fetched) => {
     const staged = { ...fetched, follows: options.follows ?? fetched.follows };
-    const review = await reviewPackage(home, kind, staged, options);
+    let review = await reviewPackage(home, kind, staged, options);
     if (!(await options.consent(review))) return { review };
     // Or an unattended update would leave a working package without its addon.
     const wasAllowed = review.isUpdate && review.previous?.current.isBuilt;
@@ -82,6 +82,13 @@ export async function installPackage(
       const { buildNativeParts } = await import("./dependencies.ts");
       await buildNativeParts(home, staged.folder, `${kind}:${review.id}`, options.onProgress ?? ((): void => {}));
       await review.code?.check();
+      // An OpenClaw plugin that did not load before shows only now what it registers.
+      if (review.record?.basis === "") {
+        const { dependencies } = review.release;
+        review = await reviewPackage(home, kind, staged, options);
+        review.release.dependencies = dependencies;
+        if (!(await options.consent(review))) return { review };
+      }
       review.unbuilt = [];
       review.release.isBuilt = true;
     }

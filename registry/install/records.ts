@@ -1,5 +1,7 @@
 // What a home remembers of a principal besides its files.
 import type { Home } from "../../core/host/home.ts";
+import type { PluginRecord } from "../../core/host/recorded.ts";
+import { KeyValue } from "../../core/host/storage/key-value.ts";
 import { forgetStorage } from "../../core/host/storage/places.ts";
 import { Approvals } from "../../core/policy/approvals.ts";
 import { AuditLog } from "../../core/policy/audit-log.ts";
@@ -7,6 +9,7 @@ import type { Grantee } from "../../core/policy/grant-store.ts";
 import type { Permission } from "../../core/policy/permission.ts";
 import { ALLOW } from "../../core/policy/verdict.ts";
 import { editConfig } from "../../core/state/config/edit.ts";
+import { TROUBLES_KEY } from "../../sdk/protocol/openclaw-layer.ts";
 
 export function revokedFrom({ db }: Home, { principal, source }: Grantee): Permission[] {
   const sql = "SELECT permission FROM grants WHERE principal = ? AND source = ? AND revoked";
@@ -23,6 +26,14 @@ export function otherSources({ db }: Home, { principal, source }: Grantee): stri
 export function replaceGrant({ db, grants }: Home, grantee: Grantee, permissions: Permission[]): void {
   db.run("DELETE FROM grants WHERE principal = ? AND source = ? AND NOT revoked", grantee.principal, grantee.source);
   grants.add(grantee, permissions);
+}
+
+/** Keeps what an OpenClaw plugin registers. The troubles of its earlier use may be over, and come again if not. */
+export function keepRecord({ db }: Home, grantee: Grantee, record: PluginRecord): void {
+  const { principal, source } = grantee;
+  db.run("INSERT OR REPLACE INTO plugin_records VALUES (?, ?, ?)", principal, source, JSON.stringify(record));
+  const store = new KeyValue(db, grantee);
+  if (store.get(TROUBLES_KEY)) store.update([[TROUBLES_KEY, null]], []);
 }
 
 /** Puts one of the owner's own decisions in the audit log. */
@@ -44,6 +55,7 @@ export function forgetPrincipal(home: Home, principal: string): void {
   home.db.run("DELETE FROM skill_usage WHERE principal = ?", principal);
   home.db.run("DELETE FROM skill_claims WHERE name = replace(?, 'skill:', 'id ')", principal);
   home.db.run("DELETE FROM found_tools WHERE principal = ?", principal);
+  home.db.run("DELETE FROM plugin_records WHERE principal = ?", principal);
   home.db.run("DELETE FROM alarms WHERE principal = ?", principal);
   home.db.run("DELETE FROM system_events WHERE source = ?", principal);
   // Its transcripts and runs stay on record, where the next holder of the name cannot ask for them.

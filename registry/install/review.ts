@@ -1,4 +1,4 @@
-// Decides whether a staged package may be installed, and what that would change. Runs none of its code.
+// Decides whether a staged package may be installed, and what that would change. Runs none of its code on the host.
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../core/host/home.ts";
@@ -108,7 +108,7 @@ function checkPrincipalsFree(home: Home, kind: PackageKind, { id, requests }: Co
 async function examine(home: Home, kind: PackageKind, staged: Staged, options: ReviewOptions): Promise<Review> {
   const folder = realpathSync(staged.folder);
   const contents = await (await EXAMINERS[kind]())(home, { ...staged, folder }, options.id);
-  const { id, requests, code, powers = [], warnings } = contents;
+  const { id, code, powers = [], warnings } = contents;
   if (options.id && options.id !== id) {
     throw refusal(`its id is now "${id}", not "${options.id}"`, `Install it as a new ${kind}`);
   }
@@ -129,7 +129,11 @@ async function examine(home: Home, kind: PackageKind, staged: Staged, options: R
   const isCopiedCode = code && !staged.isLink;
   if (isCopiedCode && needsDependencies(folder)) {
     const { installDependencies } = await import("./dependencies.ts");
-    const job = { locked: options.dependencies, tell: options.onProgress ?? ((): void => {}) };
+    const job = {
+      locked: options.dependencies,
+      isOpenClaws: code.record !== undefined,
+      tell: options.onProgress ?? ((): void => {}),
+    };
     dependencies = await installDependencies(home, folder, `${kind}:${id}`, job);
     const substitutes = substitutesIn((dependencies && options.dependencies) ?? {});
     if (substitutes.length > 0) {
@@ -138,6 +142,10 @@ async function examine(home: Home, kind: PackageKind, staged: Staged, options: R
     }
   }
   await code?.check();
+  const unbuilt = isCopiedCode && code.hasNode ? unbuiltParts(folder, id) : [];
+  const isStranger = contents.requests.some((each) => partFor(home, kind, each, staged, previous, rival).displaced);
+  Object.assign(contents, await code?.record?.({ isStranger, mayFailToLoad: unbuilt.length > 0 }));
+  const { requests } = contents;
 
   const version = staged.version ?? contents.version;
   const asked = Object.fromEntries(requests.map(({ principal, wanted }) => [principal, wanted]));
@@ -152,7 +160,7 @@ async function examine(home: Home, kind: PackageKind, staged: Staged, options: R
     newPowers: powers.filter((power) => !known[0]?.powers?.includes(power)),
     parts: requests.map((request) => partFor(home, kind, request, staged, previous, rival)),
     retired: [...retired.map((principal) => ({ principal, source: previous?.source ?? "" })), ...passengers],
-    unbuilt: isCopiedCode && code.hasNode ? unbuiltParts(folder, id) : [],
+    unbuilt,
   };
 }
 

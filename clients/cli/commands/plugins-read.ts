@@ -1,6 +1,8 @@
 import type { Listing } from "../../../core/host/catalogue.ts";
 import { isHookFolder } from "../../../core/host/discovery.ts";
+import { basisOf } from "../../../core/host/recorded.ts";
 import type { SandboxStatus } from "../../../core/host/supervisor.ts";
+import type { LoadedConfig } from "../../../core/state/config/store.ts";
 import type { PackageKind } from "../../../core/state/installs.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { findListing, openHome, printUnsetSecrets, unsetSecrets } from "../extensions.ts";
@@ -21,6 +23,10 @@ export interface PluginSummary extends Pick<Listing, "id" | "origin" | "source" 
   tools: string[];
   providers: string[];
 }
+
+/** Whether an OpenClaw plugin may register something else now than when it was recorded. */
+export const isOutdated = ({ manifest, record }: Listing, loaded: LoadedConfig): boolean =>
+  manifest !== undefined && record !== undefined && record.basis !== basisOf(manifest, record.keys, loaded);
 
 export function summarize(listing: Listing, sandboxes: SandboxStatus[]): PluginSummary {
   const { id, manifest, origin, source, root, status, reason, ungranted } = listing;
@@ -61,11 +67,13 @@ export async function sandboxes(): Promise<SandboxStatus[]> {
 }
 
 export async function list({ json }: JsonOption): Promise<void> {
-  const { listings } = openHome().catalogue();
+  const { listings, loaded } = openHome().catalogue();
   const running = await sandboxes();
   const plugins = listings.filter((listing) => !isHookFolder(listing)).map((listing) => summarize(listing, running));
-  if (json) printJson({ plugins });
-  else printPlugins(plugins);
+  if (json) return printJson({ plugins });
+  printPlugins(plugins);
+  for (const { id } of listings.filter((each) => each.status === "enabled" && isOutdated(each, loaded)))
+    print(`${id} or its settings changed, so it may offer more now. Review it with \`claw plugins enable ${id}\``);
 }
 
 /** What `find` gives; or else nothing, after showing the registry's entry of that name. */

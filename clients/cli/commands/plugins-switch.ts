@@ -7,9 +7,10 @@ import type { Home } from "../../../core/host/home.ts";
 import { incompatibility } from "../../../core/host/manifest.ts";
 import { missingPermissions } from "../../../core/policy/permission.ts";
 import { editConfig } from "../../../core/state/config/edit.ts";
-import { checkBuilds } from "../../../registry/install/examine-plugin.ts";
+import { checkBuilds, factsOf } from "../../../registry/install/examine-plugin.ts";
 import {
   forgetPrincipal,
+  keepRecord,
   otherSources,
   recordDecision,
   revokedFrom,
@@ -42,7 +43,13 @@ async function checkCanRun(home: Home, listing: Listing): Promise<void> {
   const others = listings.filter((other) => other.id !== id);
   const fault = incompatibility(manifest) ?? nameConflict(manifest, others);
   if (fault) throw cannotEnable(id, fault);
-  await checkBuilds(manifest, root);
+  if (!listing.record) await checkBuilds(manifest, root);
+}
+
+async function recordedAgain(home: Home, listing: Listing): Promise<Pick<Listing, "record" | "ungranted">> {
+  return (await import("./plugins-record.ts")).recordAgain(home, listing).catch((error) => {
+    throw error instanceof ClawError ? cannotEnable(listing.id, oneLine(error.message), error.remedy) : error;
+  });
 }
 
 export async function enable(name: string, { yes }: { yes?: boolean }): Promise<void> {
@@ -54,8 +61,10 @@ export async function enable(name: string, { yes }: { yes?: boolean }): Promise<
     return print(`${name} starts again at its next use`);
   }
   const listing = findListing(home, name);
-  const { id, source, root, ungranted } = listing;
+  const { id, source, root } = listing;
   await checkCanRun(home, listing);
+  const isOpenClaws = listing.record !== undefined || !listing.manifest?.runtime;
+  const { record, ungranted } = isOpenClaws ? await recordedAgain(home, listing) : listing;
   const grantee = { principal: pluginPrincipal(id), source };
   // Lifting a quarantine must not quietly give back what the owner took away.
   const wanted = missingPermissions(ungranted, revokedFrom(home, grantee));
@@ -65,6 +74,7 @@ export async function enable(name: string, { yes }: { yes?: boolean }): Promise<
     if (displaced)
       print(`It takes the name from ${oneLine(displaced)}, whose grant, secrets and settings will be removed`);
     printPermissions("It will be able to:", wanted);
+    for (const fact of record ? factsOf(id, record) : []) print(oneLine(fact));
     await requireConsent("Enable it?", yes);
     if (displaced) unsetEntry(home, id, "config");
     home.db.commit(() => {
@@ -72,8 +82,9 @@ export async function enable(name: string, { yes }: { yes?: boolean }): Promise<
       home.grants.add(grantee, wanted);
       recordDecision(home, grantee.principal, "plugin.enable", source);
     });
-    home.forgetCatalogue();
   }
+  if (record) home.db.commit(() => keepRecord(home, grantee, record));
+  home.forgetCatalogue();
   if (listing.status === "disabled") setEnabled(home, id, true);
   await restartExtension(id);
 

@@ -21,5 +21,9 @@ export function registerPlugins(program: Command): Command {
   verb(plugins, "disable <id>", "Switch one off, keeping its grant and secrets", "plugins disable tides").action(
     async (id) => (await switcher()).disable(id),
   );
+  const about = "Name what plugins were refused, and what they use of OpenClaw that claw lacks";
+  withJson(verb(plugins, "doctor [id]", about, "plugins doctor", "plugins doctor tides --json")).action(
+    async (id, options) => (await import("../commands/plugins-doctor.ts")).doctor(id, options),
+  );
   return plugins;
 }

@@ -1,0 +1,130 @@
+// `registerContextEngine`. OpenClaw shows an engine the history once a turn, before the new message, and the turn's
+// messages after it. claw asks before each request, so the turn so far is kept from the engine and added to its answer.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type {
+  Assembled,
+  AssembleInput,
+  Compacted,
+  CompactInput,
+  EngineMessage,
+  EngineSession,
+  Message,
+} from "claw/sdk";
+import { type Foreign, host } from "./host.ts";
+import { agentDir, notRegistered } from "./session.ts";
+import { blocksOf } from "./tools.ts";
+
+interface Turn {
+  history: Message[];
+  tokenBudget: number;
+  answer: Assembled;
+}
+
+interface Engine {
+  info: { ownsCompaction: boolean };
+  assemble(input: AssembleInput): Promise<Assembled>;
+  compact(input: CompactInput): Promise<Compacted | undefined>;
+  afterTurn(input: EngineSession & { messages: Message[] }): Promise<void>;
+}
+
+const MAX_SESSIONS = 200;
+const factories = new Map<string, (context: Foreign) => Foreign>();
+
+export function registerContextEngine(id: string, factory: (context: Foreign) => Foreign): { ok: true } {
+  factories.set(id, factory);
+  return { ok: true };
+}
+
+export const hasContextEngine = (): boolean => factories.size > 0;
+
+/** Engines read a session from its file, so they get a copy of what they were shown, in OpenClaw's format. */
+function withFile({ sessionId, sessionKey }: EngineSession, messages: Message[]): Foreign {
+  const folder = join(host.stateDir, "shown");
+  mkdirSync(folder, { recursive: true });
+  const sessionFile = join(folder, `${sessionId}.jsonl`);
+  const timestamp = new Date().toISOString();
+  const entries = messages.map((message, at) => ({
+    ...{ type: "message", id: String(at + 1), parentId: at > 0 ? String(at) : null },
+    ...{ timestamp, message },
+  }));
+  const lines = [{ type: "session", version: 3, id: sessionId, timestamp }, ...entries];
+  writeFileSync(sessionFile, lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  return { sessionId, sessionKey, sessionFile };
+}
+
+/** Any other role, such as a summary's, is read as the user's. */
+function messageOf({ role, content, summary, toolCallId, isError, api, provider, model }: Foreign): EngineMessage {
+  if (role === "assistant")
+    return {
+      role,
+      content: Array.isArray(content) ? content : [{ type: "text", text: content }],
+      api,
+      provider,
+      model,
+    };
+  if (role === "toolResult") return { role, toolCallId, isError, content: blocksOf(content) };
+  return { role: "user", content: blocksOf(content ?? summary) };
+}
+
+export function serveContextEngine(): Engine {
+  const turns = new Map<string, Turn | undefined>();
+  let made: Promise<Foreign> | undefined;
+  // Known only once the engine is made. Until then `compact` is asked, and declines if that is not its job.
+  const info = { ownsCompaction: true };
+
+  async function engineFor(session: EngineSession, history: Message[]): Promise<Foreign> {
+    const factory = factories.get(host.id) ?? factories.values().next().value;
+    if (!factory) throw notRegistered("a context engine");
+    made ??= Promise.resolve(factory({ config: host.config, workspaceDir: host.workspaceDir, agentDir: agentDir() }));
+    const engine = await made;
+    info.ownsCompaction = engine.info?.ownsCompaction === true;
+    if (!turns.has(session.sessionId)) {
+      if (turns.size >= MAX_SESSIONS) turns.delete(turns.keys().next().value ?? "");
+      turns.set(session.sessionId, undefined);
+      await engine.bootstrap?.(withFile(session, history));
+    }
+    return engine;
+  }
+
+  return {
+    info,
+    async assemble({ messages, ...input }): Promise<Assembled> {
+      const start = Math.max(
+        0,
+        messages.findLastIndex(({ role }) => role === "user"),
+      );
+      const history = messages.slice(0, start);
+      const engine = await engineFor(input, history);
+      let turn = turns.get(input.sessionId);
+      if (turn?.history.length !== history.length) {
+        const given = await engine.assemble({ ...input, messages: structuredClone(history) });
+        const answer = {
+          messages: (given?.messages ?? history).map(messageOf),
+          systemPromptAddition: given?.systemPromptAddition || undefined,
+        };
+        turn = { history, tokenBudget: input.tokenBudget, answer };
+        turns.set(input.sessionId, turn);
+      }
+      return { ...turn.answer, messages: [...turn.answer.messages, ...messages.slice(start).map(messageOf)] };
+    },
+    async compact(input) {
+      const engine = await engineFor(input, input.messages);
+      if (!info.ownsCompaction) return undefined;
+      const { compacted, reason, result } = await engine.compact({ ...input, ...withFile(input, input.messages) });
+      if (compacted) turns.set(input.sessionId, undefined);
+      return { compacted: compacted === true, reason, summary: result?.summary };
+    },
+    async afterTurn({ messages, ...session }): Promise<void> {
+      const engine = await engineFor(session, []);
+      const { history = [], tokenBudget } = turns.get(session.sessionId) ?? {};
+      turns.set(session.sessionId, undefined);
+      const all = [...history, ...messages];
+      if (engine.afterTurn) {
+        const turn = { messages: all, prePromptMessageCount: history.length, tokenBudget };
+        await engine.afterTurn({ ...withFile(session, all), ...turn });
+      } else if (engine.ingestBatch) await engine.ingestBatch({ ...session, messages });
+      else for (const message of messages) await engine.ingest?.({ ...session, message });
+    },
+  };
+}

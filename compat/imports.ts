@@ -1,0 +1,41 @@
+// Finds what a plugin's text imports from OpenClaw, so that a module can be made with just those names.
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+export const HOST_PACKAGE = /^(openclaw|clawdbot|moltbot)(\/|$)/;
+
+const PATH = String.raw`["']((?:openclaw|clawdbot|moltbot)(?:/[\w./-]+)?)["']`;
+const CLAUSE = String.raw`(?:[\w$]+\s*,?\s*)?(?:\{([^{}]{0,20000})\}|\*(?:\s*as\s+[\w$]+)?)?`;
+const STATIC = new RegExp(
+  String.raw`\b(?:import|export)\b\s*(type\s*(?!from\b))?${CLAUSE}\s*(?:from\s*)?${PATH}|\b_*require\(${PATH}\)`,
+  "g",
+);
+const NOT_RUN = /(^|\/)(node_modules|tests?|__tests__|examples?)$|\.(test|spec|d)\.[cm]?[jt]s$/;
+
+/** By path. A dynamic import is not among them: plugins use one to find out what the host has. */
+export type Imports = Map<string, Set<string>>;
+
+export function importsIn(source: string, found: Imports = new Map()): Imports {
+  const code = source.replace(/^\s*(\/\/|\*).*$/gm, "");
+  for (const [, isType, list = "", imported, required] of code.matchAll(STATIC)) {
+    if (isType) continue;
+    const entries = list.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "").split(",");
+    const names = entries.flatMap((entry) => /^\s*([\w$]+)(\s+as\s+[\w$]+)?\s*$/.exec(entry)?.[1] ?? []);
+    if (list.trim() && names.length === 0) continue;
+    const path = imported ?? required ?? "";
+    found.set(path, new Set([...(found.get(path) ?? []), ...names]));
+  }
+  return found;
+}
+
+/** The text of each of the plugin's own files that may run, by its path in the folder. */
+export function* ownSources(root: string): Generator<[path: string, source: string]> {
+  for (const path of globSync("**/*.{ts,mts,cts,tsx,js,mjs,cjs}", { cwd: root, exclude: (at) => NOT_RUN.test(at) })) {
+    if (NOT_RUN.test(path)) continue;
+    try {
+      yield [path, readFileSync(join(root, path), "utf8")];
+    } catch {
+      // A folder with such a name, or a link that leads nowhere.
+    }
+  }
+}
