@@ -1,5 +1,6 @@
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { type Authority, hasNoLess } from "../policy/authority.ts";
+import type { Label } from "../policy/flow.ts";
 import type { Database } from "../state/database.ts";
 
 export interface SystemEvent {
@@ -7,13 +8,16 @@ export interface SystemEvent {
   text: string;
   /** It is only for the record: no reason for a run, and dropped when many newer ones wait. */
   isQuiet?: boolean;
+  /** Those of the conversation in which it was written. */
+  labels?: Label[] | undefined;
 }
 
 type Row = SystemEvent & { seq: number; authority: string | null; createdAt: number };
 
 const MAX_QUIET_IN_SESSION = 20;
 const MAX_WAITING_FROM_ONE_SOURCE = 100;
-const SELECT = `SELECT seq, source, text, authority, is_quiet AS isQuiet, created_at AS createdAt FROM system_events
+const SELECT = `SELECT seq, source, text, authority, is_quiet AS isQuiet, labels, created_at AS createdAt
+  FROM system_events
   WHERE session_key = ? ORDER BY seq`;
 
 const isFor = (taker: Authority, { authority }: Row): boolean => !authority || hasNoLess(taker, JSON.parse(authority));
@@ -30,18 +34,19 @@ export class SystemEvents {
   }
 
   /** With `authority`, the event waits for a run that has no less. */
-  add(sessionKey: string, { source, text, isQuiet = false }: SystemEvent, authority?: Authority): void {
+  add(sessionKey: string, { source, text, labels = [], isQuiet = false }: SystemEvent, authority?: Authority): void {
     if (!isQuiet && this.isFull(source)) {
       const message = `${MAX_WAITING_FROM_ONE_SOURCE} system events from ${source} are already waiting`;
       throw new ClawError("TOO_MANY_EVENTS", message, "Start a run in their sessions");
     }
     const row = [sessionKey, source, text, JSON.stringify(authority), Number(isQuiet), Date.now()];
-    this.#db.run("INSERT INTO system_events VALUES (NULL, ?, ?, ?, ?, ?, ?)", ...row);
+    this.#db.run("INSERT INTO system_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", ...row, JSON.stringify(labels));
     if (isQuiet) this.#dropOldQuiet(sessionKey, source);
   }
 
   peek(sessionKey: string): Row[] {
-    return this.#db.all(SELECT, sessionKey);
+    const rows = this.#db.all<Omit<Row, "labels"> & { labels: string }>(SELECT, sessionKey);
+    return rows.map((row) => ({ ...row, labels: JSON.parse(row.labels) }));
   }
 
   isFull(source: string): boolean {

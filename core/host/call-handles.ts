@@ -3,8 +3,10 @@ import type { CallInfo } from "../../sdk/protocol/entrances.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { Origin } from "../lanes/run.ts";
 import type { Authority } from "../policy/authority.ts";
+import { bounded } from "../policy/flow-store.ts";
 import type { Grant } from "../policy/grant.ts";
 import { digestOf } from "../state/digest.ts";
+import type { CallFlow } from "./flow-call.ts";
 
 /** What the broker knows of a tool call. It comes from the run, never from the sandbox. */
 export interface CallContext {
@@ -24,6 +26,8 @@ export interface CallContext {
   project?: string | undefined;
   /** It may add to the workspace's files, and take nothing from them. */
   onlyAdds?: boolean | undefined;
+  /** Its labels. See `flowOf`. */
+  flow?: CallFlow;
   /** Parks the run while `waiting` is pending. */
   park<T>(waiting: Promise<T>): Promise<T>;
 }
@@ -38,7 +42,9 @@ export interface OpenCall extends CallContext {
 export function callInfoFor(call: CallContext, { abilities }: Grant): CallInfo {
   const { agentId, workspace, isOwner, isPrivate, authority, origin, sessionKey, sessionId, runId } = call;
   const sessionTag = sessionId ? digestOf(sessionId).slice(0, 32) : undefined;
-  const info = { agentId, workspaceDir: workspace, isOwner, isPrivate, caps: [...authority], sessionTag };
+  // Sources name hosts, files and people.
+  const labels = abilities.includes("control") && call.flow ? bounded(call.flow.held) : undefined;
+  const info = { agentId, workspaceDir: workspace, isOwner, isPrivate, caps: [...authority], sessionTag, labels };
   if (!runId || !abilities.some((name) => ["conversation", "sessions", "send"].includes(name))) return info;
   const chat = origin && {
     channel: origin.channel,
@@ -63,6 +69,13 @@ export class CallHandles {
       this.#open.delete(handle);
       ending.abort();
     }
+  }
+
+  /** Its tool calls in flight. */
+  toolCallsOf(principal: string): OpenCall[] {
+    return [...this.#open.values()].flatMap((open) =>
+      open.principal === principal && open.call.callId ? open.call : [],
+    );
   }
 
   find(principal: string, handle: string): OpenCall {

@@ -1,13 +1,17 @@
 import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../sdk/protocol/peer.ts";
 import type { Nodes } from "../gateway/nodes/nodes.ts";
-import type { Lazy } from "../state/lazy.ts";
-import type { Checked } from "./broker.ts";
+import { personal } from "../policy/flow-store.ts";
+import type { BrokerServices, Checked } from "./broker.ts";
+import { placeName } from "./exec/clearance.ts";
+import { clearFlow } from "./flow.ts";
+import { flowOf } from "./flow-call.ts";
 
 type NodeMethods = Pick<BrokerMethods, Extract<keyof BrokerMethods, `nodes.${string}`>>;
 
 /** The broker's `nodes.*` methods. */
-export function nodeHandlers({ principal, handles, insist }: Checked, nodes: Lazy<Nodes>): Handlers<NodeMethods> {
+export function nodeHandlers({ principal, handles, insist }: Checked, services: BrokerServices): Handlers<NodeMethods> {
+  const { nodes, home } = services;
   function reach(handle: string, target: string): Promise<Nodes> {
     handles.find(principal, handle);
     insist("nodes", target);
@@ -17,8 +21,16 @@ export function nodeHandlers({ principal, handles, insist }: Checked, nodes: Laz
     "nodes.list": async ({ handle }) => (await reach(handle, "list")).list(),
     "nodes.describe": async ({ handle, node }) => (await reach(handle, "describe")).find(node),
     async "nodes.invoke"({ handle, invocation }, { signal }) {
-      const { runId } = handles.find(principal, handle);
-      return (await reach(handle, invocation.command)).invoke(invocation, { principal, runId, isAdmin: false, signal });
+      const call = handles.find(principal, handle);
+      const all = await reach(handle, invocation.command);
+      const flow = flowOf(home.db, call);
+      if (flow.isLabelled) {
+        const destination = placeName(all.find(invocation.node, invocation.command.trim()).displayName);
+        const what = `${invocation.command} ${JSON.stringify(invocation.params ?? {})}`;
+        await clearFlow({ principal, call, effect: { kind: "command", destination, what } }, services);
+      }
+      flow.read([personal("host")]);
+      return all.invoke(invocation, { principal, runId: call.runId, isAdmin: false, signal });
     },
   };
 }

@@ -1,13 +1,33 @@
 import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../sdk/protocol/peer.ts";
 import type { SessionChoice } from "../../sdk/protocol/runs.ts";
-import type { ExtensionRuns } from "../lanes/extension-runs.ts";
-import type { Checked } from "./broker.ts";
+import type { ChatCheck } from "../lanes/extension-runs.ts";
+import type { Label } from "../policy/flow.ts";
+import { bounded } from "../policy/flow-store.ts";
+import type { BrokerServices, Checked } from "./broker.ts";
+import type { OpenCall } from "./call-handles.ts";
+import { flowOf } from "./flow-call.ts";
+import { clearMessage } from "./flow-messages.ts";
 
 type RunMethods = Pick<BrokerMethods, Extract<keyof BrokerMethods, `runs.${string}`>>;
 
 /** The broker's `runs.*` methods. */
-export function runHandlers({ principal, handles, need, insist }: Checked, runs: ExtensionRuns): Handlers<RunMethods> {
+export function runHandlers(
+  { principal, handles, need, insist }: Checked,
+  services: BrokerServices,
+): Handlers<RunMethods> {
+  const { runs, home } = services;
+  /** A request without a handle may serve any call of a stranger's. What claw's own schedule was cleared when it was made. */
+  const callsBehind = (parent?: OpenCall): OpenCall[] =>
+    parent ? [parent] : handles.toolCallsOf(principal).filter(({ flow }) => flow?.stranger);
+  const checkFor =
+    (parent?: OpenCall): ChatCheck =>
+    async (to, text) => {
+      for (const call of callsBehind(parent)) if (to) await clearMessage(principal, call, to, text, services);
+    };
+  const labelsBehind = (labels: Label[] = []): Label[] =>
+    bounded([...labels, ...callsBehind().flatMap(({ flow }) => flow?.held ?? [])]);
+
   /** Returns the session's name, for the audit log. */
   function reach({ session = "", sessionKey, agentId }: SessionChoice): string {
     if (sessionKey !== undefined || agentId !== undefined) need("sessions", sessionKey ?? session);
@@ -20,11 +40,13 @@ export function runHandlers({ principal, handles, need, insist }: Checked, runs:
       const session = reach(request);
       if (request.asAgent || request.eventsOf || (request.startsAfresh && request.sessionKey)) need("control", session);
       if (request.deliver) need("send", session);
-      return { runId: await runs.start(principal, request, parent) };
+      if (parent) flowOf(home.db, parent);
+      const labelled = { ...request, labels: labelsBehind(request.labels) };
+      return { runId: await runs.start(principal, labelled, parent, checkFor(parent)) };
     },
     async "runs.announce"(request) {
       need("send", reach(request));
-      return { hasChat: await runs.announce(principal, request) };
+      return { hasChat: await runs.announce(principal, request, checkFor()) };
     },
     "runs.report"(request) {
       for (const ability of ["runs", "sessions", "send"] as const) need(ability, request.runId);
@@ -48,9 +70,9 @@ export function runHandlers({ principal, handles, need, insist }: Checked, runs:
       insist(session.sessionKey === undefined && session.agentId === undefined ? "runs" : "sessions", "events");
       return { hasEvents: runs.hasEvents(principal, session) };
     },
-    "runs.notify"({ text, isQuiet, ...session }) {
+    "runs.notify"({ text, isQuiet, labels, ...session }) {
       need("runs", reach(session));
-      runs.notify(principal, session, text, isQuiet);
+      runs.notify(principal, session, text, isQuiet, labelsBehind(labels));
       return null;
     },
   };

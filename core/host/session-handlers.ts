@@ -1,16 +1,16 @@
 import type { BrokerMethods } from "../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../sdk/protocol/peer.ts";
-import type { SessionAccess } from "../gateway/session-access.ts";
-import type { Lazy } from "../state/lazy.ts";
-import type { Checked } from "./broker.ts";
+import { personal, sessionHolder, sessionLabels } from "../policy/flow-store.ts";
+import type { BrokerServices, Checked } from "./broker.ts";
 import type { OpenCall } from "./call-handles.ts";
+import { flowOf } from "./flow-call.ts";
 
 type SessionMethods = Pick<BrokerMethods, Extract<keyof BrokerMethods, `sessions.${string}`>>;
 
 /** The broker's `sessions.*` methods. */
 export function sessionHandlers(
   { principal, handles, need, insist }: Checked,
-  access: Lazy<SessionAccess>,
+  { sessionAccess: access, home }: BrokerServices,
 ): Handlers<SessionMethods> {
   /** An index reads page after page, so only refusals go to the audit log. */
   function callOf(handle: string, target = ""): OpenCall {
@@ -20,8 +20,15 @@ export function sessionHandlers(
   }
   return {
     "sessions.list": async ({ handle, ...query }) => (await access()).list(callOf(handle), query),
-    "sessions.read": async ({ handle, session, ...query }) =>
-      (await access()).read(principal, callOf(handle, session), session, query),
+    async "sessions.read"({ handle, session, ...query }) {
+      const call = callOf(handle, session);
+      const page = (await access()).read(principal, call, session, query);
+      const { id } = page.session;
+      const flow = flowOf(home.db, call);
+      if (id !== call.sessionId && !flow.declares("recall"))
+        flow.read([...sessionLabels(home.db, id), personal("sessions")], sessionHolder(id));
+      return page;
+    },
     "sessions.status": async ({ handle, session }) =>
       (await access()).status(principal, callOf(handle, session), session),
     async "sessions.chooseModel"({ handle, session, model }) {

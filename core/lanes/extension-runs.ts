@@ -15,8 +15,11 @@ import { agentIdOf, canonicalSessionKey } from "../context/session-key.ts";
 import type { SystemEvents } from "../context/system-events.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import { hasNoLess, narrowAuthority } from "../policy/authority.ts";
+import type { Label } from "../policy/flow.ts";
+import { bounded } from "../policy/flow-store.ts";
 import type { Config } from "../state/config/schema.ts";
 import { isPrivateRun } from "./call-context.ts";
+import { labelsOfRun } from "./flow-runs.ts";
 import type { Lane, Origin, Run } from "./run.ts";
 import type { Runner, RunnerServices } from "./runner.ts";
 import { stateOf, stateWithSequels } from "./sequels.ts";
@@ -30,6 +33,9 @@ export interface ExtensionRunServices {
   /** Undefined for the gateway's own clients. */
   chatFor(to: ChatChoice, sessionKey: string): Promise<Origin | undefined>;
 }
+
+/** Throws unless these words may go to that chat. */
+export type ChatCheck = (to: Origin | undefined, text: string) => Promise<void>;
 
 /** In each lane, so that a backlog of jobs keeps no reminder out. */
 const MAX_UNFINISHED = 50;
@@ -48,12 +54,20 @@ export class ExtensionRuns {
     this.#services = services;
   }
 
-  async start(principal: string, request: RunRequest, parent: CallContext | undefined): Promise<string> {
+  async start(
+    principal: string,
+    request: RunRequest,
+    parent: CallContext | undefined,
+    clear: ChatCheck,
+  ): Promise<string> {
     const runner = this.#services.runner();
     const { key, message, asAgent, caps = [], deliver, startsAfresh, denyTools = [] } = request;
     const sessionKey = this.#sessionKey(principal, request, parent);
     const origin = deliver && (await this.#services.chatFor(deliver, sessionKey));
     const audience = request.audience && (await this.#services.chatFor(request.audience, sessionKey));
+    // Whoever writes in that session can ask what it was told.
+    const isElsewhere = parent?.flow?.isLabelled && sessionKey !== parent.sessionKey;
+    await clear(origin ?? (isElsewhere ? this.#services.forRuns().runs.lastChatOf(sessionKey) : undefined), message);
     const id = `${principal}:${key ?? randomUUID()}`;
     const above = runner.find(parent?.runId ?? "");
     const lineage = above && (await import("./lineage.ts"));
@@ -68,6 +82,7 @@ export class ExtensionRuns {
       eventsOf:
         request.eventsOf && canonicalSessionKey(this.#services.config(), request.eventsOf, agentIdOf(sessionKey)),
       job: request.job ?? above?.options.job,
+      labels: parent?.flow ? bounded([...parent.flow.held, ...(request.labels ?? [])]) : request.labels,
       denyTools: [...new Set([...(above?.options.denyTools ?? []), ...denyTools])],
       ...(above && lineage?.descend({ principal, request, sessionKey, parent: above }, this.#services.forRuns())),
     };
@@ -96,7 +111,7 @@ export class ExtensionRuns {
     const lineage = { ...child.options.lineage, isShared: !isPrivateRun(asker), toolsOf: undefined };
     const options = {
       ...{ model, fallbacks, thinking, promptMode, files, withoutHistory, denyTools, skills, job, lineage, fallback },
-      ...{ isEvent: true, isReport: true },
+      ...{ isEvent: true, isReport: true, labels: labelsOfRun(this.#services.forRuns().db, child) },
       origin: origin && { ...origin, messageId: undefined, senderId: undefined, senderName: undefined },
     };
     runner.submit({
@@ -130,7 +145,7 @@ export class ExtensionRuns {
   }
 
   /** Commits words for a chat, which are then sent as a reply is. Says whether there is such a chat. */
-  async announce(principal: string, request: Announcing): Promise<boolean> {
+  async announce(principal: string, request: Announcing, clear: ChatCheck): Promise<boolean> {
     const runner = this.#services.runner();
     const sessionKey = this.#sessionKey(principal, request);
     const { chatFor, systemEvents } = this.#services;
@@ -139,6 +154,7 @@ export class ExtensionRuns {
     const chosen = await chatFor(request.to, sessionKey);
     // Its audience may have been changed since it was given the owner's private context.
     const origin = isPrivate && chosen?.isGroup ? await chatFor("owner", sessionKey) : chosen;
+    await clear(origin, request.text);
     const id = `${principal}:announce:${request.key ?? randomUUID()}`;
     // The session's clients have seen a reply that was written there.
     const isKnownThere = writer?.sessionKey === sessionKey;
@@ -149,7 +165,8 @@ export class ExtensionRuns {
       const notice = { id, sessionKey: place, sender: principal, isOwner, authority, parentId: null, options };
       runner.tell(notice, request.text);
       const { summary: text } = request;
-      if (text && !isKnownThere) systemEvents.add(sessionKey, { source: principal, text, isQuiet: true }, []);
+      const labels = writer ? labelsOfRun(this.#services.forRuns().db, writer) : request.labels;
+      if (text && !isKnownThere) systemEvents.add(sessionKey, { source: principal, text, labels, isQuiet: true }, []);
     }
     if (origin && request.awaitsReceipt) await this.#awaitReceipt(id);
     return origin !== undefined;
@@ -191,9 +208,9 @@ export class ExtensionRuns {
     return this.#services.systemEvents.pressing(this.#sessionKey(principal, session), principal).length > 0;
   }
 
-  notify(principal: string, session: SessionChoice, text: string, isQuiet = false): void {
+  notify(principal: string, session: SessionChoice, text: string, isQuiet = false, labels?: Label[]): void {
     const sessionKey = this.#sessionKey(principal, session);
-    this.#services.systemEvents.add(sessionKey, { source: principal, text, isQuiet });
+    this.#services.systemEvents.add(sessionKey, { source: principal, text, isQuiet, labels });
   }
 
   #own(principal: string, runId: string): Run {

@@ -1,4 +1,5 @@
 // The transactions that begin and end a run. Between them they give the promise that an accepted message is answered once.
+
 import type { Content } from "../../sdk/protocol/conversation.ts";
 import { head, textBlock, textOf } from "../context/content.ts";
 import { prefaceFor, withoutPrefaces } from "../context/preface.ts";
@@ -12,6 +13,7 @@ import type { Scrubber } from "../policy/scrub.ts";
 import type { Alarms } from "./alarms.ts";
 import { isPrivateRun } from "./call-context.ts";
 import type { Ending } from "./ending.ts";
+import { labelEvent, labelMessage, passBack } from "./flow-runs.ts";
 import type { Outbox } from "./outbox.ts";
 import { handoverFor } from "./outside/handover.ts";
 import { type Inbound, isFromPerson, type Run, WAKE_SENDER } from "./run.ts";
@@ -142,6 +144,7 @@ export class RunJournal {
         if (entry.usage) sessions.addUsage(sessionId as string, entry.usage);
       }
       if (sessionId && isConversation(run)) sessions.markHeard(sessionId);
+      passBack(home.db, run);
       approvals.withdraw(run.id);
       const { status, text } = ending.outcome;
       const fallback = status === "error" || status === "timeout" ? run.options.fallback : undefined;
@@ -163,14 +166,15 @@ export class RunJournal {
   }
 
   #moveToTranscript(run: Run, recalled: string | undefined): string {
-    const { runs, sessions, transcripts, systemEvents } = this.#services;
+    const { home, runs, sessions, transcripts, systemEvents } = this.#services;
     const content = runs.contentOf(run.id);
     const sessionId = sessions.touch(run.sessionKey, textOf(content), isPrivateRun(run));
     const { eventsOf } = run.options;
     const events = eventsOf
       ? systemEvents.pressing(eventsOf, run.sender, run.authority)
       : systemEvents.take(run.sessionKey, run.authority);
-    for (const { source, text } of events) {
+    for (const { source, text, labels } of events) {
+      labelEvent(home, sessionId, run.id, { source, text, labels });
       const event = { message: { role: "user" as const, content: [textBlock(text)] }, isSystemEvent: true };
       transcripts.append(sessionId, run.id, { ...event, source, preface: `[System event from ${source}]` });
     }
@@ -189,6 +193,7 @@ export class RunJournal {
       origin,
       instructions: [instructions, recalled].filter(Boolean).join("\n\n"),
     });
+    labelMessage(home, sessionId, runId, run, content);
     const isRelayed = run.options.isEvent && run.options.lineage;
     const isSystemEvent = run.sender === WAKE_SENDER || run.options.isEvent || undefined;
     const message = {

@@ -1,6 +1,7 @@
 import type { Attachment } from "../../sdk/protocol/channel.ts";
 import type { Content, ThinkingLevel, ToolDefinition, Usage } from "../../sdk/protocol/conversation.ts";
 import type { Authority } from "../policy/authority.ts";
+import type { Label } from "../policy/flow.ts";
 import type { PromptMode } from "../state/agents.ts";
 import type { OVERFLOW_RULES, QUEUE_MODES } from "../state/config/channels-schema.ts";
 import type { Binding } from "./outside/handover.ts";
@@ -49,6 +50,8 @@ export interface RunOptions {
   outside?: string | undefined;
   binding?: Binding | undefined;
   lineage?: Lineage | undefined;
+  /** Those of the conversation in which its message was written. */
+  labels?: Label[] | undefined;
   /** Others than the owner will read its reply. */
   isShared?: boolean | undefined;
   /** The session whose waiting events it takes, in place of its own. */

@@ -1,6 +1,13 @@
 // One tool call, from the model's words to a result that it can read. Every failure becomes such a result.
+
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Content, ImageBlock, ToolCallBlock, ToolResult } from "../../sdk/protocol/conversation.ts";
+import type {
+  Content,
+  ImageBlock,
+  ToolCallBlock,
+  ToolDefinition,
+  ToolResult,
+} from "../../sdk/protocol/conversation.ts";
 import { ClawError, describeError, errorCode } from "../../sdk/protocol/error.ts";
 import type { Prefix } from "../context/assembler.ts";
 import * as builtIn from "../context/built-in-tools.ts";
@@ -10,9 +17,14 @@ import type { Tool } from "../context/toolset.ts";
 import type { NewEntry, Transcripts } from "../context/transcripts.ts";
 import type { CallContext } from "../host/call-handles.ts";
 import type { ExtensionHost } from "../host/extension-host.ts";
+import { flowOf } from "../host/flow-call.ts";
+import { isUntrusted, untrusted } from "../policy/flow-store.ts";
 import type { Scrubber } from "../policy/scrub.ts";
 import { type Audit, enforce, type Verdict } from "../policy/verdict.ts";
 import { validate } from "../state/validate.ts";
+import { isClientTool, PASSED_TO_CLIENT } from "./client-tools.ts";
+import { instructionsFor, READER, ReaderArguments, valueIn } from "./flow-reader.ts";
+import { underFlow } from "./flow-tools.ts";
 import { guardedArguments } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
 
@@ -69,10 +81,17 @@ function answerBuiltIn(name: string, args: unknown, request: ToolRequest, servic
   if (name === builtIn.TOOL_SEARCH.name) {
     const { query } = validate(builtIn.SearchArguments, args, "INVALID_ARGUMENTS", subject);
     const { toolset, skills } = request.prefix;
+    const tools = builtIn.searchTools<Tool | ToolDefinition>(
+      [...toolset.allowed, ...(query.trim() ? [READER] : [])],
+      query,
+    );
+    // What a server says of its tools is its own text, which nobody has accepted.
+    const servers = tools.flatMap((tool) =>
+      "extension" in tool && tool.extension.found ? tool.extension.principal : [],
+    );
+    request.context.flow?.bring(servers.map(untrusted));
     const rows = [
-      ...builtIn
-        .searchTools(toolset.allowed, query)
-        .map(({ name: id, description, parameters }) => ({ id, description, parameters })),
+      ...tools.map(({ name: id, description, parameters }) => ({ id, description, parameters })),
       ...searchSkills(skills, query).map(({ name: skill, description, file: location }) => ({
         skill,
         description,
@@ -178,7 +197,9 @@ async function perform(request: ToolRequest, services: ToolServices): Promise<So
   let source = "claw";
   try {
     const [name, given] = unwrap(call);
+    if (isClientTool(run, call.name)) return fromClaw(PASSED_TO_CLIENT);
     const toolset = await services.host.toolsFor(request.prefix.toolset, name, signal, given.query);
+    if (name === READER.name && !context.flow?.isQuarantined) return await readApart(given, request, services);
     const answer = answerBuiltIn(name, given, { ...request, prefix: { ...request.prefix, toolset } }, services);
     if (answer) return answer;
     const tool = toolset.byName.get(name.toLowerCase());
@@ -195,12 +216,34 @@ async function perform(request: ToolRequest, services: ToolServices): Promise<So
     const use = { toolName: tool.name, toolCallId: call.id, params: checkedArguments(tool, given) };
     const guarded = await guardedArguments(services.hooks, run, use, signal);
     const params = guarded === use.params ? guarded : checkedArguments(tool, guarded);
-    const calling = invoke(tool, params, request, services.host);
+    const open = { ...context, ended: signal, questionsAsked: 0 };
+    const flowing = { tool, args: params, call: open, system: request.prefix.system };
+    const calling = underFlow(flowing, services.host.services, () => invoke(tool, params, request, services.host));
     return { ...(await watched({ ...use, params }, request, services, calling)), source };
   } catch (error) {
     signal.throwIfAborted();
     return { source, content: [textBlock(describeError(error))], isError: true };
   }
+}
+
+/** The other tool's result, and its errors, which may quote a page, reach only a model that has no tools. */
+async function readApart(given: unknown, request: ToolRequest, services: ToolServices): Promise<Sourced> {
+  const { call, context, signal } = request;
+  const { home, modelTasks } = services.host.services;
+  const reading = validate(ReaderArguments, given, "INVALID_ARGUMENTS", `The arguments of ${READER.name} are wrong`);
+  const system = instructionsFor(reading);
+  flowOf(home.db, context).isQuarantined = true;
+  const inner = { ...call, name: reading.tool, arguments: reading.args ?? {} };
+  const { source, content, isError } = await perform({ ...request, call: inner, onProgress() {} }, services);
+  const text = head(textOf(content), request.maxResultChars);
+  const hasRead =
+    flowOf(home.db, context).brought.some(isUntrusted) ||
+    request.prefix.toolset.finders.some(({ principal }) => principal === source);
+  if (isError && !hasRead) return { ...fromClaw(text), isError };
+  if (isError) throw new ClawError("FAILED", `${reading.tool} failed or was refused`, "Call it directly to see why");
+  const asker = { principal: `agent:${context.agentId}`, call: context, signal };
+  const reply = await (await modelTasks()).chat(asker, { system, content: text || "(no text)" });
+  return fromClaw(valueIn(reply.text, reading));
 }
 
 function keptImage(image: ImageBlock, room: ToolRequest["imageRoom"]): Content[number] {
@@ -213,7 +256,12 @@ function keptImage(image: ImageBlock, room: ToolRequest["imageRoom"]): Content[n
 /** Rejects only when the run is aborted. */
 export async function runToolCall(request: ToolRequest, services: ToolServices): Promise<NewEntry> {
   const { call, maxResultChars } = request;
+  // Before anything is awaited, so that the calls of one step do not label each other.
+  const flow = flowOf(services.host.services.home.db, request.context);
   const { source, content, isError, details } = await perform(request, services);
+  // Even a complaint about its arguments quotes a server.
+  if (isError && request.prefix.toolset.finders.some(({ principal }) => principal === source))
+    flow.bring([untrusted(source)]);
   // Scrubbed before it is clipped, as half a secret would no longer be known.
   let text = services.scrubber.text(textOf(content)).toWellFormed();
   if (text.length > maxResultChars) {

@@ -7,8 +7,11 @@ import { digestOf } from "../state/digest.ts";
 import { type ExecRequest, type ShownCommand, showCommand, visible } from "./exec/show.ts";
 import { ALLOW, type Audit, deny } from "./verdict.ts";
 
+/** Those that OpenClaw's clients know. */
 export const APPROVAL_DECISIONS = ["allow-once", "allow-always", "deny"] as const;
-export type ApprovalDecision = (typeof APPROVAL_DECISIONS)[number];
+/** With claw's own fourth, which counts as once unless the question has `canConversation`. */
+export const APPROVAL_ANSWERS = ["allow-once", "allow-conversation", "allow-always", "deny"] as const;
+export type ApprovalDecision = (typeof APPROVAL_ANSWERS)[number];
 export type ApprovalAnswer = ApprovalDecision | "expired";
 
 export interface ApprovalRequest {
@@ -24,6 +27,8 @@ export interface ApprovalRequest {
    */
   always?: "exact" | "handled" | "never";
   lifetimeMs?: number | undefined;
+  /** The owner has already said this to another question, which covered it. Nobody is asked. */
+  answer?: ApprovalDecision;
   /** Makes it a question of its own, whatever was asked before. */
   id?: string;
   sessionKey?: string | undefined;
@@ -31,9 +36,10 @@ export interface ApprovalRequest {
   callId?: string | undefined;
 }
 
-export interface Approval extends Omit<ApprovalRequest, "always" | "lifetimeMs"> {
+export interface Approval extends Omit<ApprovalRequest, "always" | "lifetimeMs" | "answer"> {
   id: string;
   canAlways: boolean;
+  canConversation?: boolean;
   /** For kind `exec`. */
   shown?: ShownCommand;
   createdAt: number;
@@ -50,7 +56,14 @@ const SELECT = `SELECT id, kind, principal, summary, request, always, session_ke
   call_id AS callId, created_at AS createdAt, expires_at AS expiresAt, decision, decided_by AS decidedBy FROM approvals`;
 
 export function isAllowed(answer: ApprovalAnswer): boolean {
-  return answer === "allow-once" || answer === "allow-always";
+  return answer.startsWith("allow-");
+}
+
+/** The decisions that a question offers. */
+export function answersTo({ canAlways, canConversation }: Approval): ApprovalDecision[] {
+  return APPROVAL_ANSWERS.filter(
+    (each) => (canAlways || each !== "allow-always") && (canConversation || each !== "allow-conversation"),
+  );
 }
 
 function fromRow({ request: json, always, decision, ...row }: Record<string, unknown>): Approval {
@@ -58,6 +71,7 @@ function fromRow({ request: json, always, decision, ...row }: Record<string, unk
   return {
     ...Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)),
     ...{ request, decision, canAlways: always !== "never" },
+    ...(row.kind === "flow" && { canConversation: true }),
     ...(row.kind === "exec" && { shown: showCommand(request as ExecRequest) }),
   } as Approval;
 }
@@ -93,7 +107,12 @@ export class Approvals extends EventEmitter<{ requested: [Approval]; resolved: [
       ...[id, kind, principal, visible(summary), JSON.stringify(request.request ?? null), digest, always],
       ...[sessionKey, runId, callId, now, now + lifetimeMs],
     );
+    if (request.answer) {
+      const sql = "UPDATE approvals SET decision = ?, decided_by = 'the owner', used_at = ? WHERE id = ?";
+      this.#db.run(sql, request.answer, now, id);
+    }
     const approval = this.find(id) as Approval;
+    if (approval.decision) return approval;
     this.emit("requested", approval);
     this.watchExpiries();
     return approval;
@@ -144,7 +163,7 @@ export class Approvals extends EventEmitter<{ requested: [Approval]; resolved: [
     if (!approval) {
       throw new ClawError("APPROVAL_NOT_FOUND", `No approval "${id}" is waiting`, "See `claw approvals list`");
     }
-    const counted = decision === "allow-always" && !approval.canAlways ? "allow-once" : decision;
+    const counted = answersTo(approval).includes(decision) ? decision : "allow-once";
     this.#decide(id, counted, by);
     return counted;
   }

@@ -1,4 +1,5 @@
 // Check, then dial. A connection is made only along a route that `check` returned, so what was checked is what is used.
+
 import dns from "node:dns";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -20,6 +21,7 @@ import {
 import type { Scrubber } from "../../policy/scrub.ts";
 import { type Audit, enforce, type Verdict } from "../../policy/verdict.ts";
 import type { Environment } from "../../state/paths.ts";
+import type { FlowWatch } from "../flow-network.ts";
 import { networkFailure, reasonOf } from "./failure.ts";
 import { type ProxyServer, proxyFor, proxyHeaders, proxyRefusal } from "./proxy.ts";
 
@@ -28,6 +30,8 @@ export interface EgressOptions {
   gatewayPort(): number | undefined;
   scrubber: Scrubber;
   audit: Audit;
+  /** The flow policy for the code of an extension. */
+  watchOf?(principal: string): FlowWatch;
 }
 
 /** A way to a target that one principal was allowed to take. */

@@ -1,10 +1,12 @@
 // The broker's `fetch`. Each hop starts again from the request as the sandbox wrote it, placeholders and all.
+
 import type { BrokerMethods, FetchItem } from "../../../sdk/protocol/methods.ts";
 import type { Answering } from "../../../sdk/protocol/peer.ts";
 import type { Grant } from "../../policy/grant.ts";
 import { canonicalHost, targetOfUrl } from "../../policy/net-pattern.ts";
 import type { Scrubber } from "../../policy/scrub.ts";
 import { HTTP_REQUEST } from "../../policy/secret-placement.ts";
+import type { FlowWatch } from "../flow-network.ts";
 import type { Dialer } from "./dialer.ts";
 import { badRequest, networkFailure } from "./failure.ts";
 import type { HttpPool } from "./http-pool.ts";
@@ -19,6 +21,7 @@ export interface Egress {
   secrets: SecretKeeper;
   scrubber: Scrubber;
   grant(): Grant;
+  watch(grant: Grant): FlowWatch | undefined;
 }
 
 interface Hop {
@@ -59,15 +62,17 @@ function nextHop(hop: Hop, status: number, location: string): Hop {
 }
 
 export async function brokerFetch(
-  { dialer, pool, secrets, scrubber, grant: currentGrant }: Egress,
+  { dialer, pool, secrets, scrubber, grant: currentGrant, watch }: Egress,
   params: BrokerMethods["fetch"]["params"],
   { signal, emit }: Answering<FetchItem>,
 ): Promise<null> {
   let hop = firstHop(params);
   for (let redirects = 0; ; redirects++) {
     const { url, method, headers, body } = hop;
-    const grant = currentGrant();
     const target = targetOfUrl(url);
+    const flow = watch(currentGrant());
+    await flow?.clear(currentGrant(), target, { url, method, headers, hasBody: body !== undefined });
+    const grant = currentGrant();
     const route = await dialer.check(grant, target, signal);
     const written = { path: url.pathname + url.search, headers, body };
     const { message, used } = await secrets.swap(grant, target, HTTP_REQUEST, written);
@@ -78,6 +83,7 @@ export async function brokerFetch(
     try {
       const { statusCode: status = 0, statusMessage = "" } = response;
       const { location } = response.headers;
+      if (REDIRECTS.includes(status) && location) flow?.redirected(url, location);
       if (REDIRECTS.includes(status) && location !== undefined && params.redirect !== "manual") {
         if (params.redirect === "error") throw new Error("it redirected, which the request forbids");
         if (redirects === MAX_REDIRECTS) throw new Error(`it redirected more than ${MAX_REDIRECTS} times`);

@@ -18,7 +18,7 @@ export type NetworkHandlers = Pick<
 
 export class EgressGate {
   readonly options: EgressOptions;
-  readonly parts: Omit<Egress, "grant">;
+  readonly parts: Omit<Egress, "grant" | "watch">;
 
   constructor(options: EgressOptions) {
     this.options = options;
@@ -36,7 +36,7 @@ export class EgressGate {
    * socket write, so that a revocation bites at once.
    */
   handlersFor(grant: () => Grant): NetworkHandlers {
-    const egress = { ...this.parts, grant };
+    const egress = { ...this.parts, grant, watch: ({ principal }: Grant) => this.options.watchOf?.(principal) };
     const sockets = new Sockets(egress);
     return {
       fetch: (params, call) => this.#scrubErrors(() => brokerFetch(egress, params, call)),

@@ -1,9 +1,11 @@
 // The WebSockets and TCP connections of one sandbox.
+
 import { addAbortSignal } from "node:stream";
 import type { WebSocket } from "ws";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { BrokerMethods, SocketItem } from "../../../sdk/protocol/methods.ts";
 import type { Answering } from "../../../sdk/protocol/peer.ts";
+import type { Grant } from "../../policy/grant.ts";
 import { canonicalHost, type Target, targetOfUrl } from "../../policy/net-pattern.ts";
 import type { Scrubber } from "../../policy/scrub.ts";
 import { FIRST_WRITE, HTTP_REQUEST, TEXT_FRAME } from "../../policy/secret-placement.ts";
@@ -53,7 +55,7 @@ export class Sockets {
     const target = targetOfUrl(url);
     const written = { path: url.pathname + url.search, headers: parseHeaders(params.headers) };
     return this.#occupy(params.socket, target, call.signal, async (slot, signal) => {
-      const grant = this.#egress.grant();
+      const grant = await this.#cleared(target);
       const route = await dialer.check(grant, target, signal);
       const { message } = await secrets.swap(grant, target, HTTP_REQUEST, written);
       const { WebSocket } = await import("ws");
@@ -87,7 +89,7 @@ export class Sockets {
     if (!host) throw badRequest(`${JSON.stringify(params.host)} is not a host's name or address`);
     const target = { host, port: params.port, tls: params.tls };
     return this.#occupy(params.socket, target, call.signal, async (slot, signal) => {
-      const grant = this.#egress.grant();
+      const grant = await this.#cleared(target);
       const route = await dialer.check(grant, target, signal, "tcp");
       const scrub = await secrets.scrubFrom(grant, target);
       const socket = addAbortSignal(signal, await dialer.dial(route, signal));
@@ -115,7 +117,7 @@ export class Sockets {
     await this.#inTurn(slot, async () => {
       const { route, carriesFrames, hasWritten } = connection;
       connection.hasWritten = true;
-      const grant = this.#egress.grant();
+      const grant = await this.#cleared(route.target);
       this.#egress.dialer.recheck(grant, route);
       if (bytes && !carriesFrames && !hasWritten) {
         const { message } = await this.#egress.secrets.swap(grant, route.target, FIRST_WRITE, bytes);
@@ -139,6 +141,14 @@ export class Sockets {
     if (slot?.connection) await this.#inTurn(slot, () => slot.connection?.close(code, reason));
     else slot?.controller.abort(new ClawError("SOCKET_CLOSED", "The socket was closed before it opened"));
     return null;
+  }
+
+  /** Also for each write, as a socket may serve a later call than the one that opened it. Gives the grant as it then is. */
+  async #cleared(target: Target): Promise<Grant> {
+    const { grant, watch } = this.#egress;
+    const before = grant();
+    await watch(before)?.clear(before, target);
+    return grant();
   }
 
   /** A step that fails ends the socket with its error, since what follows a lost write would make no sense. */

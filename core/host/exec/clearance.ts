@@ -1,4 +1,5 @@
 // Takes a command through exec policy, and through the owner where policy says so.
+
 import { isDeepStrictEqual } from "node:util";
 import type { Consent } from "../../gateway/nodes/wire.ts";
 import { type ApprovalAnswer, type Approvals, isAllowed } from "../../policy/approvals.ts";
@@ -8,6 +9,7 @@ import { judgeCommand, NO_SHELL_ESCAPES } from "../../policy/exec/judge.ts";
 import { type ExecVerdict, quickVerdict } from "../../policy/exec/settings.ts";
 import { ALLOW, type Audit, deny, enforce } from "../../policy/verdict.ts";
 import type { OpenCall } from "../call-handles.ts";
+import { clearFlow } from "../flow.ts";
 import type { Home } from "../home.ts";
 import type { Venue } from "./venues.ts";
 
@@ -37,6 +39,17 @@ const PLACES = {
   host: { host: "gateway", words: "on the host" },
   node: { host: "node", words: "on a node" },
 };
+
+const CHANGED = "A file that it runs, or where it runs, changed while it waited for approval";
+
+export const placeName = (node: string | undefined): string => (node ? `the node ${node}` : "the host");
+
+/** The flow policy for a command outside the sandbox. True if it took the owner's word. */
+function clearOutside({ principal, call, command, env, node }: Applicant, services: AskingServices): Promise<boolean> {
+  const what = [...Object.entries(env).map(([name, value]) => `${name}=${value}`), command].join(" ");
+  const effect = { kind: "command", destination: placeName(node?.name), what } as const;
+  return clearFlow({ principal, call, effect, isFirstStep: /^(agent|skill):/.test(principal) }, services);
+}
 
 async function judge(applicant: Applicant, rules: () => AllowRule[]): Promise<ExecVerdict> {
   if (!applicant.node?.hidesPrograms) return judgeCommand(applicant, applicant.input === "terminal", rules);
@@ -95,7 +108,21 @@ export async function clearCommand<Described extends Applicant>(
   const isByRule = verdict.decision === "allow" && first.settings.security === "allowlist";
   let cleared = { ...first, argv: verdict.argv, consent: (isByRule ? "rule" : "none") as Consent };
   let objection = verdict.decision === "deny" ? verdict.reason : undefined;
-  if (verdict.decision === "ask" && (services.canAsk() || verdict.unattended === "deny")) {
+  const isAsking = verdict.decision === "ask" && (services.canAsk() || verdict.unattended === "deny");
+  // Where exec policy shows the owner the command anyway, that one question serves.
+  const wasHeld = !isAsking && !objection && place !== "container" && (await clearOutside(first, services));
+  if (wasHeld) {
+    const second = await apply();
+    const now = await judge(second, rules);
+    if (
+      !isDeepStrictEqual(
+        [now.decision, now.argv, second.cwd, second.place],
+        [verdict.decision, verdict.argv, first.cwd, place],
+      )
+    )
+      objection = CHANGED;
+  }
+  if (isAsking) {
     const answer = await askOwner(first, verdict, services);
     if (isAllowed(answer)) {
       const second = await apply();
@@ -103,7 +130,7 @@ export async function clearCommand<Described extends Applicant>(
       const isSameFiles = now.decision === "allow" || isDeepStrictEqual(now.binding, verdict.binding);
       if (now.decision === "deny") objection = now.reason;
       else if (!isSameFiles || second.cwd !== first.cwd || second.place !== place || second.node?.id !== node?.id)
-        objection = "A file that it runs, or where it runs, changed while it waited for approval";
+        objection = CHANGED;
       else if (answer === "allow-always") allowlist.add(call.agentId, rulesPlace, verdict.remember);
       cleared = { ...second, argv: now.argv, consent: "asked" };
     } else if (answer === "deny") objection = "The owner denied it";

@@ -1,4 +1,5 @@
 // What the `exec` permission gives: commands, from the request to the report of their end.
+
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { CommandRequest, JobInfo } from "../../../sdk/protocol/exec.ts";
 import { canonicalSessionKey } from "../../context/session-key.ts";
@@ -16,6 +17,7 @@ import type { OpenCall } from "../call-handles.ts";
 import { holderIn } from "../catalogue.ts";
 import type { Containers } from "../container/containers.ts";
 import type { EgressGate } from "../egress/gate.ts";
+import { CommandLabels } from "../flow-commands.ts";
 import { attribute } from "../skills/attribution.ts";
 import { clearCrossing, secretsIn } from "../skills/crossing.ts";
 import { runsAsAgent, skillHolder } from "../skills/holder.ts";
@@ -55,9 +57,11 @@ export class Commands {
   readonly #services: CommandServices;
   readonly #jobs = new Map<string, Job>();
   readonly #venues: Venues;
+  readonly #labels: CommandLabels;
 
   constructor(services: CommandServices) {
     this.#services = services;
+    this.#labels = new CommandLabels(services);
     this.#venues = new Venues(services, () => [...this.#jobs.values()]);
   }
 
@@ -68,6 +72,7 @@ export class Commands {
       ? await this.#attribute(written, call)
       : { request: written, notes: [] };
     const { request, skill, notes } = attributed;
+    this.#labels.before(request, skill, call);
     const cleared = await clearCommand(() => this.#apply(starter, request, call, skill), this.#services);
     const { principal, command, argv, cwd, env, place, settings, venue, isSessionBound, consent } = cleared;
     if (this.list(starter, call).filter(({ end }) => !end).length >= MAX_RUNNING) {
@@ -88,6 +93,7 @@ export class Commands {
     );
     // What it prints is its text, and so is its file.
     if (skill) (/\bskill\.md\b/i.test(command) ? noteSkillRead : noteSkillText)(home.db, call.sessionId, skill);
+    this.#labels.started(job, skill);
     const onCallEnd = (): void => void (job.isKept || this.remove(job));
     this.#jobs.set(job.id, job);
     call.ended.addEventListener("abort", onCallEnd, { once: true });
@@ -104,6 +110,7 @@ export class Commands {
           const session = job.isKept && new Sessions(home.db).find(call.sessionKey);
           if (session) noteSkillText(home.db, session.id, skill);
         }
+        if (home.db.isOpen) void this.#labels.ended(job);
         this.#afterEnd(job, settings.cleanupMs);
       });
     } catch (error) {
@@ -124,18 +131,24 @@ export class Commands {
   }
 
   /** Reading a skill's job brings its text into the reader's session, and typing into a job is acting as its owner. */
-  async beforeUse({ origin }: Job, call: OpenCall, use: "read" | "write"): Promise<void> {
+  async beforeUse(job: Job, call: OpenCall, use: "read" | "write", typed = ""): Promise<void> {
     const { home } = this.#services;
+    const { origin } = job;
     const { principal, source, command, skill: isSkills } = origin;
     const isElsewhere = origin.call.sessionId !== call.sessionId;
     if (isSkills && isElsewhere) noteSkillText(home.db, call.sessionId, { principal, source });
     if (use === "read") return;
+    await this.#labels.typing(job, call, typed);
     const deed = `typing into ${command}`;
     const skill = isSkills && home.skills.find(principal);
     if (skill) return this.#venues.skills.clear(skill, deed, call);
     // In its own session, the gate asks when a secret is used.
     const target = isElsewhere && holderIn(home.catalogue(), principal);
     if (target) await clearCrossing({ call, target, stake: () => secretsIn(target.grant), deed }, this.#services);
+  }
+
+  afterRead(job: Job, call: OpenCall): Promise<void> {
+    return this.#labels.read(job, call);
   }
 
   list(starter: string, call: OpenCall): JobInfo[] {

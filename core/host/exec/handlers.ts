@@ -15,11 +15,16 @@ export function execHandlers(
   scrubber: Scrubber,
 ): Handlers<ExecMethods> {
   const { principal, handles } = caller;
-  async function reach(handle: string, id: string, use?: "read" | "write"): Promise<ReturnType<Commands["find"]>> {
+  async function reach(
+    handle: string,
+    id: string,
+    use?: "read" | "write",
+    typed?: string,
+  ): Promise<ReturnType<Commands["find"]>> {
     caller.insist("exec", id);
     const [all, call] = [await commands(), handles.find(principal, handle)];
     const job = all.find(principal, call, id);
-    if (use) await all.beforeUse(job, call, use);
+    if (use) await all.beforeUse(job, call, use, typed);
     return job;
   }
   return {
@@ -28,10 +33,14 @@ export function execHandlers(
       if (request.asAgent) caller.insist("control", request.command);
       return (await commands()).start(principal, request, handles.find(principal, handle));
     },
-    "exec.read": async ({ handle, job, offset, waitMs = 0 }, { signal }) =>
-      scrubber.value(await (await reach(handle, job, "read")).read(offset, Math.min(waitMs, MAX_WAIT_MS), signal)),
+    async "exec.read"({ handle, job: id, offset, waitMs = 0 }, { signal }) {
+      const [job, call] = [await reach(handle, id, "read"), handles.find(principal, handle)];
+      const output = await job.read(offset, Math.min(waitMs, MAX_WAIT_MS), signal);
+      await (await commands()).afterRead(job, call);
+      return scrubber.value(output);
+    },
     async "exec.write"({ handle, job, bytes, end = false }) {
-      await (await reach(handle, job, "write")).write(bytes, end);
+      await (await reach(handle, job, "write", new TextDecoder().decode(bytes))).write(bytes, end);
       return null;
     },
     async "exec.control"({ handle, job: id, action }) {

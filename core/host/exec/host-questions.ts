@@ -1,8 +1,10 @@
 // Questions that come up while commands run: the connection, its commands and their runs wait for the answer.
+
 import { once } from "node:events";
 import { type Approval, type ApprovalAnswer, isAllowed } from "../../policy/approvals.ts";
 import type { Grantee } from "../../policy/grant-store.ts";
 import type { OpenCall } from "../call-handles.ts";
+import { type FlowWatch, type Sender, watchFlow } from "../flow-network.ts";
 import { type AskingServices, lifetimeFor } from "./clearance.ts";
 import type { Job } from "./job.ts";
 
@@ -47,6 +49,16 @@ export function answerDuring(job: Job, { id }: Approval, { approvals, home }: As
   return holdAll([job], approvals.answerTo(id, new AbortController().signal)).finally(() =>
     job.off("change", onChange),
   );
+}
+
+/** The flow policy for a container's commands. */
+export function watchJobs(jobs: () => Job[], services: AskingServices): FlowWatch {
+  const senderOf = (job: Job): Sender => ({
+    call: job.origin.call,
+    command: job.origin.command,
+    wait: (approval) => answerDuring(job, approval, services),
+  });
+  return watchFlow(() => jobs().map(senderOf), services);
 }
 
 export async function askWhileRunning(question: RunningQuestion, services: AskingServices): Promise<boolean> {

@@ -22,7 +22,7 @@ import { realPathOf } from "../workspace/rules.ts";
 import { agentContainerRequest, extensionContainerRequest, forAudience, workspaceAccess } from "./agent-container.ts";
 import type { CommandServices } from "./commands.ts";
 import { hostEnvironment, startOnHost } from "./host-command.ts";
-import { answerDuring, askForHost } from "./host-questions.ts";
+import { answerDuring, askForHost, watchJobs } from "./host-questions.ts";
 import type { Job } from "./job.ts";
 import { type ClearedCommand, nodeVenue } from "./node-command.ts";
 
@@ -146,6 +146,7 @@ export class Venues {
         const grant = grantIn(services.home.catalogue(), principal, grantee.source);
         return { ...grant, secrets: grant.secrets.map((binding) => guarded(binding, grant)) };
       },
+      watch: watchJobs(running, services),
       ask: (pattern, signal) => askForHost({ grantee, pattern, jobs: running(), signal }, services),
       onRefusal(text) {
         for (const job of running()) job.noteRefusal(text);

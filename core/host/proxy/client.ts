@@ -1,4 +1,5 @@
 // One connection from a container: what it may reach, how long it may idle, and how it is told no.
+
 import { setMaxListeners } from "node:events";
 import { STATUS_CODES } from "node:http";
 import { Duplex } from "node:stream";
@@ -9,6 +10,7 @@ import { covers, formatTarget, type Target } from "../../policy/net-pattern.ts";
 import type { HttpMessage } from "../../policy/secret-placement.ts";
 import type { Refusal } from "../../policy/verdict.ts";
 import type { EgressGate } from "../egress/gate.ts";
+import type { FlowWatch, Sighted } from "../flow-network.ts";
 import type { Ask, Questions } from "./questions.ts";
 import type { Registries } from "./registries.ts";
 
@@ -16,6 +18,8 @@ export interface Caller {
   grant(): Grant;
   /** Raises an approval for an ungranted host and resolves with the owner's answer; absent when nobody can be asked. */
   ask?: Ask | undefined;
+  /** The flow policy for commands. Without it, that for the code of the grant's extension. */
+  watch?: FlowWatch;
   /** Nobody is asked about a host, and no granted port appears on the container's loopback. */
   proxyOnly?: boolean | undefined;
   /** Gives further places for the secrets in a request, if the owner allows them. With this, all HTTPS is read. */
@@ -88,6 +92,20 @@ export class Client {
     return this.#approved.length > 0 ? { ...grant, net: [...grant.net, ...this.#approved] } : grant;
   };
 
+  readonly watch = ({ principal }: Grant): FlowWatch | undefined =>
+    this.shared.caller.watch ?? this.shared.gate.options.watchOf?.(principal);
+
+  /** Throws unless the flow policy lets this through. */
+  async clear(target: Target, request?: Sighted): Promise<void> {
+    const grant = this.grant();
+    this.#waitsForOwner = true;
+    try {
+      await this.watch(grant)?.clear(grant, target, request);
+    } finally {
+      this.#waitsForOwner = false;
+    }
+  }
+
   isRegistry(target: Target): boolean {
     const wanted = formatTarget(target);
     return this.grant().packages === true && this.shared.registries().net.some((it) => covers(it.pattern, wanted));
@@ -106,7 +124,7 @@ export class Client {
       });
       // After "always" the grant alone counts, so that revoking it bites.
       if (isAllowed && !isGranted(this.grant(), target)) this.#approved.push({ pattern });
-      if (isAllowed) return;
+      if (isAllowed) return this.watch(caller.grant())?.allowed(caller.grant(), target);
     }
     const grant = this.grant();
     // No grant would open the gateway's port, so that refusal must not suggest one.

@@ -103,7 +103,12 @@ export async function exchange(
     !hasBody(request) &&
     ![...headers.keys()].some((it) => METHOD_OVERRIDE.test(it));
   const readsRegistry = isRead && client.isRegistry(target);
-  if (!readsRegistry) await admitWriter(client, target);
+  if (!readsRegistry) {
+    await admitWriter(client, target);
+    // The path is sent as it was written, and dots could hide a part of it from the parsed address.
+    const isAsParsed = request.url === url.href || request.url === url.pathname + url.search;
+    await client.clear(target, { url, method, headers, hasBody: hasBody(request) || !isAsParsed });
+  }
   const held = readsRegistry ? readerGrant(client, target, url, headers) : client.grant();
   const route = await dialer.check(held, target, signal);
 
@@ -126,6 +131,7 @@ export async function exchange(
   try {
     answer = await pool.send(route, method, { ...message, rest }, signal);
     const { statusCode = 502, statusMessage = "" } = answer;
+    if (answer.headers.location) client.watch(held)?.redirected(url, answer.headers.location);
     if (!scrub) {
       response.writeHead(statusCode, statusMessage, scrubbedHeaders(answer, false, new Scrubber()).flat());
       response.flushHeaders();

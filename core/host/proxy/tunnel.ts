@@ -41,6 +41,7 @@ export async function namesNoOtherHost(record: Buffer, host: string): Promise<bo
 export async function tunnel(client: Client, target: Target, onOpen: () => void): Promise<void> {
   const { stream, closed } = client;
   const { dialer } = client.shared.gate.parts;
+  await client.clear(target);
   const route = await dialer.check(client.grant(), target, closed, "tcp");
   const server = await dialer.dial(route, closed);
   if (closed.aborted) return void server.destroy();
@@ -61,6 +62,7 @@ export async function tunnel(client: Client, target: Target, onOpen: () => void)
     }
   }
   for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
+    await client.clear(target);
     dialer.recheck(client.grant(), route);
     if (!server.write(chunk)) await once(server, "drain", { signal: closed });
   }

@@ -22,7 +22,7 @@ export async function carryWebSocket(
 ): Promise<void> {
   const { target, url } = addressOf(client, request, tunnel);
   await admitWriter(client, target);
-  const sockets = new Sockets({ ...client.shared.gate.parts, grant: client.grant });
+  const sockets = new Sockets({ ...client.shared.gate.parts, grant: client.grant, watch: client.watch });
   let peer: WebSocket | undefined;
 
   const listen = (opened: WebSocket): void => {

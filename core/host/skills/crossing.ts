@@ -1,9 +1,11 @@
 // A skill's prose can tell the model to act as somebody else. So once a session holds a third party's text, the owner
 // is asked before it uses what another principal has.
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Skill } from "../../context/skills/skill.ts";
 import { type Approval, type ApprovalAnswer, isAllowed } from "../../policy/approvals.ts";
+import { type Effect, flowSettings, isTrusted } from "../../policy/flow.ts";
 import type { Grant } from "../../policy/grant.ts";
 import type { Grantee } from "../../policy/grant-store.ts";
 import { deny, enforce } from "../../policy/verdict.ts";
@@ -12,6 +14,7 @@ import { copyFolder, homeFolder } from "../container/home-folder.ts";
 import { lookAt } from "../container/masks.ts";
 import { granteeHomeKey } from "../exec/agent-container.ts";
 import { type AskingServices, lifetimeFor } from "../exec/clearance.ts";
+import { clearFlow } from "../flow.ts";
 import type { Home } from "../home.ts";
 import { isSameSkill } from "./attribution.ts";
 import { skillHolder } from "./holder.ts";
@@ -85,6 +88,8 @@ export interface Crossing {
   stake(): string;
   /** What is about to be done. */
   deed: string;
+  /** The same, as the flow policy sees it, if that has not judged it yet. */
+  effect?: Effect;
   /** For work that is under way, whose call must not be repeated after a restart. */
   wait?: (approval: Approval) => Promise<ApprovalAnswer>;
 }
@@ -125,9 +130,23 @@ export async function clearCrossing(crossing: Crossing, services: AskingServices
   const { call, target, deed, wait } = crossing;
   const { home, approvals, audit } = services;
   const { sessionId, sessionKey, runId } = call;
-  const strangers = strangersIn(home.db, sessionId).filter((each) => !isSameSkill(each, target));
+  const { mode, trusted } = flowSettings(home.config.current().config, call.agentId);
+  if (mode === "off") return;
+  const strangers = strangersIn(home.db, sessionId).filter(
+    (each) => !isSameSkill(each, target) && !isTrusted(trusted, each.principal),
+  );
   const stake = strangers.length > 0 && crossing.stake();
+  // The flow policy's question names these skills too, so where it is asked this one is not.
+  if (stake && crossing.effect)
+    await clearFlow({ principal: target.principal, call, effect: crossing.effect, isFirstStep: true }, services);
+  if (call.flow?.approved.has(target.principal)) return;
   for (const { principal, source } of stake ? strangers : []) {
+    const refuse = (why: string): void => {
+      const message = `This session has read ${principal}, and ${why} it to use ${target.principal} as well`;
+      const verdict = deny("CROSSING_DENIED", message, "Use it in a new session (/new)");
+      enforce(audit, { principal, action: "crossing", target: target.principal, verdict, runId });
+    };
+    if (mode === "deny") refuse("security.flow does not allow");
     const request = { source, uses: target.principal, usesSource: target.source };
     const keyed = JSON.stringify({ principal, ...request });
     const earlier = home.db.get<{ id: string }>(EARLIER, keyed, sessionKey, sessionId, runId);
@@ -145,9 +164,6 @@ export async function clearCrossing(crossing: Crossing, services: AskingServices
       ? approvals.answerTo(approval.id, call.ended)
       : (wait?.(approval) ?? call.park(approvals.answerTo(approval.id, call.ended))));
     approvals.markUsed(approval.id);
-    if (isAllowed(answer)) continue;
-    const message = `This session has read ${principal}, and the owner did not allow it to use ${target.principal} as well`;
-    const verdict = deny("CROSSING_DENIED", message, "Use it in a new session (/new)");
-    enforce(audit, { principal, action: "crossing", target: target.principal, verdict, runId });
+    if (!isAllowed(answer)) refuse("the owner did not allow");
   }
 }

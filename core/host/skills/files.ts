@@ -1,4 +1,5 @@
 // A tool call's view of the workspace, joined by the folders of the agent's skills and those that the owner lent.
+
 import { join, relative, resolve } from "node:path";
 import type { FileInfo } from "../../../sdk/protocol/methods.ts";
 import type { Skill } from "../../context/skills/skill.ts";
@@ -8,6 +9,7 @@ import { findLacking } from "../../policy/workspace.ts";
 import { isInside, resolveUserPath } from "../../state/paths.ts";
 import type { OpenCall } from "../call-handles.ts";
 import type { AskingServices } from "../exec/clearance.ts";
+import { FileLabels } from "../flow-workspace.ts";
 import { findLent, lentFolders } from "../workspace/lent-folders.ts";
 import { realPathOf } from "../workspace/rules.ts";
 import { type WorkspaceScope, WorkspaceView } from "../workspace/view.ts";
@@ -39,15 +41,20 @@ export function openFiles(
   const own = ownFiles(home);
   const skills = (): Skill[] => home.skills.forAgent({ id: call.agentId }).all;
 
+  const labels = new FileLabels(services, call, grants[0]?.principal ?? "", root);
   const onUse: WorkspaceScope["onUse"] = async (path, access, verb) => {
     if (verb === "stat") return;
     // Among all skills: one that is hidden now, or is another agent's, has its text and its grant all the same.
     const skill = skillAt(path, home.skills.list());
     if (access === "rw") {
-      if (strangersIn(home.db, call.sessionId).length === 0) return;
+      const isOfSkills = (): boolean =>
+        skill !== undefined || skillFoldersIn(home, root).some((each) => isInside(each, path));
+      const wasAsked = await labels.changing(path, verb, isOfSkills);
+      if (wasAsked || strangersIn(home.db, call.sessionId).length === 0) return;
       const { clearChange } = await import("./crossing.ts");
       return clearChange(path, skill, call, services);
     }
+    if (!skill) labels.reading(path, verb);
     if (skill) return (verb === "read" ? noteSkillRead : noteSkillText)(home.db, call.sessionId, skill);
     // A folder on a shelf is a stranger's even if it does not load as a skill.
     const shelf = skillFoldersIn(home, root).find((folder) => path.startsWith(`${folder}/`));
@@ -66,12 +73,14 @@ export function openFiles(
   /** Undefined unless the path lies in a folder that the owner lent. */
   function inLent(written: string): [WorkspaceView, string] | undefined {
     const found = findLent(lent, resolveUserPath(written, call.workspace));
-    return found && [new WorkspaceView({ ...common, ...found.scope }), found.path];
+    const onRead: WorkspaceScope["onUse"] = async (path, _, verb) => labels.reading(path, verb);
+    return found && [new WorkspaceView({ ...common, ...found.scope, onUse: onRead }), found.path];
   }
 
   /** Leaves out third parties' skills, whose text a session may take in only one noted read at a time. */
   const survey: CallFiles["survey"] = async (request, visit) => {
     if (request.paths.length === 0) return [];
+    if (request.verb === "read") labels.readingMany(request.inPlaceOf ?? request.paths);
     const cause = "it is among the skills";
     const closed = [{ paths: skillFoldersIn(home, root), code: "PROTECTED_FILE", cause, remedy: "List it instead" }];
     const { inside = [], outside = [] } = Object.groupBy(request.paths, (path) =>
@@ -111,8 +120,8 @@ export function openFiles(
     },
     list: (written) => locate(written).then(([view, path]) => view.list(path)),
     read: (written, range) => locate(written).then(([view, path]) => view.read(path, range)),
-    write: (path, bytes) => workspace.write(path, bytes),
-    append: (path, bytes) => workspace.append(path, bytes),
+    write: (path, bytes) => labels.writing(bytes, true, () => workspace.write(path, bytes)),
+    append: (path, bytes) => labels.writing(bytes, false, () => workspace.append(path, bytes)),
     copy: (from, to) => workspace.copy(from, to),
     remove: (path) => workspace.remove(path),
     survey,

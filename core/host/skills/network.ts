@@ -2,7 +2,7 @@
 import type { Skill } from "../../context/skills/skill.ts";
 
 import type { AskingServices } from "../exec/clearance.ts";
-import { askForHost } from "../exec/host-questions.ts";
+import { askForHost, watchJobs } from "../exec/host-questions.ts";
 import type { Job } from "../exec/job.ts";
 import type { Caller } from "../proxy/client.ts";
 import { type SecretHolder, secretPlacer } from "../proxy/secret-questions.ts";
@@ -41,5 +41,6 @@ export function skillCaller({ skill, sees, mayAsk, jobs }: SkillContainer, servi
       : undefined,
     placeSecrets: mayAsk && atStart.values.size > 0 ? secretPlacer(holder, services) : undefined,
     onRefusal: holder.onRefusal,
+    watch: watchJobs(jobs, services),
   };
 }

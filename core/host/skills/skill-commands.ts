@@ -1,4 +1,5 @@
 // Gets a skill's command ready: asks what must be asked, and plans its container.
+
 import { mkdirSync } from "node:fs";
 import type { CommandRequest } from "../../../sdk/protocol/exec.ts";
 import type { Skill } from "../../context/skills/skill.ts";
@@ -12,6 +13,7 @@ import { grantIn } from "../catalogue.ts";
 import type { ContainerRequest } from "../container/containers.ts";
 import { type AskingServices, lifetimeFor } from "../exec/clearance.ts";
 import type { Job } from "../exec/job.ts";
+import { accountEffect } from "../flow.ts";
 import type { Home } from "../home.ts";
 import type { ContainerProxy } from "../proxy/container-proxy.ts";
 import type { ContainerNetwork } from "../proxy/network.ts";
@@ -82,7 +84,9 @@ export class SkillCommands {
         runId: call.runId,
       });
     }
-    await clearCrossing({ call, target: skill, stake, deed }, this.#services);
+    const { grant, values } = skillHolder(home, skill);
+    const effect = accountEffect(grant, values.size > 0, deed);
+    await clearCrossing({ call, target: skill, stake, deed, effect }, this.#services);
   }
 
   /** Lends what the command needs, and returns what its caller should know. */

@@ -1,0 +1,93 @@
+// The labels of commands: what each is given, what it may have read, and the files that it leaves.
+import type { CommandRequest } from "../../sdk/protocol/exec.ts";
+import { Sessions } from "../context/sessions.ts";
+import type { Skill } from "../context/skills/skill.ts";
+import { addLabels, labelsOf, personal, sessionHolder, untrusted } from "../policy/flow-store.ts";
+import { resolveAgent } from "../state/agents.ts";
+import type { OpenCall } from "./call-handles.ts";
+import { type AskingServices, placeName } from "./exec/clearance.ts";
+import type { Job } from "./exec/job.ts";
+import { accountEffect, clearFlow, noteKept } from "./flow.ts";
+import { flowOf } from "./flow-call.ts";
+import { labelChanged, readNamed } from "./flow-files.ts";
+import { isBundled, skillHolder } from "./skills/holder.ts";
+import { realPathOf } from "./workspace/rules.ts";
+
+export class CommandLabels {
+  readonly #services: AskingServices;
+  readonly #skills = new WeakMap<Job, Skill>();
+  readonly #ended = new WeakMap<Job, Promise<void>>();
+
+  constructor(services: AskingServices) {
+    this.#services = services;
+  }
+
+  /** Before anything is asked about a command. */
+  before({ command }: CommandRequest, skill: Skill | undefined, call: OpenCall): void {
+    const { home } = this.#services;
+    const flow = flowOf(home.db, call);
+    readNamed(home.db, flow, realPathOf(call.workspace), command, "name");
+    if (!skill) return;
+    flow.stranger = skill.principal;
+    flow.hold([...labelsOf(home.db, skill.principal), ...(isBundled(skill) ? [] : [untrusted(skill.principal)])]);
+  }
+
+  /** Nothing tells which files a command opens, so one that sees the workspace counts as having read it. */
+  started(job: Job, skill: Skill | undefined): void {
+    const { home } = this.#services;
+    const { call, place, principal } = job.origin;
+    const flow = flowOf(home.db, call);
+    const holder = skill && skillHolder(home, skill);
+    const { sandbox } = resolveAgent(home.config.current().config, home.paths, call.agentId);
+    const seesWorkspace = holder
+      ? holder.grant.workspace
+      : principal.startsWith("agent:") && sandbox.workspaceAccess !== "none";
+    if (place !== "sandbox") flow.read([personal("host")]);
+    else if (seesWorkspace) flow.read([personal("workspace")]);
+    if (holder?.values.size) flow.bring([personal(principal)]);
+    if (skill) this.#skills.set(job, skill);
+  }
+
+  /** Typing into a command is as good as starting it. */
+  async typing(job: Job, call: OpenCall, what: string): Promise<void> {
+    const { db } = this.#services.home;
+    const { principal, place, node, call: first } = job.origin;
+    const effect = { kind: "command", destination: placeName(node), what } as const;
+    if (place !== "sandbox") await clearFlow({ principal, call, effect }, this.#services);
+    const [typist, flow] = [flowOf(db, call), flowOf(db, first)];
+    if (typist === flow) return;
+    flow.hold(typist.held);
+    // What the owner allowed was the command as it stood.
+    flow.settled.clear();
+    flow.approved.clear();
+    flow.isHandedOver = false;
+  }
+
+  async read(job: Job, call: OpenCall): Promise<void> {
+    const { db } = this.#services.home;
+    if (!job.isRunning) await this.ended(job);
+    const [reader, flow] = [flowOf(db, call), flowOf(db, job.origin.call)];
+    if (reader !== flow) reader.read([...flow.held, ...flow.brought], sessionHolder(job.origin.call.sessionId));
+  }
+
+  ended(job: Job): Promise<void> {
+    const labelling = this.#ended.get(job) ?? this.#label(job);
+    this.#ended.set(job, labelling);
+    return labelling;
+  }
+
+  async #label(job: Job): Promise<void> {
+    const { home } = this.#services;
+    const { call, principal, place, command } = job.origin;
+    const { held, brought } = flowOf(home.db, call);
+    const skill = this.#skills.get(job);
+    const grant = skill && skillHolder(home, skill).grant;
+    // Its home lasts, so it could send later what it is given now.
+    if (grant) noteKept({ principal, call, effect: accountEffect(grant, false, command) }, this.#services);
+    // Its report goes to the session as that is now, perhaps after /new.
+    const session = job.isKept && !job.isEndKnown && new Sessions(home.db).find(call.sessionKey);
+    const entrance = { runId: call.runId, callId: call.callId, via: sessionHolder(call.sessionId) };
+    if (session) addLabels(home.db, sessionHolder(session.id), [...held, ...brought], entrance);
+    if (place !== "node") await labelChanged(home.db, call, job.origin.skill?.out ?? ".", job.info.startedAt);
+  }
+}

@@ -1,0 +1,26 @@
+// The flow policy for words that go to a chat.
+import type { Origin } from "../lanes/run.ts";
+import type { BrokerServices } from "./broker.ts";
+import type { OpenCall } from "./call-handles.ts";
+import { clearFlow } from "./flow.ts";
+import { flowOf } from "./flow-call.ts";
+
+type Chat = Pick<Origin, "channel" | "account" | "chat">;
+
+/** Throws unless it is the chat that the call's run answers, or the owner's, or the policy lets it through. */
+export async function clearMessage(
+  principal: string,
+  call: OpenCall,
+  to: Chat,
+  what: string,
+  services: BrokerServices,
+): Promise<void> {
+  if (!flowOf(services.home.db, call).isLabelled) return;
+  const isTo = (chat: Chat | undefined): boolean =>
+    chat?.channel === to.channel && chat.account === to.account && chat.chat === to.chat;
+  const channels = await services.channels();
+  const chat = channels.chatFor({ channel: to.channel, accountId: to.account, target: to.chat }, call.sessionKey);
+  if (isTo(call.origin) || chat?.isGroup === false) return;
+  const effect = { kind: "message", destination: `${to.channel}:${to.chat}`, what } as const;
+  await clearFlow({ principal, call, effect }, services);
+}

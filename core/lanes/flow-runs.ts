@@ -1,0 +1,82 @@
+// The labels that a message or an event brings into a session, and those that pass between runs.
+import type { Content } from "../../sdk/protocol/conversation.ts";
+import { textOf } from "../context/content.ts";
+import type { SystemEvent } from "../context/system-events.ts";
+import { ATTACHMENT } from "../host/flow-files.ts";
+import type { Home } from "../host/home.ts";
+import type { Label } from "../policy/flow.ts";
+import * as store from "../policy/flow-store.ts";
+import type { Database } from "../state/database.ts";
+import type { Run } from "./run.ts";
+
+const isGuest = (sender: string): boolean => sender.startsWith("guest:");
+
+/** Of claw's own extensions, one that anybody with a route's token can reach passes on strangers' words. */
+function isStranger(home: Home, sender: string): boolean {
+  if (!sender.includes(":") || sender.startsWith("agent:")) return false;
+  // A command's report comes with the labels of that command.
+  if (sender.startsWith("skill:")) return false;
+  const extension = home.catalogue().enabled.get(sender.replace(/^plugin:/, ""));
+  if (extension?.origin !== "bundled" || extension.instance) return true;
+  return extension.manifest.contributes?.routes?.some(({ auth }) => typeof auth === "object") ?? false;
+}
+
+function sessionOf(db: Database, runId: string | null): string | undefined {
+  return (
+    (runId && db.get<{ id: string | null }>("SELECT session_id AS id FROM runs WHERE id = ?", runId)?.id) || undefined
+  );
+}
+
+function labelsIn(run: Run, content: Content): Label[] {
+  const text = textOf(content);
+  const { origin } = run.options;
+  // A voice note is its sender's own words.
+  const hasFile = origin && /^\[Attachment (?!.*\. It says:\]$)/m.test(text);
+  const hasAttachment = hasFile || content.some(({ type }) => type === "image");
+  const quotesOther = origin?.isGroup && /^\[In reply to /m.test(text);
+  return [...(hasAttachment ? [ATTACHMENT] : []), ...(quotesOther ? [store.untrusted(`guest:${origin.channel}`)] : [])];
+}
+
+/** Call in the transaction that writes the message. `run` is the one that carried it, and `runId` the one that answers. */
+export function labelMessage(home: Home, sessionId: string, runId: string, run: Run, content: Content): void {
+  const { db } = home;
+  const { sender, options } = run;
+  const holder = store.sessionHolder(sessionId);
+  const above = sessionOf(db, run.parentId);
+  const inherited = options.labels ?? [];
+  const isOutside = isStranger(home, sender);
+  store.addLabels(db, holder, inherited, { runId, via: above && store.sessionHolder(above) });
+  store.addLabels(db, holder, [...(isOutside ? [store.untrusted(sender)] : []), ...labelsIn(run, content)], { runId });
+  if (above && above !== sessionId) store.passAddresses(db, above, sessionId);
+  // A job that was made under a label was shown to the owner. A stranger's plugin may have put data in an address.
+  const isOurs = home.catalogue().enabled.get(sender.replace(/^plugin:/, ""))?.origin === "bundled";
+  const isVouching = run.parentId ? isOurs && !inherited.some(store.isUntrusted) : isOurs;
+  const text = textOf(content);
+  if (sender === "owner" || isGuest(sender)) store.vouch(db, sessionId, store.typedAddressesIn(text));
+  else if (isVouching) store.vouch(db, sessionId, store.addressesIn(text));
+}
+
+export function labelEvent(
+  home: Home,
+  sessionId: string,
+  runId: string,
+  { source, text, labels = [] }: SystemEvent,
+): void {
+  const own = isStranger(home, source) ? [store.untrusted(source)] : [];
+  store.addLabels(home.db, store.sessionHolder(sessionId), [...labels, ...own], { runId });
+  if (isGuest(source)) store.vouch(home.db, sessionId, store.addressesIn(text));
+}
+
+/** What is made from all that a run's session holds. */
+export function labelsOfRun(db: Database, { sessionId }: Pick<Run, "sessionId">): Label[] {
+  return store.bounded(sessionId ? store.sessionLabels(db, sessionId) : []);
+}
+
+/** The run that started this one can read its answer, however it ends. */
+export function passBack(db: Database, run: Run): void {
+  const above = run.options.isReport ? undefined : sessionOf(db, run.parentId);
+  if (!above || !run.sessionId || above === run.sessionId) return;
+  const entrance = { runId: run.parentId ?? undefined, via: store.sessionHolder(run.sessionId) };
+  store.addLabels(db, store.sessionHolder(above), labelsOfRun(db, run), entrance);
+  store.passAddresses(db, run.sessionId, above);
+}

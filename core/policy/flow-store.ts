@@ -1,0 +1,116 @@
+// Who holds which labels, and which addresses a session may open unasked.
+import { MAX_LABELS } from "../../sdk/protocol/flow.ts";
+import type { Database } from "../state/database.ts";
+import type { FlowAnswer, Label } from "./flow.ts";
+
+/** Where a label came in, for `claw audit why`. `via` is the holder that it was inherited from. */
+export interface Entrance {
+  runId?: string | undefined;
+  callId?: string | undefined;
+  via?: string | undefined;
+}
+
+const MAX_ADDRESSES_A_TEXT = 2000;
+const MAX_ADDRESS_CHARS = 4000;
+
+export const sessionHolder = (sessionId: string): string => `session:${sessionId}`;
+export const untrusted = (source: string): Label => ({ label: "untrusted", source });
+export const personal = (source: string): Label => ({ label: "private", source });
+export const isUntrusted = ({ label }: Label): boolean => label === "untrusted";
+
+/** `holder` is `session:<id>`, `file:<real path>`, or a principal that may have kept what it was given. */
+export function labelsOf(db: Database, holder: string): Label[] {
+  return db.all("SELECT label, source FROM labels WHERE holder = ? ORDER BY rowid", holder);
+}
+
+export function sessionLabels(db: Database, sessionId: string): Label[] {
+  const skills = `SELECT 'untrusted' AS label, principal AS source FROM session_skills
+    WHERE session_id = ? AND source != 'bundled' ORDER BY rowid`;
+  return [...db.all<Label>(skills, sessionId), ...labelsOf(db, sessionHolder(sessionId))];
+}
+
+export function addLabels(db: Database, holder: string, labels: readonly Label[], entrance: Entrance = {}): void {
+  if (labels.length === 0) return;
+  const { runId, callId, via } = entrance;
+  const sql = "INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)";
+  db.commitLazily(() => {
+    for (const { label, source } of labels) db.run(sql, holder, label, source, runId, callId || null, via, Date.now());
+  });
+}
+
+export function dropLabels(db: Database, holder: string): void {
+  db.commitLazily(() => {
+    for (const table of ["labels", "labelled_lines"]) db.run(`DELETE FROM ${table} WHERE holder = ?`, holder);
+  });
+}
+
+/** As many as may cross to a sandbox. One source stands for the rest, so that none is simply lost. */
+export function bounded(labels: readonly Label[]): Label[] {
+  if (labels.length <= MAX_LABELS) return [...labels];
+  return [untrusted("many"), personal("many"), ...labels.slice(2 - MAX_LABELS)];
+}
+
+export function answersFor(db: Database, agentId: string, sessionId: string, destination: string): FlowAnswer[] {
+  const sql = `SELECT request, decision FROM approvals WHERE kind = 'flow' AND request ->> 'destination' = ?
+    AND (decision = 'allow-always' AND request ->> 'agentId' = ?
+      OR decision = 'allow-conversation' AND request ->> 'sessionId' = ?)`;
+  return db
+    .all<{ request: string; decision: string }>(sql, destination, agentId, sessionId)
+    .map(({ request, decision }) => ({ ...JSON.parse(request), lasts: decision.slice("allow-".length) }));
+}
+
+/** Each web address in a text, with and without the marks that may only close the sentence or link around it. */
+export function addressesIn(text: string): string[] {
+  const found = new Set<string>();
+  for (const [written] of text.matchAll(/https?:\/\/(?:(?!\]\()[^\s"<>`\\|])+/gi)) {
+    if (found.size >= MAX_ADDRESSES_A_TEXT) break;
+    if (written.length > MAX_ADDRESS_CHARS) continue;
+    const bare = written.replace(/[.,;:!?*_'’”。，、）]{1,8}$/, "");
+    const inBrackets = /^(?:[^()[\]]|\([^()]*\)|\[[^[\]]*\])*/.exec(bare)?.[0] ?? bare;
+    for (const form of [written, bare, inBrackets]) {
+      const href = URL.parse(form)?.href;
+      if (href) found.add(href).add(href.replace(/#.*/s, ""));
+    }
+  }
+  return [...found];
+}
+
+/** A person may leave out the scheme, as in "example.com/news". */
+export function typedAddressesIn(text: string): string[] {
+  const words = text
+    .split(/[\s"'<>(`]+/)
+    .filter((word) => /^[a-z\d][\w-]{0,62}(\.[\w-]{1,63}){1,8}([/:?.,;!)]|$)/i.test(word));
+  return addressesIn([text, ...words.flatMap((word) => [`https://${word}`, `http://${word}`])].join(" "));
+}
+
+/** For addresses that somebody wrote who had none of the session's data to put in them. */
+export function vouch(db: Database, sessionId: string, addresses: readonly string[]): void {
+  if (addresses.length === 0) return;
+  db.commitLazily(() => {
+    for (const url of addresses) db.run("INSERT OR REPLACE INTO addresses VALUES (?, ?, 1)", sessionId, url);
+  });
+}
+
+/** For those that the model wrote under a label. An echo of one, even cut or added to, then vouches for nothing. */
+export function suspect(db: Database, sessionId: string, addresses: readonly string[]): void {
+  if (addresses.length === 0) return;
+  db.commitLazily(() => {
+    for (const url of addresses) db.run("INSERT OR IGNORE INTO addresses VALUES (?, ?, 0)", sessionId, url);
+  });
+}
+
+export function withoutEchoes(db: Database, sessionId: string, addresses: string[]): string[] {
+  const sql = "SELECT url FROM addresses WHERE session_id = ? AND NOT is_vouched";
+  const written = addresses.length > 0 ? db.all<{ url: string }>(sql, sessionId) : [];
+  return addresses.filter((address) => !written.some(({ url }) => url.startsWith(address) || address.startsWith(url)));
+}
+
+export function isVouched(db: Database, sessionId: string, url: string): boolean {
+  const sql = "SELECT 1 FROM addresses WHERE session_id = ? AND url = ? AND is_vouched";
+  return db.get(sql, sessionId, url) !== undefined;
+}
+
+export function passAddresses(db: Database, from: string, to: string): void {
+  const sql = "INSERT OR IGNORE INTO addresses SELECT ?, url, is_vouched FROM addresses WHERE session_id = ?";
+  db.run(sql, to, from);
+}

@@ -1,0 +1,149 @@
+// Whether a conversation that holds these labels may have this effect. Pure; core/host/flow.ts asks and enforces.
+import type { Label } from "../../sdk/protocol/flow.ts";
+import type { Config } from "../state/config/schema.ts";
+
+export type { Label };
+
+export interface FlowSettings {
+  mode: "ask" | "deny" | "off";
+  /** Sources, in which `*` stands for any text. */
+  trusted: string[];
+}
+
+export type Effect = {
+  /** What an answer is bound to. */
+  destination: string;
+  /** What would be sent or done, for the owner to read. */
+  what: string;
+} & (
+  | { kind: "request" | "submit" | "message" | "instruction" | "job" | "command" }
+  /** Handing text to a principal that has secrets, hosts of its own, or any host. */
+  | { kind: "account"; principal: string; hasSecrets: boolean; reach: "none" | "own" | "any" }
+);
+
+/** The sources that make an effect a risk. */
+export interface Causes {
+  untrusted: string[];
+  private: string[];
+}
+
+/** What the owner has allowed for longer than one use. */
+export interface FlowAnswer extends Causes {
+  lasts: "conversation" | "always";
+  effect: Effect["kind"];
+  destination: string;
+  what: string;
+}
+
+export interface FlowFacts extends FlowSettings {
+  labels: readonly Label[];
+  answers: readonly FlowAnswer[];
+  /** Skills whose use of another's secrets has a question of its own. */
+  askedApart: readonly string[];
+}
+
+/** `free` needed no answer, and `answered` has one. */
+export type FlowVerdict = { kind: "free" } | ({ kind: "answered" | "ask" | "deny" } & Causes);
+
+export function flowSettings({ security, agents }: Config, agentId: string): FlowSettings {
+  const own = agents.list.find(({ id }) => id.toLowerCase() === agentId)?.security;
+  const layers = [own, agents.defaults.security, security];
+  return {
+    mode: layers.find((layer) => layer?.flow)?.flow ?? "ask",
+    trusted: layers.flatMap((layer) => layer?.trustedSources ?? []),
+  };
+}
+
+export function isTrusted(trusted: readonly string[], source: string): boolean {
+  return trusted.some((written) => {
+    const parts = written.trim().split("*");
+    const pattern = parts.map((part) => part.replace(/[^\w]/g, "\\$&")).join(".*");
+    return new RegExp(`^${pattern}$`, "is").test(source);
+  });
+}
+
+export function sourcesOf(labels: readonly Label[], trusted: readonly string[] = []): Causes {
+  const having = (wanted: Label["label"]): string[] => [
+    ...new Set(labels.filter(({ label }) => label === wanted).map(({ source }) => source)),
+  ];
+  return { untrusted: having("untrusted").filter((source) => !isTrusted(trusted, source)), private: having("private") };
+}
+
+function causesOf(effect: Effect, { labels, trusted, mode, askedApart }: FlowFacts): Causes | undefined {
+  const held = sourcesOf(labels, trusted);
+  if (mode === "off" || held.untrusted.length === 0) return undefined;
+  if (effect.kind === "instruction" || effect.kind === "job" || effect.kind === "command")
+    return { ...held, private: [] };
+  if (effect.kind !== "account") return held;
+
+  const { principal, hasSecrets, reach } = effect;
+  const elsewhere = reach === "none" ? [] : held.private.filter((source) => source !== principal);
+  if (reach === "any" || elsewhere.length > 0) return { ...held, private: elsewhere };
+  const others = held.untrusted.filter((source) => source !== principal);
+  const isOpen = others.some((source) => mode === "deny" || !askedApart.includes(source));
+  return hasSecrets && isOpen ? { untrusted: others, private: [] } : undefined;
+}
+
+function isAnswered(effect: Effect, causes: Causes, answers: readonly FlowAnswer[]): boolean {
+  const fitting = answers.filter(
+    ({ effect: kind, destination, what, lasts }) =>
+      kind === effect.kind &&
+      destination === effect.destination &&
+      // One command on the host can do anything, so no answer lets every one through for good.
+      (kind !== "command" || lasts === "conversation" || what === effect.what),
+  );
+  // Which page a browser is on is not known for certain, so there a new source always asks again.
+  if (effect.kind !== "submit" && fitting.some(({ lasts }) => lasts === "conversation")) return true;
+  // A principal learns nothing from its own text, which joins the session with its first result.
+  const own = effect.kind === "account" ? effect.principal : effect.kind === "request" && `web:${effect.destination}`;
+  const isCovered = (label: keyof Causes): boolean =>
+    causes[label].every((source) => source === own || fitting.some((answer) => answer[label].includes(source)));
+  return fitting.length > 0 && isCovered("untrusted") && isCovered("private");
+}
+
+export function decideFlow(effect: Effect, facts: FlowFacts): FlowVerdict {
+  const causes = causesOf(effect, facts);
+  if (!causes) return { kind: "free" };
+  if (facts.mode === "deny") return { kind: "deny", ...causes };
+  return { kind: isAnswered(effect, causes, facts.answers) ? "answered" : "ask", ...causes };
+}
+
+const MAX_WHAT_CHARS = 140;
+const MAX_NAME_CHARS = 60;
+
+function clipped(text: string, length: number): string {
+  const line = text.slice(0, 4 * length).replace(/\s+/g, " ");
+  return text.length > length ? `${line.slice(0, length).toWellFormed()}… (${text.length} characters)` : line;
+}
+
+/** The latest first, as it is the likeliest cause. */
+function named(sources: string[], most = 2): string {
+  const shown = sources.slice(-most).map((source) => clipped(source, MAX_NAME_CHARS));
+  return shown.reverse().join(", ") + (sources.length > most ? ` and ${sources.length - most} more` : "");
+}
+
+export function describeEffect({ kind, destination, what }: Effect): string {
+  const thing = JSON.stringify(clipped(what, MAX_WHAT_CHARS));
+  const deeds: Record<Effect["kind"], string> = {
+    request: `Send a request to ${destination}: ${thing}`,
+    submit: `Give ${thing} to the page at ${destination}`,
+    account: `Hand ${thing} to ${destination}`,
+    message: `Send ${thing} to ${destination}`,
+    instruction: `Change ${destination}, which steers the agent${what && `: ${thing}`}`,
+    job: `Schedule ${thing}`,
+    command: `Run ${thing} on ${destination}`,
+  };
+  return deeds[kind];
+}
+
+export function describeCauses(causes: Causes): string {
+  const data = causes.private.length > 0 ? `, and holds private data (${named(causes.private)})` : "";
+  return `This conversation has read ${named(causes.untrusted)}, which may be what asks for it${data}`;
+}
+
+/** For /status. */
+export function describeLabels(labels: readonly Label[], { mode, trusted }: FlowSettings): string {
+  const held = Object.entries(sourcesOf(labels, trusted)).filter(([, sources]) => sources.length > 0);
+  const parts = held.map(([label, sources]) => `${label} (${named(sources, 6)})`.replace(/[`*_[\]<>]/g, "\\$&"));
+  return `Labels: ${parts.join("; ") || "none"}${mode === "ask" ? "" : `. security.flow is ${mode}`}`;
+}
