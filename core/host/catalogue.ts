@@ -91,8 +91,10 @@ export function nameConflict(manifest: Manifest, others: Listing[]): string | un
     const isBundled = other.origin === "bundled";
     if (!other.manifest || !(isBundled || other.status === "enabled")) continue;
     // Of two that compete for one slot only one is ever on, so whichever the owner chose may use the slot's usual names.
-    const [slot, ...more] = new Set([manifest.kind, other.manifest.kind].flat());
-    const held = slot && more.length === 0 ? { id: other.manifest.id } : other.manifest;
+    const [slots, theirs] = [[manifest.kind ?? []].flat(), [other.manifest.kind ?? []].flat()];
+    const isOnlySlot = new Set([...slots, ...theirs]).size === 1;
+    const isRival = slots.some((slot) => theirs.includes(slot)) && (isOnlySlot || other.status !== "enabled");
+    const held = isRival ? { id: other.manifest.id } : other.manifest;
     const taken = claimedNames(held, isBundled).find((name) => wanted.has(name));
     if (taken) return `The ${taken} belongs to ${isBundled ? `the bundled extension "${other.id}"` : other.root}`;
   }
