@@ -26,7 +26,7 @@ export class CommandLabels {
   before({ command }: CommandRequest, skill: Skill | undefined, call: OpenCall): void {
     const { home } = this.#services;
     const flow = flowOf(home.db, call);
-    readNamed(home.db, flow, realPathOf(call.workspace), command, "name");
+    readNamed(home.db, flow, realPathOf(call.workspace), command, "command");
     if (!skill) return;
     flow.stranger = skill.principal;
     flow.hold([...labelsOf(home.db, skill.principal), ...(isBundled(skill) ? [] : [untrusted(skill.principal)])]);

@@ -3,7 +3,7 @@
 
 import { constants, existsSync } from "node:fs";
 import { lstat, open, readdir } from "node:fs/promises";
-import { basename, join, relative } from "node:path";
+import { basename, join, matchesGlob, relative } from "node:path";
 import type { Label } from "../policy/flow.ts";
 import { addLabels, dropLabels, labelsOf, personal, sessionHolder, untrusted } from "../policy/flow-store.ts";
 import { isInRepositoryFolder, isPrivateName, isProtectedName } from "../policy/workspace.ts";
@@ -47,7 +47,12 @@ function lineEnds(text: string, most: number): string[] {
 export function labelFile(db: Database, path: string, call: CallContext, text = ""): void {
   const labels = flowOf(db, call).untrusted;
   if (labels.length === 0) return;
+  const { held, stranger } = flowOf(db, call);
+  const [top, name] = relative(realPathOf(call.workspace), path).split("/");
   db.commitLazily(() => {
+    // A skill can read its folder in any later conversation, so what is put there is as good as given to it.
+    if (top === "out" && stranger !== `skill:${name}` && held.some(({ label }) => label === "private"))
+      addLabels(db, `skill:${name}`, held, { ...call, via: sessionHolder(call.sessionId) });
     addLabels(db, holderOfFile(path), labels, { ...call, via: sessionHolder(call.sessionId) });
     for (const end of lineEnds(text, MAX_LINES_A_FILE))
       db.run("INSERT OR IGNORE INTO labelled_lines VALUES (?, ?)", end, holderOfFile(path));
@@ -74,18 +79,32 @@ export function readFile(db: Database, flow: CallFlow, root: string, inner: stri
   flow.read(labelsOfFile(db, join(root, inner)), holderOfFile(join(root, inner)));
 }
 
-/** Takes the labels of the files below `root` that a command line or a citation names. */
-export function readNamed(db: Database, flow: CallFlow, root: string, text: string, by: "name" | "path"): void {
+/** A command line names a file in any way that a shell would, and its output as `grep` does. A citation has its path. */
+type Naming = "command" | "output" | "citation";
+
+function namedIn(text: string, by: Naming): (inner: string) => boolean {
+  if (by === "output") return (inner) => text.includes(`${inner}:`);
+  if (by === "citation") return (inner) => text.includes(inner);
+  const words = new Set(text.split(/[\s"'`;|&<>()=]+/).map((word) => word.replace(/^(@|\.\/)/, "")));
+  const names = new Set([...words].map((word) => basename(word)));
+  // Bounded, since a pattern with many stars is slow to refuse.
+  const globs = [...words].filter((word) => /^[\w./-]{0,80}(\*[\w./-]{0,40}){1,2}$/.test(word)).slice(0, 8);
+  return (inner) =>
+    names.has(basename(inner)) ||
+    (/\s/.test(inner) && text.includes(inner)) ||
+    globs.some((glob) => matchesGlob(inner, glob));
+}
+
+/** Takes the labels of the files below `root` that a text names. */
+export function readNamed(db: Database, flow: CallFlow, root: string, text: string, by: Naming): void {
   const sql = "SELECT DISTINCT holder FROM labels WHERE holder > ? AND holder < ?";
-  const words = new Set(text.split(/[^\p{L}\p{N}_.@+-]+/u));
+  const isNamed = namedIn(text, by);
   for (const { holder } of db.all<{ holder: string }>(sql, holderOfFile(`${root}/`), holderOfFile(`${root}0`))) {
     const path = holder.slice("file:".length);
     const inner = relative(root, path);
-    const isWord = /^[\p{L}\p{N}_.@+-]+$/u.test(inner);
-    const isNamed = (isWord ? words.has(inner) : text.includes(inner)) || (by === "name" && words.has(basename(path)));
-    if (isNamed && existsSync(path)) flow.read(labelsOf(db, holder), holder);
+    if (isNamed(inner) && existsSync(path)) flow.read(labelsOf(db, holder), holder);
   }
-  if (by === "name" && text.includes(ATTACHMENTS)) flow.read([ATTACHMENT]);
+  if (by === "command" && text.includes(ATTACHMENTS)) flow.read([ATTACHMENT]);
 }
 
 /** Takes the labels of each file that a line of this text was written to, wherever that has been moved since. */

@@ -160,12 +160,13 @@ export class ExtensionRuns {
     const isKnownThere = writer?.sessionKey === sessionKey;
     if (!runner.find(id) && (origin || !isKnownThere)) {
       const { isOwner = false, authority = [principal] } = writer ?? {};
-      const options = { origin, isShared: !isPrivate, hasFiles: writer !== undefined };
+      const labels = writer ? labelsOfRun(this.#services.forRuns().db, writer) : request.labels;
+      const options = { origin, labels, isShared: !isPrivate, hasFiles: writer !== undefined };
       const place = isKnownThere ? `${sessionKey}:announced` : sessionKey;
       const notice = { id, sessionKey: place, sender: principal, isOwner, authority, parentId: null, options };
       runner.tell(notice, request.text);
       const { summary: text } = request;
-      const labels = writer ? labelsOfRun(this.#services.forRuns().db, writer) : request.labels;
+
       if (text && !isKnownThere) systemEvents.add(sessionKey, { source: principal, text, labels, isQuiet: true }, []);
     }
     if (origin && request.awaitsReceipt) await this.#awaitReceipt(id);

@@ -1,10 +1,12 @@
 // The labels that a message or an event brings into a session, and those that pass between runs.
+
 import type { Content } from "../../sdk/protocol/conversation.ts";
 import { textOf } from "../context/content.ts";
+import { agentIdOf } from "../context/session-key.ts";
 import type { SystemEvent } from "../context/system-events.ts";
 import { ATTACHMENT } from "../host/flow-files.ts";
 import type { Home } from "../host/home.ts";
-import type { Label } from "../policy/flow.ts";
+import { flowSettings, type Label, sourcesOf } from "../policy/flow.ts";
 import * as store from "../policy/flow-store.ts";
 import type { Database } from "../state/database.ts";
 import type { Run } from "./run.ts";
@@ -70,6 +72,13 @@ export function labelEvent(
 /** What is made from all that a run's session holds. */
 export function labelsOfRun(db: Database, { sessionId }: Pick<Run, "sessionId">): Label[] {
   return store.bounded(sessionId ? store.sessionLabels(db, sessionId) : []);
+}
+
+/** A chat service fetches a link to preview it. That is a request, and nobody could be asked about it in time. */
+export function forbidsPreviews(home: Home, run: Run): boolean {
+  const { mode, trusted } = flowSettings(home.config.current().config, agentIdOf(run.sessionKey));
+  const labels = [...labelsOfRun(home.db, run), ...(run.options.labels ?? [])];
+  return mode !== "off" && sourcesOf(labels, trusted).untrusted.length > 0;
 }
 
 /** The run that started this one can read its answer, however it ends. */

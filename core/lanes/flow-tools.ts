@@ -126,11 +126,12 @@ function readResult(db: Database, { tool, call, args }: ToolUse, { content, deta
   if (flow.declares("recall")) {
     const cited = `${JSON.stringify(args)} ${text}`;
     flow.read([store.personal("memory")]);
-    readNamed(db, flow, realPathOf(call.workspace), cited, "path");
+    readNamed(db, flow, realPathOf(call.workspace), cited, "citation");
     for (const id of new Set(cited.match(/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g)))
       flow.read(store.sessionLabels(db, id).filter(store.isUntrusted), store.sessionHolder(id));
   }
   if (grant.workspace || grant.abilities.includes("exec")) readLines(db, flow, text);
+  if (grant.abilities.includes("exec")) readNamed(db, flow, realPathOf(call.workspace), text, "output");
   if (isError || flow.isQuarantined || !vouchesFor(tool, flow)) return;
   store.vouch(db, call.sessionId, store.withoutEchoes(db, call.sessionId, store.addressesIn(text)));
 }
