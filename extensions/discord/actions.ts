@@ -35,7 +35,7 @@ function wordingOf({ text, buttons = [] }: Wording): object {
 
 export function actionsFor(rest: Rest, directory: Directory, showsPreviews: boolean): Actions {
   const directChats = new Map<string, string>();
-  const flags = showsPreviews ? 0 : FLAGS.suppressEmbeds;
+  const flagsOf = (withoutPreviews = false): number => (showsPreviews && !withoutPreviews ? 0 : FLAGS.suppressEmbeds);
 
   async function channelOf({ chat, thread }: Destination, signal: AbortSignal): Promise<string> {
     if (chat.startsWith("user:")) {
@@ -52,12 +52,12 @@ export function actionsFor(rest: Rest, directory: Directory, showsPreviews: bool
     throw new DiscordError("rejected", `${thread} is not a thread of the channel ${id}`);
   }
 
-  function postingOf({ key, replyTo, isSilent }: Posting): object {
+  function postingOf({ key, replyTo, isSilent, withoutPreviews }: Posting & Partial<Wording>): object {
     return {
       nonce: key,
       enforce_nonce: true,
       allowed_mentions: NOBODY,
-      flags: flags | (isSilent ? FLAGS.suppressNotifications : 0),
+      flags: flagsOf(withoutPreviews) | (isSilent ? FLAGS.suppressNotifications : 0),
       message_reference: replyTo ? { message_id: checkedId(replyTo), fail_if_not_exists: false } : undefined,
     };
   }
@@ -89,7 +89,7 @@ export function actionsFor(rest: Rest, directory: Directory, showsPreviews: bool
     edit: action((message) => [
       "PATCH",
       `/messages/${checkedId(message.messageId)}`,
-      { ...wordingOf(message), allowed_mentions: NOBODY, flags },
+      { ...wordingOf(message), allowed_mentions: NOBODY, flags: flagsOf(message.withoutPreviews) },
     ]),
     delete: action(({ messageId }) => ["DELETE", `/messages/${checkedId(messageId)}`]),
     react: action(({ messageId, emoji, remove }) => {

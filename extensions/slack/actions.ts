@@ -40,12 +40,12 @@ export function actionsFor(
   const unfurls = settings.linkPreview === true;
 
   /** Only `<@…>` and `<!…>` notify anybody, given `parse: none`, and marked-up text has its `<` escaped already. */
-  const bodyOf = ({ text, isPlain }: Wording): Record<string, string | boolean> => ({
+  const bodyOf = ({ text, isPlain, withoutPreviews }: Wording): Record<string, string | boolean> => ({
     text: isPlain ? escaped(text) : text,
     mrkdwn: !isPlain,
     parse: "none",
-    unfurl_links: unfurls,
-    unfurl_media: unfurls,
+    unfurl_links: unfurls && !withoutPreviews,
+    unfurl_media: unfurls && !withoutPreviews,
   });
 
   /** `done` are the errors which say that an earlier try had worked. */

@@ -46,14 +46,15 @@ function envelopeOf(place: Place, { replyTo = "", isSilent }: Posting): Envelope
   };
 }
 
-function bodyOf(place: Place, { text, isPlain, buttons }: Wording, showsPreviews: boolean): Body {
+function bodyOf(place: Place, wording: Wording, showsPreviews: boolean): Body {
+  const { text, isPlain, buttons, withoutPreviews = false } = wording;
   const mayPing = !isDirect(place);
   const row = buttons?.map(({ label, command }) => ({ text: label, callback_data: command }));
   return {
     text: mayPing && !isPlain ? muteHtml(text) : text,
     parse_mode: isPlain ? undefined : "HTML",
     entities: mayPing && isPlain ? mutePlain(text) : undefined,
-    link_preview_options: { is_disabled: !showsPreviews },
+    link_preview_options: { is_disabled: withoutPreviews || !showsPreviews },
     reply_markup: row?.length ? { inline_keyboard: [row] } : undefined,
   };
 }

@@ -132,6 +132,8 @@ export interface Destination {
 export interface Wording {
   text: string;
   isPlain: boolean;
+  /** Whatever the settings say, the service must fetch none of its links or images: they may carry data out. */
+  withoutPreviews?: boolean | undefined;
   /** `command` is at most 64 bytes. */
   buttons?: { label: string; command: string }[] | undefined;
 }

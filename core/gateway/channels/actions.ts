@@ -7,6 +7,7 @@ import { MAX_FILE_TRANSFER_BYTES } from "../../../sdk/protocol/limits.ts";
 import { agentIdOf } from "../../context/session-key.ts";
 import type { Account } from "../../host/channel-accounts.ts";
 import { openWorkspace } from "../../host/workspace-access.ts";
+import { forbidsPreviews } from "../../lanes/flow-runs.ts";
 import type { Parcel, Posted } from "../../lanes/outbox.ts";
 import type { Run } from "../../lanes/run.ts";
 import { resolveAgent } from "../../state/agents.ts";
@@ -80,12 +81,15 @@ export function stepsOf(posted: Posted, account: Account, services: Services): S
     replyTo: action === "send" && ((index === 0 && !isSequel) || quotesEach) ? quoted : undefined,
   });
 
+  const writer = run ?? services.runs.find(runId);
+  // A question to the owner quotes the very address that is in doubt.
+  const withoutPreviews = buttons !== undefined || (writer && forbidsPreviews(services.home, writer)) || undefined;
   const edited = action === "edit" ? messageId : preview && previewId;
   const texts = parts.map(
     (part, index): Step =>
       (isPlain) => {
         const last = index === parts.length - 1 && can(account, "buttons") ? buttons : undefined;
-        const wording = { text: isPlain ? part.plain : part.text, isPlain, buttons: last };
+        const wording = { text: isPlain ? part.plain : part.text, isPlain, buttons: last, withoutPreviews };
         // What no longer fits in an edited message follows it.
         return edited && index === 0
           ? { ...to, ...wording, action: "edit", messageId: edited }
@@ -115,7 +119,7 @@ export function stepsOf(posted: Posted, account: Account, services: Services): S
           services.log.warn(`Cannot send ${path}: ${describeError(error)}`);
           const why = files?.isPrivate ? `: ${describeError(error)}` : "";
           const [part] = partsFor(account, `The file ${name} could not be sent${why}`);
-          return { ...common, action: "send", text: part?.plain ?? "", isPlain: true };
+          return { ...common, action: "send", text: part?.plain ?? "", isPlain: true, withoutPreviews };
         }
       },
   );
