@@ -1,21 +1,64 @@
 // The modules under `openclaw/plugin-sdk`. OpenClaw moves names between paths from one release to the next, so every
 // path that we know offers every name that we have.
+import * as dispatch from "../channel/dispatch.ts";
+import * as turns from "../channel/turns.ts";
+import * as access from "./access.ts";
+import * as accounts from "./accounts.ts";
+import * as adapters from "./adapters.ts";
+import * as chunks from "./chunks.ts";
+import * as commands from "./commands.ts";
 import * as entries from "./entries.ts";
+import * as environment from "./environment.ts";
 import { type Fields, unsupported } from "./host.ts";
+import * as inbound from "./inbound.ts";
+import * as ingress from "./ingress.ts";
+import * as media from "./media-store.ts";
 import { PATHS } from "./paths.ts";
+import * as providers from "./providers.ts";
+import * as replies from "./replies.ts";
+import * as routing from "./routing.ts";
+import { buildChannelConfigSchema, zodSchemas } from "./schemas.ts";
+import * as sessions from "./sessions.ts";
+import * as timing from "./timing.ts";
 import * as tools from "./tools.ts";
 import * as values from "./values.ts";
+import * as webhooks from "./webhooks.ts";
 
 /** OpenClaw's earlier names, which old plugins still import. */
 const PACKAGES = ["openclaw", "clawdbot", "moltbot"];
 
-const EXPORTS: Fields = { ...entries, ...tools, ...values };
+const FOR_ALL = [entries, environment, providers, timing, tools, values, webhooks, { buildChannelConfigSchema }];
+const FOR_CHANNELS = [
+  access,
+  accounts,
+  adapters,
+  chunks,
+  commands,
+  dispatch,
+  inbound,
+  ingress,
+  media,
+  replies,
+  routing,
+  sessions,
+  turns,
+];
 
-export const SDK_MODULES: Record<string, Fields> = Object.fromEntries(
-  PACKAGES.flatMap((name) => [`${name}/plugin-sdk`, ...PATHS.map((path) => `${name}/plugin-sdk/${path}`)]).map(
-    (path) => [path, EXPORTS],
-  ),
-);
+let everything: Fields | undefined;
+
+/** Made at the first import, when the plugin's folder is known. */
+function exportsOfSdk(): Fields {
+  everything ??= Object.assign({}, ...FOR_ALL, ...FOR_CHANNELS, zodSchemas()) as Fields;
+  return everything;
+}
+
+export const SDK_MODULES: Record<string, Fields> = {};
+
+for (const name of PACKAGES) {
+  for (const path of ["", ...PATHS.map((each) => `/${each}`)]) {
+    Object.defineProperty(SDK_MODULES, `${name}/plugin-sdk${path}`, { enumerable: true, get: exportsOfSdk });
+  }
+}
 
 /** Stands in for an imported name that we lack, so that the plugin loads. A class may extend it; a call fails. */
 export function lacking(path: string, name: string): unknown {

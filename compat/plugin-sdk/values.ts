@@ -11,7 +11,9 @@ export const asNullableRecord = (value: unknown): Fields | null => (isRecord(val
 export const asObjectRecord = asNullableRecord;
 export const asBoolean = (value: unknown): boolean | undefined => (typeof value === "boolean" ? value : undefined);
 export const readStringValue = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
-export const hasOwnProperty = (value: object, key: string): boolean => Object.hasOwn(value, key);
+const hasOwn = (value: object, key: string): boolean => Object.hasOwn(value, key);
+
+export { hasOwn as hasOwnProperty };
 
 export const normalizeOptionalString = (value: unknown): string | undefined =>
   readStringValue(value)?.trim() || undefined;
@@ -32,3 +34,48 @@ export function formatErrorMessage(error: unknown): string {
   if (error instanceof Error) return error.message || error.name;
   return isRecord(error) || Array.isArray(error) ? JSON.stringify(error) : String(error);
 }
+
+export function toStringifiedError(error: unknown): Error {
+  return error instanceof Error ? error : new Error(formatErrorMessage(error));
+}
+
+/** An error, and all that can be reached from it by `nested`. */
+export function collectErrorGraphCandidates(error: unknown, nested?: (each: Fields) => unknown[]): unknown[] {
+  const found = new Set([error]);
+  for (const each of found) if (isRecord(each)) for (const inner of nested?.(each) ?? []) found.add(inner);
+  return [...found].filter((each) => each !== undefined && each !== null);
+}
+
+export const firstDefined = (...values: unknown[]): unknown => values.find((value) => value !== undefined);
+
+export function parseStrictInteger(value: unknown): number | undefined {
+  const number = typeof value === "string" && /^\s*[+-]?\d+\s*$/.test(value) ? Number(value) : value;
+  return Number.isSafeInteger(number) ? (number as number) : undefined;
+}
+
+const integerFrom = (least: number) => (value: unknown) => {
+  const number = parseStrictInteger(value);
+  return number !== undefined && number >= least ? number : undefined;
+};
+export const parseStrictPositiveInteger = integerFrom(1);
+export const parseStrictNonNegativeInteger = integerFrom(0);
+
+export function safeParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+export const clamp = (value: number, least: number, most: number): number => Math.min(Math.max(value, least), most);
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+export const escapeHtml = (text: string): string =>
+  text.replace(/[&<>"']/g, (mark) => ({ "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" })[mark] ?? "&#39;");
+
+/** As `slice`, less any half of a character at either end. */
+export function sliceUtf16Safe(text: string, start: number, end?: number): string {
+  return text.slice(start, end).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "");
+}
+
+export const truncateUtf16Safe = (text: string, length: number): string => sliceUtf16Safe(text, 0, Math.max(length, 0));

@@ -9,7 +9,7 @@ import { placeholderFor } from "../policy/secret-store.ts";
 import { overlay } from "../state/config/agent-entries.ts";
 import type { AccountSettings } from "../state/config/channels-schema.ts";
 import { readText } from "../state/config/files.ts";
-import { isRecord } from "../state/config/key-path.ts";
+import { isRecord, valueAt } from "../state/config/key-path.ts";
 import type { SecretInput } from "../state/config/schema.ts";
 import { resolveSecretInput } from "../state/config/secret-ref.ts";
 import type { LoadedConfig } from "../state/config/store.ts";
@@ -51,7 +51,7 @@ function credential(
   loaded: LoadedConfig,
 ): SecretBinding["value"] | undefined {
   const stored = extension.secrets.own(storedNameOf(name, id));
-  const [input, file] = [written[key], written[fileKey]];
+  const [input, file] = [valueAt(written, key.split(".")), written[fileKey]];
   if (stored) return async () => stored;
   if (input) return () => resolveSecretInput(isRecord(input) ? (input as SecretInput) : String(input), loaded);
   if (typeof file === "string") {
@@ -68,26 +68,34 @@ function credential(
   return lent ? async () => lent : undefined;
 }
 
+/** A copy without the credentials. Their keys may have dots. */
+function withoutCredentials<Block extends object>(block: Block, { settings = [] }: ChannelContribution): Block {
+  const copy = structuredClone(block);
+  for (const name of settings.flatMap(({ key, secrets, fileKey = key }) => (secrets ? [key, fileKey] : []))) {
+    const path = name.split(".");
+    const parent = valueAt(copy, path.slice(0, -1));
+    if (isRecord(parent)) delete parent[path.at(-1) ?? ""];
+  }
+  return copy;
+}
+
 function buildAccount(site: Site, written: AccountSettings, loaded: LoadedConfig): Account {
   const { channel, id, extension, contribution } = site;
   const { principal, held } = extension;
   const declared = contribution.settings ?? [];
-  const hidden = declared.flatMap(({ key, secrets, fileKey = key }) => (secrets ? [key, fileKey] : []));
-  const settings = Object.fromEntries(Object.entries(written).filter(([key]) => !hidden.includes(key)));
+  const settings = withoutCredentials(written, contribution);
   // The manifest's references to config mean this account's keys.
   const grant = resolveGrant(principal, held, settings, extension.secrets);
   const secrets = declared.flatMap((setting) => {
     const value = setting.secrets && credential(setting, written, site, loaded);
     if (!value) return [];
     const slots = grant.secrets.filter(({ name }) => setting.secrets?.includes(name));
-    return slots.map((slot) => ({
-      ...slot,
-      value,
-      placeholder: placeholderFor(principal, `${channel} ${id} ${slot.name}`),
-    }));
+    // One placeholder serves in all of a credential's places, for code that holds it as one string.
+    const placeholder = placeholderFor(principal, `${channel} ${id} ${setting.secrets?.[0]}`);
+    return slots.map((slot) => ({ ...slot, value, placeholder }));
   });
   const isSet = ({ key, secrets: names }: Setting): boolean =>
-    names ? secrets.some(({ name }) => names.includes(name)) : written[key] !== undefined;
+    names ? secrets.some(({ name }) => names.includes(name)) : valueAt(written, key.split(".")) !== undefined;
   const isMet = ({ key, unless }: Setting): boolean =>
     declared.some((setting) => [key, unless].includes(setting.key) && isSet(setting));
   const missing = declared.filter((setting) => setting.required && !isMet(setting)).map(({ key }) => key);
@@ -101,10 +109,7 @@ function accountsOf(extension: Extension, contribution: ChannelContribution, loa
   const { accounts = {}, defaultAccount, ...shared } = block as typeof block & Record<string, unknown>;
   const named = new Map(Object.entries(accounts).map(([id, own]) => [id.toLowerCase(), own as AccountSettings]));
   // Two accounts on one credential would take each other's messages.
-  const credentials = (contribution.settings ?? []).flatMap(({ key, secrets, fileKey = key }) =>
-    secrets ? [key, fileKey] : [],
-  );
-  const inherited = Object.fromEntries(Object.entries(shared).filter(([key]) => !credentials.includes(key)));
+  const inherited = withoutCredentials(shared, contribution);
   const build = (id: string): Account => {
     const written = overlay(id === DEFAULT_ACCOUNT ? shared : inherited, named.get(id) ?? {}) as AccountSettings;
     return buildAccount({ channel, id, isDefault: false, extension, contribution }, written, loaded);
@@ -137,4 +142,10 @@ export function accountsIn(catalogue: Catalogue): Account[] {
 export function findAccount(catalogue: Catalogue, channel: string, id?: string): Account | undefined {
   const accounts = accountsIn(catalogue).filter((account) => account.channel === channel.toLowerCase());
   return accounts.find((account) => (id ? account.id === id.toLowerCase() : account.isDefault));
+}
+
+/** The values of those credentials that the owner let the extension see. */
+export async function revealedOf({ secrets }: Account): Promise<Record<string, string>> {
+  const shown = secrets.filter((secret) => secret.in === "reveal");
+  return Object.fromEntries(await Promise.all(shown.map(async ({ name, value }) => [name, (await value()) ?? ""])));
 }
