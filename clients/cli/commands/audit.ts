@@ -44,13 +44,13 @@ export function list({ json, denied, decision, run, since, ...rest }: ListOption
     since: since === undefined ? 0 : timeOf(since),
   };
   const entries = new AuditLog(openDatabase(), (text) => text).list(filter);
-  const rows = entries.map(({ at, decision, principal, action, target, reason }) => {
+  const rows = entries.map(({ seq, at, decision, principal, action, target, reason }) => {
     const text = visible(reason ? `${target}: ${reason}` : target).replaceAll("\n", " ⏎ ");
-    return [formatTime(at), decision, principal, action, text];
+    return [String(seq), formatTime(at), decision, principal, action, text];
   });
   if (json) printJson({ entries });
   else if (rows.length === 0) print("No decision matches");
-  else printTable([["TIME", "DECISION", "PRINCIPAL", "ACTION", "TARGET"], ...rows]);
+  else printTable([["ID", "TIME", "DECISION", "PRINCIPAL", "ACTION", "TARGET"], ...rows]);
 }
 
 /** `anchor` is a head that an earlier check gave. */
