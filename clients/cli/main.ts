@@ -23,6 +23,7 @@ import { registerPlugins } from "./verbs/plugins.ts";
 import { addAccountVerbs, addPublishVerbs } from "./verbs/publish.ts";
 import { registerRegistry } from "./verbs/registry.ts";
 import { registerSandbox } from "./verbs/sandbox.ts";
+import { registerSecurity } from "./verbs/security.ts";
 import { registerShim } from "./verbs/shim.ts";
 import { registerSkillProposals } from "./verbs/skill-proposals.ts";
 import { registerSkillSetup } from "./verbs/skill-setup.ts";
@@ -64,6 +65,7 @@ registerSandbox(program);
 registerImport(program);
 registerShim(program);
 registerInspection(program);
+registerSecurity(program);
 registerUpkeep(program);
 
 surviveClosedPipes();
