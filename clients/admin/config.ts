@@ -8,7 +8,7 @@ import { type ConfigChange, editConfig } from "../../core/state/config/edit.ts";
 import { Disk, MAX_BYTES } from "../../core/state/config/files.ts";
 import { type ConfigIssue, invalidConfig } from "../../core/state/config/issue.ts";
 import { parseSource, type Source } from "../../core/state/config/json5.ts";
-import { formatKeyPath, type KeyPath } from "../../core/state/config/key-path.ts";
+import { formatKeyPath, type KeyPath, valueAt } from "../../core/state/config/key-path.ts";
 import { type Reading, readConfig } from "../../core/state/config/load.ts";
 import { INCLUDE } from "../../core/state/config/tree.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
@@ -142,10 +142,18 @@ export const set = handler(WriteParams, ({ raw, baseHash }, { services }) => {
   return commit(before, changesBetween(written, mask.restore(sent, written, withDefaults(before))), services);
 });
 
-export const patch = handler(WriteParams, ({ raw, baseHash }, { services }) => {
-  const before = snapshotToChange(baseHash, services);
+function applyPatch(before: Snapshot, sent: unknown, services: Services): object {
   const { mask, written } = before;
-  const sent = plainOf(parseSent(raw).root);
   refuseNewIncludes(sent, {});
   return commit(before, changesBetween(written, mask.restore(patched(mask.hide(written), sent), written)), services);
-});
+}
+
+export const patch = handler(WriteParams, ({ raw, baseHash }, { services }) =>
+  applyPatch(snapshotToChange(baseHash, services), plainOf(parseSent(raw).root), services),
+);
+
+/** Patches one object of the config, whatever else has changed, and gives it as a client may see it. */
+export function patchEntry(path: string[], change: object, services: Services): unknown {
+  const nested = path.reduceRight((inner, key) => ({ [key]: inner }), change);
+  return valueAt(applyPatch(snapshotOf(services), nested, services), ["config", ...path]);
+}

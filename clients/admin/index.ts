@@ -13,7 +13,7 @@ function lazily<Name extends string>(
   return { scope, handle: async (...call) => (await load())[name](...call) };
 }
 
-const [READ, ADMIN] = ["operator.read", "operator.admin"] as const;
+const [READ, WRITE, ADMIN] = ["operator.read", "operator.write", "operator.admin"] as const;
 
 export const ADMIN_METHODS: Readonly<Record<string, Method>> = {
   ...WEB_METHODS,
@@ -27,4 +27,11 @@ export const ADMIN_METHODS: Readonly<Record<string, Method>> = {
   "agents.files.list": lazily(READ, () => import("./agent-files.ts"), "list"),
   "agents.files.get": lazily(READ, () => import("./agent-files.ts"), "get"),
   "agents.files.set": lazily(ADMIN, () => import("./agent-files.ts"), "set"),
+  "agent.identity.get": lazily(READ, () => import("./agent-identity.ts"), "get"),
+  "sessions.create": lazily(WRITE, () => import("./agent-sessions.ts"), "create"),
+  "sessions.send": lazily(WRITE, () => import("./agent-sessions.ts"), "send"),
+  "sessions.abort": lazily(WRITE, () => import("./agent-sessions.ts"), "abort"),
+  "skills.install": lazily(ADMIN, () => import("./skills.ts"), "install"),
+  "skills.update": lazily(ADMIN, () => import("./skills.ts"), "update"),
+  "tools.catalog": lazily(READ, () => import("./tools.ts"), "catalog"),
 };

@@ -7,7 +7,6 @@ import type { Config } from "../state/config/schema.ts";
 import { DIST } from "../state/paths.ts";
 import type { AuthFailure } from "./auth.ts";
 import { serveWebhooks } from "./channels/webhooks.ts";
-import { serveChatCompletions } from "./chat-completions.ts";
 import { routeAt } from "./extension-routes.ts";
 import { decideOrigin } from "./origin.ts";
 import type { Services } from "./services.ts";
@@ -92,7 +91,6 @@ export async function createHttpRoutes(services: Services, isReady: () => boolea
       return reply.type(type).send(await readFile(join(DIST, "web", file)));
     });
   }
-  serveChatCompletions(app, services);
   void app.register(async (scope) => {
     scope.addHook("onRequest", (request, reply) => admitOwner(request, reply, services));
     await services.addedRoutes?.(scope, services);

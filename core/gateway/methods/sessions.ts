@@ -118,6 +118,11 @@ export const sessionMethods = {
     },
   ),
 
+  "sessions.describe": method("operator.read", KeyParams, (params, request) => {
+    const session = request.services.sessions.find(keyOf(params, request));
+    return { session: session ? entryOf(session, request.services) : null };
+  }),
+
   "sessions.preview": method("operator.read", PreviewParams, ({ keys, limit = 12, maxChars = 240 }, request) => {
     const { services } = request;
     const previews = keys.map((key) => {
