@@ -2,7 +2,7 @@
 import { Allowlist } from "../../core/policy/exec/allowlist.ts";
 import { recordDecision } from "../../registry/install/records.ts";
 import { offer } from "./config-offers.ts";
-import { type Fields, fieldsOf, jsonIn, listOf, readJson, textOf } from "./source.ts";
+import { type Fields, fieldsOf, jsonIn, listOf, textOf } from "./source.ts";
 import type { Task } from "./task.ts";
 
 /** claw's own, for commands on the host. */
@@ -44,7 +44,7 @@ export function importAllowlist(task: Task): void {
   const read = (): unknown =>
     source.state?.has("exec_approvals_config")
       ? jsonIn(source.state.rows("exec_approvals_config")[0], "raw_json")
-      : readJson(source.path("exec-approvals.json"));
+      : source.json(source.path("exec-approvals.json"));
   const { defaults, agents } = fieldsOf(report.attempt("rule", "the exec approvals", read));
   const allowlist = new Allowlist(home.db);
   const present = new Set(

@@ -6,6 +6,7 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import { type JsonOption, oneLine, print, printJson, say } from "../cli/output.ts";
 import { askLine, hasTerminal, requireConsent } from "../cli/prompt.ts";
 import { type Choices, Importer, type Outcome } from "./importer.ts";
+import type { Item } from "./report.ts";
 import { resultLines, reviewLines } from "./screen.ts";
 
 export interface ImportOptions extends JsonOption {
@@ -58,6 +59,16 @@ function checkSkipped({ skip }: Choices, { report, packages }: Outcome): void {
   );
 }
 
+/** What the review promised and did not come is a failure. What it said would stay behind is not. */
+function checkComplete({ skip }: Choices, review: Outcome, { report }: Outcome): void {
+  const keyOf = ({ kind, name }: Item): string => `${kind}:${name}`;
+  const expected = new Set([...review.report.leftBehind.map(keyOf), ...skip]);
+  const failed = report.leftBehind.filter((item) => !expected.has(keyOf(item)));
+  if (failed.length === 0) return;
+  const message = `Not all that the review showed was imported: ${oneLine(failed.map(keyOf).join(", "), 300)}`;
+  throw new ClawError("IMPORT_INCOMPLETE", message, "Mend the cause, and import again");
+}
+
 function summaryOf(source: string, isDryRun: boolean, { report, packages }: Outcome): object {
   return {
     source,
@@ -94,6 +105,7 @@ async function run(importer: Importer, { dryRun = false, yes, json, owner, skip 
   const outcome = await importer.perform(choices, review);
   if (outcome.report.imported.length > 0) write([...resultLines(outcome, review), ...nextSteps()]);
   if (json) printJson(summaryOf(root, false, outcome));
+  checkComplete(choices, review, outcome);
 }
 
 export async function importOpenClaw(folder: string | undefined, options: ImportOptions): Promise<void> {

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { StringNode, ValueNode } from "@humanwhocodes/momoa";
 import { Draft } from "../../core/state/config/draft.ts";
-import { Disk, realFolder } from "../../core/state/config/files.ts";
+import { realFolder } from "../../core/state/config/files.ts";
 import { invalidConfig } from "../../core/state/config/issue.ts";
 import { nameOf, parseSource } from "../../core/state/config/json5.ts";
 import { isRecord, type KeyPath, valueAt } from "../../core/state/config/key-path.ts";
@@ -12,8 +12,10 @@ import { INCLUDE, plainValue } from "../../core/state/config/tree.ts";
 import { digestOf } from "../../core/state/digest.ts";
 import { type Environment, type HomePaths, homePaths, isInside, resolveUserPath } from "../../core/state/paths.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import type { Relocation } from "./relocation.ts";
 import { type Fields, fieldsOf } from "./source.ts";
+import type { Task } from "./task.ts";
+
+type Around = Pick<Task, "source" | "relocation">;
 
 /** An included file keeps its place, unless that has a meaning in claw's home. */
 const TAKEN =
@@ -43,10 +45,10 @@ export class StagedConfig {
   readonly #env: Environment;
   readonly #draft: Draft;
 
-  constructor(folder: string, file: string | undefined, env: Environment, relocation: Relocation) {
+  constructor(folder: string, file: string | undefined, env: Environment, around: Around) {
     this.paths = homePaths({ CLAW_HOME: folder });
     this.#env = env;
-    if (file) this.#copy(file, "openclaw.json", dirname(file), relocation);
+    if (file) this.#copy(file, "openclaw.json", dirname(file), around);
     else writeFileSync(this.paths.config, "{}\n");
     this.#draft = new Draft(this.paths);
     const originals = new Map([...this.names].map(([original, name]) => [join(folder, name), original]));
@@ -86,22 +88,22 @@ export class StagedConfig {
     return [...listed, ...keyed].map(([id, path]) => [id.toLowerCase(), path]);
   }
 
-  #copy(file: string, name: string, top: string, relocation: Relocation): void {
+  #copy(file: string, name: string, top: string, around: Around): void {
     this.names.set(file, name);
-    const read = new Disk().read(file);
+    const read = around.source.disk.read(file);
     if (read instanceof ClawError) throw unreadable([{ file, message: read.message, remedy: read.remedy }]);
     const parsed = parseSource(file, read);
     if ("message" in parsed) throw unreadable([parsed]);
     let text = read;
     for (const { value, loc } of includesIn(parsed.root).reverse()) {
       const named = resolveUserPath(value, dirname(file));
-      const included = existsSync(named) ? named : (relocation.move(value)?.from ?? named);
+      const included = existsSync(named) ? named : (around.relocation.move(value)?.from ?? named);
       const own = relative(top, included);
       const place =
         isInside(top, included) && !TAKEN.test(own)
           ? own
           : `imported/includes/${digestOf(realFolder(included)).slice(0, 8)}-${basename(included)}`;
-      if (!this.names.has(included)) this.#copy(included, place, top, relocation);
+      if (!this.names.has(included)) this.#copy(included, place, top, around);
       const path = relative(dirname(name), this.names.get(included) ?? place);
       if (path !== join(value))
         text = text.slice(0, loc.start.offset) + JSON.stringify(`./${path}`) + text.slice(loc.end.offset);

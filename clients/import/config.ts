@@ -24,6 +24,8 @@ export interface Prepared {
 }
 
 const QUEUE_MODES: Readonly<Record<string, string>> = { queue: "steer", "steer+backlog": "steer-backlog" };
+/** The skills that an agent has written for itself, which both keep in this folder. */
+const WORKSHOP = "workshop-skills";
 /** Each round takes out one key. */
 const MAX_REPAIRS = 500;
 
@@ -129,8 +131,8 @@ export function prepareConfig(
   bundled: string[],
   around: Surroundings,
 ): Prepared {
-  const { source, relocation, report } = around;
-  const staged = new StagedConfig(mkdtempSync(join(source.scratch, "config-")), file, processEnv, relocation);
+  const { source, paths, report } = around;
+  const staged = new StagedConfig(mkdtempSync(join(source.scratch, "config-")), file, processEnv, around);
   const variablesFile = join(staged.paths.root, ".env");
   if (isFile(source.path(".env"))) writeFileSync(variablesFile, readBytes(source.path(".env")));
   const { env } = staged.read().loaded;
@@ -138,6 +140,9 @@ export function prepareConfig(
 
   const agents = findAgents(staged, env, around);
   const moves = relocatePaths(staged, env, around);
+  for (const { id, folder } of agents) {
+    moves.push({ from: join(folder, WORKSHOP), to: join(paths.root, "agents", id, "agent", WORKSHOP) });
+  }
   const variables = variablesOf(around, moves);
   writeFileSync(variablesFile, variables);
   mapDifferences(staged, bundled, around);

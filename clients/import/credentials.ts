@@ -5,7 +5,7 @@ import { keyNameOf } from "../../core/host/provider-routes.ts";
 import { digestOf } from "../../core/state/digest.ts";
 import type { Surroundings } from "./config-paths.ts";
 import type { StagedConfig } from "./config-stage.ts";
-import { type Fields, fieldsOf, jsonIn, listOf, numberOf, readJson, type Source, textOf } from "./source.ts";
+import { type Fields, fieldsOf, jsonIn, listOf, numberOf, type Source, textOf } from "./source.ts";
 import type { SourceAgent, Task } from "./task.ts";
 
 export interface Key {
@@ -23,7 +23,7 @@ function storeOf(source: Source, { folder, isDefault }: SourceAgent): Fields {
   const database = source.store(join(folder, AGENT_DATABASE));
   const own = database?.has("auth_profile_store")
     ? jsonIn(database.rows("auth_profile_store")[0], "store_json")
-    : fieldsOf(readJson(join(folder, "auth-profiles.json")));
+    : fieldsOf(source.json(join(folder, "auth-profiles.json")));
   const shared = isDefault
     ? [source.machineState("authProfiles.store"), source.machineState("authProfiles.state")]
     : [];

@@ -23,10 +23,10 @@ import { Ledger } from "./ledger.ts";
 import { reportLeftovers } from "./leftovers.ts";
 import { OFFERED_FILE } from "./offer.ts";
 import { findPackages } from "./package-search.ts";
-import { importPackages, type Proposal } from "./packages.ts";
+import { type Copy, importPackages, type Proposal } from "./packages.ts";
 import { Relocation } from "./relocation.ts";
 import { Report } from "./report.ts";
-import { importSenders } from "./senders.ts";
+import { importSenders, narrowOwners } from "./senders.ts";
 import { importSessions } from "./sessions.ts";
 import { isFile, isFolder, Source } from "./source.ts";
 import type { Task } from "./task.ts";
@@ -62,6 +62,7 @@ function checkFolders(folder: string, paths: HomePaths): void {
   const own = [
     paths.root,
     paths.config,
+    paths.workspace,
     paths.database,
     paths.credentials,
     paths.extensions,
@@ -131,7 +132,7 @@ export class Importer {
   readonly #paths: HomePaths;
   readonly #relocation: Relocation;
   readonly #configFile: string | undefined;
-  readonly #copies = new Map<string, string>();
+  readonly #copies = new Map<string, Copy>();
 
   /** `named` is OpenClaw's folder or its config file. Call `close` afterwards. */
   constructor(named: string | undefined, env: Environment) {
@@ -185,7 +186,7 @@ export class Importer {
         .listings.flatMap(({ id, origin, hook }) => (origin === "bundled" && !hook ? id : []));
       const { staged, variables, origin } = prepareConfig(this.#configFile, env, bundled, around);
       const keys = findKeys(staged, origin.agents, around);
-      if (owners?.length === 0) staged.set(["commands", "ownerAllowFrom"], undefined);
+      const narrowed = owners && narrowOwners(staged, owners);
       const first = {
         ...around,
         origin,
@@ -201,6 +202,8 @@ export class Importer {
       );
       importVariables(first, variables);
       importConfig(first, staged);
+      // Or a repeat that names no owner would take the others for news.
+      if (narrowed) first.ledger.record("config", narrowed.key, narrowed.version);
 
       // Opened anew, since a config may say that it is not to be reloaded.
       home = new Home(env);

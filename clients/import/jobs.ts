@@ -8,7 +8,7 @@ import { type Circumstances, readJob } from "../../extensions/cron/read-job.ts";
 import { nextTime, type Schedule } from "../../extensions/cron/schedule.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { locate } from "./config-paths.ts";
-import { type Fields, fieldsOf, jsonIn, listOf, numberOf, readJson, textOf } from "./source.ts";
+import { type Fields, fieldsOf, jsonIn, listOf, numberOf, textOf } from "./source.ts";
 import type { Task } from "./task.ts";
 
 const CRON = { principal: "plugin:cron", source: "bundled" };
@@ -26,13 +26,14 @@ function jobsIn(task: Task): Fields[] {
     });
     return source.state
       .rows("cron_jobs")
-      .map((row) => task.report.attempt("job", String(row.name), () => read(row))).filter(isRecord);
+      .map((row) => task.report.attempt("job", String(row.name), () => read(row)))
+      .filter(isRecord);
   }
   const named = textOf(fieldsOf(origin.config.cron).store);
   const file = named ? locate(named, task) : source.path("cron", "jobs.json");
-  const stored = readJson(file);
+  const stored = source.json(file);
   // Later versions keep what changes at each run in a file beside it.
-  const states = fieldsOf(fieldsOf(readJson(file.replace(/(\.json)?$/, "-state.json"))).jobs);
+  const states = fieldsOf(fieldsOf(source.json(file.replace(/(\.json)?$/, "-state.json"))).jobs);
   return listOf(Array.isArray(stored) ? stored : fieldsOf(stored).jobs)
     .map(fieldsOf)
     .map((job) => ({ ...job, state: fieldsOf(states[String(job.id)]).state ?? job.state }));

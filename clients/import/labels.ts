@@ -6,10 +6,10 @@ import type { Line } from "./transcript.ts";
 
 /** OpenClaw's own tools, by what their results hold. Any other is a plugin's or a server's, and so a stranger's text. */
 const FROM_THE_WEB = /^(web_fetch|web_search|x_search|browser)$/;
-const FROM_ADDRESSES_NAMED = /^(exec|bash|process|image|pdf)$/;
-const PRIVATE = /^(read|exec|bash|process|image|pdf|nodes|memory_\w+|sessions_\w+)$/;
+const FROM_ADDRESSES_NAMED = /^(exec|bash|process|image|view_image|pdf)$/;
+const PRIVATE = /^(read|ls|exec|bash|process|image|view_image|pdf|nodes|memory_\w+|sessions_\w+)$/;
 const HARMLESS =
-  /^(write|edit|apply_patch|cron|automations|message|gateway|canvas|tts|image_generate|session_status|agents_list|subagents|tool_search|tool_describe|update_plan)$/;
+  /^(write|edit|apply_patch|cron|automations|message|gateway|openclaw|canvas|tts|image_generate|session_status|agents_list|subagents|tool_search|tool_describe|update_plan)$/;
 /** How OpenClaw marks mail, webhooks and pages. */
 const WRAPPED = "<<<EXTERNAL_UNTRUSTED_CONTENT";
 

@@ -9,7 +9,8 @@ import type { Task } from "./task.ts";
 const UNKNOWN = "claw has no use for it";
 const DEVICES = "Devices and nodes pair with claw anew";
 const LOGIN = "A login cannot be shared with OpenClaw, so log in again";
-const STALE = "OpenClaw's database has taken its place";
+const STALE =
+  "OpenClaw's database has taken its place. If it was never moved there, run `openclaw doctor --fix` and import again";
 
 /** By paths in the source. The steps report on these themselves. */
 const READ =

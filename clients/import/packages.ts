@@ -25,11 +25,17 @@ export interface Proposal extends Pick<Found, "kind" | "path"> {
   digest: string;
 }
 
+export interface Copy {
+  folder: string;
+  /** Of the original, as it was then. */
+  stamp: string;
+}
+
 export interface PackageChoices {
   /** Each as `kind:id`. */
   skip: string[];
   /** The copies that were reviewed, by their originals. */
-  copies: Map<string, string>;
+  copies: Map<string, Copy>;
   /** Undefined in the rehearsal. */
   accepted: Proposal[] | undefined;
 }
@@ -47,16 +53,21 @@ function stampOfFolder(folder: string): string {
   return digestOf(paths.map((path) => [relative(folder, path), stampOf(lstatSync(path))]));
 }
 
-function sourceOf({ home, source }: Task, { kind, name, path }: Found, copies: Map<string, string>): InstallSource {
+function sourceOf(
+  { home, source }: Task,
+  { kind, name, path }: Found,
+  copies: Map<string, Copy>,
+  stamp: string,
+): InstallSource {
   const real = realFolder(path);
   if (isInside(real, source.root))
     throw new ClawError("PACKAGE_REFUSED", "It is a link to a folder that holds OpenClaw's own");
-  const copy = copies.get(path) ?? join(mkdtempSync(join(source.scratch, "package-")), name);
+  const copy = copies.get(path)?.folder ?? join(mkdtempSync(join(source.scratch, "package-")), name);
   // OpenClaw links itself into a plugin's node_modules, and claw stands in for that.
   const filter = (each: string): boolean =>
     !/\/(\.git|node_modules\/(\.bin\/)?(openclaw|clawdbot))$/.test(`/${relative(real, each)}`);
   if (!copies.has(path)) cpSync(real, copy, { recursive: true, verbatimSymlinks: true, filter });
-  copies.set(path, copy);
+  copies.set(path, { folder: copy, stamp });
   return { ...folderSource(copy, kind, { home }), source: `folder:${real}`, label: path, spec: real };
 }
 
@@ -82,7 +93,7 @@ async function importPackage(
 ): Promise<Proposal | undefined> {
   const { home, ledger, report } = task;
   const { kind, name, path } = found;
-  const incoming = stampOfFolder(realFolder(path));
+  const incoming = copies.get(path)?.stamp ?? stampOfFolder(realFolder(path));
   const isInstalled = listInstalled(home.db, kind).some(({ source }) => source === `folder:${realFolder(path)}`);
   if (!ledger.wants(kind, path, { incoming, current: isInstalled ? ledger.last(kind, path) : undefined }, name))
     return undefined;
@@ -91,7 +102,7 @@ async function importPackage(
   if (isSkipped(name)) throw skipped;
 
   let proposal: Proposal | undefined;
-  const from = sourceOf(task, found, copies);
+  const from = sourceOf(task, found, copies, incoming);
   const { installed, review } = await installPackage(home, kind, from, {
     consent(review) {
       const { id } = review;

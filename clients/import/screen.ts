@@ -17,7 +17,7 @@ const HEADINGS: Record<Exclude<Kind, "state">, string> = {
   plugin: "Plugins",
 };
 const COUNTED_ONLY: Kind[] = ["config", "file"];
-const MAX_NAMES = 8;
+const MAX_NAMES = 5;
 
 const section = (heading: string, lines: string[]): string[] => (lines.length > 0 ? ["", heading, ...lines] : []);
 const remarkLine = ({ kind, name, reason }: Remark): string =>

@@ -3,9 +3,11 @@ import { guestPrincipal } from "../../core/gateway/channels/routing.ts";
 import { DEFAULT_ACCOUNT, findAccount } from "../../core/host/channel-accounts.ts";
 import { foldedId } from "../../core/policy/chat-access.ts";
 import { type SenderId, Senders } from "../../core/policy/senders.ts";
+import { digestOf } from "../../core/state/digest.ts";
 import { recordDecision } from "../../registry/install/records.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import { fieldsOf, listOf, namesIn, readJson } from "./source.ts";
+import type { StagedConfig } from "./config-stage.ts";
+import { fieldsOf, listOf, namesIn } from "./source.ts";
 import type { Task } from "./task.ts";
 
 interface Allowed extends SenderId {
@@ -41,7 +43,7 @@ function pairedIn({ source, origin, report }: Task): [channel: string, account: 
     const stem = ALLOW_FILE.exec(name)?.[1];
     if (!stem) return [];
     const channel = channels.find((each) => `${stem}-`.startsWith(`${each}-`)) ?? stem.replace(/-.*/, "");
-    const file = report.attempt("sender", `credentials/${name}`, () => readJson(source.path("credentials", name)));
+    const file = report.attempt("sender", `credentials/${name}`, () => source.json(source.path("credentials", name)));
     return listOf(fieldsOf(file).allowFrom).map((entry): [string, string, unknown] => [
       channel,
       stem.slice(channel.length + 1) || DEFAULT_ACCOUNT,
@@ -101,7 +103,20 @@ function chosenAmong(task: Task, allowed: Allowed[], chosen: string[]): string[]
   });
 }
 
-/** `chosen` are the owner's own ids, where they have said. */
+/** Leaves only the chosen among the owners that OpenClaw's config names. Gives that setting as it was. */
+export function narrowOwners(staged: StagedConfig, chosen: string[]): { key: string; version: string } | undefined {
+  const path = ["commands", "ownerAllowFrom"];
+  const named = staged.get(path);
+  if (named === undefined) return undefined;
+  const plain = (entry: unknown): string => String(entry).trim().toLowerCase();
+  staged.set(
+    path,
+    listOf(named).filter((entry) => chosen.map(plain).includes(plain(entry))),
+  );
+  return { key: path.join("."), version: digestOf(named) };
+}
+
+/** `chosen` are all the owner's own ids, where they have said. */
 export function importSenders(task: Task, chosen: string[] | undefined): void {
   const { home, ledger, report } = task;
   const senders = new Senders(home.db);
@@ -124,6 +139,10 @@ export function importSenders(task: Task, chosen: string[] | undefined): void {
       if (owners.includes(nameOf(each)) && role !== "owner") {
         admit(each, "owner");
         if (!each.isPaired || current) report.add("sender", name);
+      }
+      if (chosen && role === "owner" && !owners.includes(nameOf(each))) {
+        admit(each, "guest");
+        report.add("sender", name);
       }
       ledger.record("sender", nameOf(each), "seen");
     }

@@ -103,7 +103,7 @@ export function writeLines(writing: Writing, written: Line[], start: number, seq
     const sql = "INSERT INTO entries (session_id, run_id, source, created_at, body) VALUES (?, ?, ?, ?, ?)";
     const { lastInsertRowid } = db.run(sql, sessionId, runId, source, at, JSON.stringify(body));
     seqs?.push(Number(lastInsertRowid));
-    const ofSender = source.startsWith("guest:") ? [untrusted(source.split(":", 2).join(":"))] : [];
+    const ofSender = source.startsWith("guest:") ? [untrusted(source)] : [];
     addLabels(db, sessionHolder(sessionId), [...(labels[index] ?? []), ...ofSender], { runId });
   }
   const turns = [...lastOfTurns];

@@ -16,6 +16,7 @@ import {
 import { join } from "node:path";
 import { evaluate, parse } from "@humanwhocodes/momoa";
 import Sqlite from "better-sqlite3";
+import { Disk } from "../../core/state/config/files.ts";
 import { isRecord } from "../../core/state/config/key-path.ts";
 import { ClawError, describeError } from "../../sdk/protocol/error.ts";
 
@@ -119,7 +120,10 @@ export class Source {
   readonly root: string;
   /** For copies. Only the owner can read it, and it goes when the import ends. */
   readonly scratch: string;
+  /** Keeps the text of the config's files. */
+  readonly disk = new Disk();
   readonly #stores = new Map<string, Store>();
+  readonly #values = new Map<string, unknown>();
 
   constructor(root: string, scratch: string) {
     this.root = root;
@@ -152,6 +156,12 @@ export class Source {
       throw new ClawError("IMPORT_UNREADABLE", `Cannot read ${file}: ${describeError(error)}`, remedy);
     }
     return this.#stores.get(file);
+  }
+
+  /** The same value every time, as with `store`. */
+  json(file: string): unknown {
+    if (!this.#values.has(file)) this.#values.set(file, readJson(file));
+    return this.#values.get(file);
   }
 
   /** A value that the shared database keeps by name. */

@@ -11,7 +11,7 @@ export function registerImport(program: Command): void {
     .option(...YES)
     .option(
       "--owner <channel:id>",
-      "an allowed sender who is you; may be repeated",
+      "an allowed sender who is you; repeat it for each, as the others become guests",
       (id: string, earlier: string[] | false) => repeated(id, earlier || []),
     )
     .option("--no-owner", "make every sender a guest")

@@ -1,0 +1,225 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { Relocation } from "../../../clients/import/relocation.ts";
+import { TEMPLATES } from "../../../core/context/templates.ts";
+import { moving, reasonsFor } from "../../support/openclaw-state.ts";
+import { tempFolder, writeFiles } from "../../support/temp.ts";
+
+describe("config", () => {
+  test("comments, includes, variables and references come as written, and paths into the source are moved", async () => {
+    const { home, source, run, config } = moving((source) => ({
+      "openclaw.json": `\ufeff// mine\r\n{
+        models: { $include: "${source}/parts/models.json5" }, // the models
+        agents: { defaults: { workspace: "~/.openclaw/workspace" }, list: [{ id: "main" }, { id: "Ops", workspace: "\${OPS}", agentDir: "~/.openclaw/agents/ops/agent" }] },
+        secrets: { providers: { vault: { source: "file", path: "vault.json" } } },
+        mcp: { servers: { notes: { command: "node", args: ["${source}/tools/notes.js", "--root=${source}"] } } },
+        messages: { queue: { mode: "Queue", byChannel: { slack: "queue" } } },
+        plugins: { allow: ["telegram"] }, channels: { whatsapp: {} }, gateway: { bind: "moon" }, talk: {},
+      }`,
+      "parts/models.json5": `{ /* kept */ providers: { test: { baseUrl: "http://127.0.0.1:9/v1", apiKey: "\${TEST_KEY}" } } }`,
+      ".env": `# keys\r\nTEST_KEY=sk-from-the-env-file\r\nOPS=${source}/teams/ops\r\n`,
+      "vault.json": { key: "sk-from-the-vault" },
+      "tools/notes.js": "// a server",
+      "teams/ops/SOUL.md": "Terse",
+      "workspace/MEMORY.md": "The cat is Biscuit",
+      "mystery.bin": "?",
+    }));
+    const { leftBehind } = await run();
+    const text = home.read("openclaw.json");
+    expect(text).toMatch(/\/\/ mine[\s\S]*\/\/ the models/);
+    expect(home.read("parts/models.json5")).toMatch(/kept[\s\S]*\$\{TEST_KEY\}/);
+    expect(text + home.read(".env")).not.toContain(".openclaw");
+    expect(text).not.toContain("sk-from");
+    expect(statSync(join(home.path, ".env")).mode & 0o777).toBe(0o600);
+    const { models, agents, secrets, mcp, messages, plugins, gateway } = config();
+    expect(models.providers.test.apiKey).toBe("sk-from-the-env-file");
+    expect(readFileSync(secrets.providers.vault.path, "utf8")).toContain("sk-from-the-vault");
+    expect(readFileSync(join(agents.list[1].workspace, "SOUL.md"), "utf8")).toBe("Terse");
+    expect(home.read("workspace/MEMORY.md")).toBe("The cat is Biscuit");
+    expect(mcp.servers.notes.args).toEqual([
+      join(home.path, "imported/tools/notes.js"),
+      `--root=${home.path}/imported`,
+    ]);
+    expect(messages.queue).toMatchObject({ mode: "steer", byChannel: { slack: "steer" } });
+    expect(plugins.allow).toEqual(expect.arrayContaining(["telegram", "files", "openai"]));
+    expect(gateway.bind).toBe("loopback");
+    const left = leftBehind.map(({ name }) => name);
+    expect(left).toEqual(expect.arrayContaining(["gateway.bind", "talk", "channels.whatsapp", "mystery.bin", source]));
+  });
+
+  test("looser sandbox and exec settings are offered and not applied, wherever they hide, and stricter ones stay", async () => {
+    const { home, run, config } = moving({
+      "openclaw.json": `{ agents: { defaults: { sandbox: { mode: "\${MODE}", workspaceAccess: "ro", docker: { binds: ["/srv:/srv"] } } },
+        list: [{ id: "main", sandbox: { mode: "NON-MAIN" } }], entries: { ops: { tools: { exec: { security: "allowlist", ask: "off", host: "gateway" } } } } },
+        tools: { $include: "./tools.json5", exec: { security: "full" } } }`,
+      "tools.json5": `{ exec: { security: "full", ask: "off", mode: "full", safeBins: ["python3"] }, elevated: { enabled: true } }`,
+      ".env": "MODE=off",
+      "exec-approvals.json": {
+        defaults: { askFallback: "full" },
+        agents: {
+          default: {
+            allowlist: [
+              { pattern: "/usr/bin/uptime" },
+              { pattern: "rg" },
+              { pattern: "/**" },
+              { pattern: "/usr/bin/git", argPattern: "^log" },
+            ],
+          },
+        },
+      },
+    });
+    const { offers, leftBehind } = await run();
+    const { agents, tools } = config();
+    expect(agents.defaults.sandbox).toMatchObject({ mode: "all", workspaceAccess: "ro", docker: { binds: [] } });
+    expect(agents.list).toEqual([
+      { id: "main", sandbox: {} },
+      { id: "ops", tools: { exec: { security: "allowlist", ask: "off" } } },
+    ]);
+    expect([tools.exec.security, tools.exec.ask, tools.exec.mode, tools.elevated.enabled]).toEqual(
+      Array(4).fill(undefined),
+    );
+    expect(tools.exec.askFallback).toBe("deny");
+    expect(offers).toHaveLength(10);
+    expect(home.query("SELECT * FROM exec_allowlist")).toEqual([
+      { agent_id: "main", place: "host", rule: '{"pattern":"/usr/bin/uptime"}' },
+    ]);
+    expect(leftBehind.filter(({ kind }) => kind === "rule")).toHaveLength(3);
+
+    const { command } = offers.find(({ key }) => key === "tools.exec.security");
+    await home.arrange(command.split(" ").slice(1));
+    await run();
+    expect(config().tools.exec.security).toBe("full");
+  });
+
+  test("a home with state keeps its own values and comments, and a repeat brings only what changed in the source", async () => {
+    const theirs = (port, zone, more = "") => `{ // theirs
+      gateway: { port: ${port} }, logging: { level: "debug" }, agents: { defaults: { model: { primary: "a/b" }, userTimezone: "${zone}" }, list: [{ id: "main", name: "Old" }, { id: "ops" }${more}] } }`;
+    const { home, run, config, grow } = moving(
+      {
+        "openclaw.json": theirs(1111, "Asia/Tokyo"),
+        ".env": "A=theirs\nB='b #1'",
+        "workspace/SOUL.md": "Theirs",
+        "workspace/USER.md": "Theirs",
+        "workspace/MEMORY.md": "One",
+        "workspace/gone.md": "x",
+      },
+      {
+        files: {
+          "openclaw.json": `{ // ours\n agents: { defaults: { model: "c/d" }, list: [{ id: "main" }] } }`,
+          ".env": "A=ours",
+          "workspace/SOUL.md": TEMPLATES["SOUL.md"],
+          "workspace/BOOTSTRAP.md": TEMPLATES["BOOTSTRAP.md"],
+          "workspace/USER.md": "Ours",
+        },
+      },
+    );
+    const first = await run();
+    expect(home.read("openclaw.json")).toContain("// ours");
+    expect(home.read("imported/config/openclaw.json")).toContain("// theirs");
+    expect(config()).toMatchObject({ gateway: { port: 1111 }, agents: { defaults: { model: "c/d" } } });
+    expect(
+      config()
+        .agents.list.map(({ id, name }) => name ?? id)
+        .sort(),
+    ).toEqual(["main", "ops"]);
+    expect(home.read(".env")).toBe("A=ours\nB='b #1'\n");
+    expect(["SOUL.md", "USER.md"].map((name) => home.read(`workspace/${name}`))).toEqual(["Theirs", "Ours"]);
+    expect(existsSync(join(home.workspace, "BOOTSTRAP.md"))).toBe(false);
+    expect(first.leftBehind.map(({ name }) => name)).toEqual([
+      "workspace/USER.md",
+      "A",
+      "agents.defaults.model.primary",
+      "agents.list[id=main]",
+    ]);
+
+    await home.arrange(["config", "set", "gateway.port", "2222"]);
+    await home.arrange(["config", "unset", "logging.level"]);
+    rmSync(join(home.workspace, "gone.md"));
+    grow({ "openclaw.json": theirs(3333, "Europe/Lisbon", ', { id: "new" }'), "workspace/MEMORY.md": "One and two" });
+    const { imported } = await run();
+    expect(imported.map(({ name }) => name)).toEqual([
+      "workspace/MEMORY.md",
+      "agents.defaults.userTimezone",
+      "agents.list[id=new]",
+    ]);
+    expect(config()).toMatchObject({
+      gateway: { port: 2222 },
+      logging: { level: "info" },
+      agents: { defaults: { userTimezone: "Europe/Lisbon" } },
+    });
+    expect(readdirSync(home.workspace).sort()).toEqual(["MEMORY.md", "SOUL.md", "USER.md"]);
+  });
+
+  test("a config that cannot be read is named with its line, and nothing is imported", async () => {
+    const { home, source, run } = moving({
+      "openclaw.json": '{\n$include: "./b.json5" }',
+      "b.json5": "{\n\n a: 1 b }",
+      "workspace/a.md": "a",
+    });
+    await expect(run()).rejects.toThrow(`${source}/b.json5:3`);
+    expect(existsSync(home.path)).toBe(false);
+  });
+});
+
+describe("files", () => {
+  test("no link leads back into the source, and nothing is read or written through one", async () => {
+    const outside = tempFolder({ "secret.txt": "not for the agent" });
+    const { home, source, run } = moving({
+      "workspace/notes/a.md": "a",
+      "workspace/memory/day.md": "day",
+      "credentials/token": "secret",
+    });
+    const link = (target, name) => symlinkSync(target, join(source, "workspace", name));
+    link(join(source, "workspace/notes/a.md"), "inner");
+    link("../credentials/token", "token");
+    link(join(outside, "secret.txt"), "outer");
+    link("loop", "loop");
+    mkdirSync(home.workspace, { recursive: true });
+    symlinkSync(join(source, "credentials"), join(home.workspace, "memory"));
+    const { leftBehind } = await run();
+    expect(readlinkSync(join(home.workspace, "inner"))).toBe("notes/a.md");
+    expect(readlinkSync(join(home.workspace, "outer"))).toBe(join(outside, "secret.txt"));
+    expect(reasonsFor(leftBehind, "workspace/token")).toContain("back into");
+    expect(reasonsFor(leftBehind, "workspace/memory")).toContain("link");
+    expect(readdirSync(join(source, "credentials"))).toEqual(["token"]);
+  });
+
+  test("a workspace elsewhere is used in place, and one that holds the source is given up", async () => {
+    const project = tempFolder({ "README.md": "A project" });
+    const { run, config } = moving((source) => ({
+      "openclaw.json": {
+        agents: {
+          list: [
+            { id: "main", workspace: project },
+            { id: "wide", workspace: join(source, "..") },
+          ],
+        },
+      },
+    }));
+    expect(reasonsFor((await run()).leftBehind, "wide")).toContain("must not write");
+    expect(config().agents.list).toEqual([{ id: "main", workspace: project }, { id: "wide" }]);
+  });
+
+  test("a home that shares a folder with the source is refused", async () => {
+    const { home, source, run } = moving({ "workspace/a.md": "a" });
+    symlinkSync(source, home.path);
+    await expect(run()).rejects.toMatchObject({ code: "IMPORT_OVERLAPS" });
+    rmSync(home.path);
+    symlinkSync(join(source, "workspace"), join(writeFiles(home.path, { a: "" }), "workspace"));
+    await expect(run()).rejects.toMatchObject({ code: "IMPORT_OVERLAPS" });
+  });
+
+  test.each([
+    ["cat ~/.openclaw/workspace/a.md | wc", "cat /new/workspace/a.md | wc"],
+    ["/old/state/data:/data:ro", "/new/imported/data:/data:ro"],
+    ["/Users/ann/.clawdbot/credentials", "/new/imported/credentials"],
+    ["~/.openclaw/workspace/../../../etc", "/new/imported/etc"],
+    [
+      "/old/statement and https://docs.example/.openclaw/x and ~/.openclawish",
+      "/old/statement and https://docs.example/.openclaw/x and ~/.openclawish",
+    ],
+  ])("%s becomes %s", (written, expected) => {
+    expect(new Relocation("/old/state", [], "/new").rewrite(written)).toBe(expected);
+  });
+});
