@@ -4,10 +4,14 @@ import { watchCanvas } from "./canvas/canvas.ts";
 import { watchApprovals } from "./chat/approvals.ts";
 import { watchSessions } from "./chat/sessions.ts";
 import { connect } from "./gateway/link.ts";
+import { watchLanguage } from "./language.ts";
 import { watchSetup } from "./setup/status.ts";
 import { App } from "./shell/app.tsx";
 import { readAddress } from "./shell/route.ts";
+import { watchTheme } from "./shell/theme.ts";
 
+watchLanguage();
+watchTheme();
 watchSetup();
 watchSessions();
 watchApprovals();

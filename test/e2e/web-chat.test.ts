@@ -278,7 +278,7 @@ test("on a phone nothing is wider than the screen, and the chats are in a drawer
   ]);
 
   expect(await buttonOf(page, "New chat").count()).toBe(0);
-  await buttonOf(page, "Show chats").tap();
+  await buttonOf(page, "Show the menu").tap();
   await buttonOf(page, "New chat").tap();
   await page.getByText("What shall we work on?").waitFor();
   expect(await page.getByRole("dialog").count()).toBe(0);

@@ -1,21 +1,28 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { describeError } from "../../../sdk/protocol/error.ts";
+import { locale } from "../language.ts";
 import { hrefOf } from "../shell/route.ts";
 import { Problem } from "../widgets/form.tsx";
 import { Icon } from "../widgets/icon.tsx";
-import { words } from "../words.ts";
 import { type Approval, DECISIONS, type Decision, resolveApproval } from "./approvals.ts";
 import { currentSessionKey } from "./sessions.ts";
+import { words } from "./words.ts";
 
 /** The summary may be a plugin's own words, so it is plain text, set apart from what claw says. */
 export function ApprovalCard({ approval }: { approval: Approval }): VNode {
   const problem = useSignal<string | undefined>(undefined);
-  const { id, principal, summary, shown, canAlways, sessionKey, expiresAt } = approval;
+  const { id, principal, summary, shown, canAlways, canConversation, sessionKey, expiresAt } = approval;
+  const isOffered = {
+    "allow-once": true,
+    "allow-conversation": canConversation,
+    "allow-always": canAlways,
+    deny: true,
+  };
   const answer = (decision: Decision): void => {
     resolveApproval(id, decision).catch((error) => (problem.value = describeError(error)));
   };
-  const deadline = new Date(expiresAt).toLocaleString(undefined, {
+  const deadline = new Date(expiresAt).toLocaleString(locale(), {
     weekday: "short",
     hour: "numeric",
     minute: "2-digit",
@@ -39,7 +46,7 @@ export function ApprovalCard({ approval }: { approval: Approval }): VNode {
       </small>
       <Problem text={problem.value} />
       <div class="row">
-        {DECISIONS.filter((decision) => canAlways || decision !== "allow-always").map((decision, at) => (
+        {DECISIONS.filter((decision) => isOffered[decision]).map((decision, at) => (
           <button
             key={decision}
             type="button"

@@ -6,6 +6,7 @@ export interface Approval {
   principal: string;
   summary: string;
   canAlways: boolean;
+  canConversation?: boolean;
   /** For a command, with what is hidden in it spelled out. */
   shown?: { command: string; where: string; env: string[] };
   sessionKey?: string;
@@ -13,7 +14,7 @@ export interface Approval {
   expiresAt: number;
 }
 
-export const DECISIONS = ["allow-once", "allow-always", "deny"] as const;
+export const DECISIONS = ["allow-once", "allow-conversation", "allow-always", "deny"] as const;
 export type Decision = (typeof DECISIONS)[number];
 
 /** Those that wait for an answer, oldest first. */

@@ -4,13 +4,13 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { Problem } from "../widgets/form.tsx";
 import { IconButton } from "../widgets/icon.tsx";
 import { Markdown } from "../widgets/markdown.tsx";
-import { words } from "../words.ts";
 import { ApprovalCard } from "./approval-card.tsx";
 import { approvals } from "./approvals.ts";
 import { Composer } from "./composer.tsx";
 import type { Conversation } from "./conversation.ts";
 import { isActive } from "./turn.ts";
 import { TurnView } from "./turn-view.tsx";
+import { words } from "./words.ts";
 
 const NEAR_END_PIXELS = 24;
 

@@ -3,10 +3,10 @@ import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Problem } from "../widgets/form.tsx";
 import { IconButton } from "../widgets/icon.tsx";
-import { words } from "../words.ts";
 import { imageAddress, readAttachment } from "./attachment.ts";
 import type { Conversation } from "./conversation.ts";
 import { isActive } from "./turn.ts";
+import { words } from "./words.ts";
 
 /** A touch keyboard has no Shift+Enter, and covers half the screen when it opens unasked. */
 const isTouchScreen = (): boolean => matchMedia("(pointer: coarse)").matches;

@@ -5,9 +5,9 @@ import { describeError } from "../../../sdk/protocol/error.ts";
 import { hello, isBreak, request } from "../gateway/link.ts";
 import { randomId } from "../random-id.ts";
 import { recall, remember } from "../storage.ts";
-import { words } from "../words.ts";
 import type { Attachment } from "./attachment.ts";
 import { type History, isActive, mergeTurns, type Turn, textOf, turnsFromHistory } from "./turn.ts";
+import { words } from "./words.ts";
 
 const HISTORY_PAGE = 200;
 const HISTORY_MAX = 1000;

@@ -3,7 +3,7 @@ import { signal, untracked } from "@preact/signals";
 import { hello, onConnected, onEvent, request } from "../gateway/link.ts";
 import { randomId } from "../random-id.ts";
 import { go, route } from "../shell/route.ts";
-import { words } from "../words.ts";
+import { words } from "../shell/words.ts";
 import { Conversation } from "./conversation.ts";
 import { type AgentEvent, applyAgentEvent, applyChatEvent, type ChatEvent } from "./turn.ts";
 
@@ -30,10 +30,11 @@ export function listedSessions(): SessionRow[] {
   return [...keys].map((key) => byKey.get(key) ?? { key });
 }
 
-export function titleOf(key: string): string {
-  if (key === mainKey()) return words.shell.mainChat;
-  return rows.value.find((row) => row.key === key)?.derivedTitle || words.shell.newChat;
+export function knownTitleOf(key: string): string | undefined {
+  return key === mainKey() ? words.shell.mainChat : rows.value.find((row) => row.key === key)?.derivedTitle;
 }
+
+export const titleOf = (key: string): string => knownTitleOf(key) || words.shell.newChat;
 
 export function startChat(): void {
   go({ page: "chat", session: `agent:${hello.value?.snapshot.sessionDefaults.defaultAgentId}:web:${randomId(6)}` });

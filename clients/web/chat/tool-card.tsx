@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { Icon } from "../widgets/icon.tsx";
-import { words } from "../words.ts";
 import { imageAddress } from "./attachment.ts";
 import { type ToolPart, textOf } from "./turn.ts";
+import { words } from "./words.ts";
 
 const STATE_ICONS = { running: "spinner", done: "check", failed: "alert", unfinished: "close" } as const;
 const PREVIEW_CHARS = 200;

@@ -4,13 +4,13 @@ import { CopyButton } from "../widgets/copy-button.tsx";
 import { Problem, Sentence } from "../widgets/form.tsx";
 import { Icon } from "../widgets/icon.tsx";
 import { Markdown } from "../widgets/markdown.tsx";
-import { words } from "../words.ts";
 import { ApprovalCard } from "./approval-card.tsx";
 import { approvals } from "./approvals.ts";
 import { imageAddress } from "./attachment.ts";
 import type { Conversation } from "./conversation.ts";
 import { ToolCard } from "./tool-card.tsx";
 import { isActive, type Part, type Turn, textOf } from "./turn.ts";
+import { words } from "./words.ts";
 
 interface TurnProps {
   turn: Turn;
@@ -56,7 +56,7 @@ export function TurnView({ turn, conversation, behindAnother }: TurnProps): VNod
       )}
       {turn.status === "ended" && last?.kind === "text" && (
         <div class="turn-actions">
-          <CopyButton text={last.text} label={words.copyReply} />
+          <CopyButton text={last.text} label={words.chat.copyReply} />
         </div>
       )}
     </article>

@@ -1,6 +1,6 @@
 // A turn is one message and all that came of it. These pure functions build turns from history and from events.
 import type { Content, Message, ToolResult } from "../../../sdk/protocol/conversation.ts";
-import { words } from "../words.ts";
+import { words } from "./words.ts";
 
 export interface ToolPart {
   kind: "tool";

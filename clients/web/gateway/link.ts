@@ -2,7 +2,7 @@
 import { signal } from "@preact/signals";
 import { describeError } from "../../../sdk/protocol/error.ts";
 import { GatewayConnection, GatewayError, type Hello } from "../../connection.ts";
-import { words } from "../words.ts";
+import { words } from "../shell/words.ts";
 import { type Credential, deviceToken, keepDeviceToken, signedConnectParams } from "./device.ts";
 
 const FIRST_RETRY_MS = 250;
@@ -31,7 +31,7 @@ export function onConnected(listener: () => void): void {
 
 export function request<T>(method: string, params?: object): Promise<T> {
   if (connection) return connection.request(method, params);
-  return Promise.reject(new GatewayError("CONNECTION_CLOSED", words.chat.offline));
+  return Promise.reject(new GatewayError("CONNECTION_CLOSED", words.shell.offline));
 }
 
 /** Whether a request failed only because the connection did, which the page already shows. */

@@ -5,8 +5,8 @@ import { request } from "../gateway/link.ts";
 import { go, hrefOf, route } from "../shell/route.ts";
 import { Field, Problem, Sentence } from "../widgets/form.tsx";
 import { Icon } from "../widgets/icon.tsx";
-import { words } from "../words.ts";
 import { loadSetupStatus, type SetupStatus, setupStatus } from "./status.ts";
+import { words } from "./words.ts";
 
 /** That problem's remedy is to open this very page. */
 const NOTHING_SET_UP = /^No model is set up/;
@@ -25,14 +25,14 @@ export function SetupPage(): VNode {
   return (
     <div class="centred">
       <section class="card">
-        <h2>{status.ready ? words.setup.changeTitle : words.setup.title}</h2>
-        <p class="muted">{status.ready && status.model ? words.setup.current(status.model) : words.setup.intro}</p>
+        <h2>{status.ready ? words.changeTitle : words.title}</h2>
+        <p class="muted">{status.ready && status.model ? words.current(status.model) : words.intro}</p>
         {status.problem && !NOTHING_SET_UP.test(status.problem) && (
           <p class="note">
             <Sentence text={status.problem} />
           </p>
         )}
-        <div class="segmented" role="radiogroup" aria-label={words.setup.source}>
+        <div class="segmented" role="radiogroup" aria-label={words.source}>
           {SOURCES.map((choice) => (
             <label key={choice}>
               <input
@@ -41,7 +41,7 @@ export function SetupPage(): VNode {
                 checked={source.value === choice}
                 onInput={() => (source.value = choice)}
               />
-              {words.setup[choice]}
+              {words[choice]}
             </label>
           ))}
         </div>
@@ -86,11 +86,11 @@ function ServiceForm({ source, status }: { source: Source; status: SetupStatus }
       <Problem text={problem.value} />
       <div class="row">
         <button type="submit" class="button primary" aria-disabled={busy.value}>
-          {words.setup[busy.value ? waiting : idle]}
+          {words[busy.value ? waiting : idle]}
         </button>
         {status.ready && (
           <a class="button" href={hrefOf({ page: "chat" })}>
-            {words.setup.cancel}
+            {words.cancel}
           </a>
         )}
       </div>
@@ -99,14 +99,14 @@ function ServiceForm({ source, status }: { source: Source; status: SetupStatus }
 }
 
 function HostedFields({ providers }: Pick<SetupStatus, "providers">): VNode {
-  const hint = words.setup.keyHint(providers.map(({ label }) => label));
+  const hint = words.keyHint(providers.map(({ label }) => label));
   return (
     <>
-      <Field label={words.setup.key} hint={hint} name="apiKey" type="password" required />
+      <Field label={words.key} hint={hint} name="apiKey" type="password" required />
       <div class="field">
-        <label for="provider">{words.setup.service}</label>
+        <label for="provider">{words.service}</label>
         <select id="provider" name="provider">
-          <option value="">{words.setup.detectService}</option>
+          <option value="">{words.detectService}</option>
           {providers.map(({ id, label }) => (
             <option key={id} value={id}>
               {label}
@@ -119,7 +119,7 @@ function HostedFields({ providers }: Pick<SetupStatus, "providers">): VNode {
 }
 
 function LocalFields(): VNode {
-  const { address, addressHint, optionalKey } = words.setup;
+  const { address, addressHint, optionalKey } = words;
   return (
     <>
       <Field label={address} hint={addressHint} name="baseUrl" placeholder="http://127.0.0.1:11434/v1" required />
@@ -133,13 +133,13 @@ function ModelChoice({ models, suggested }: Checked): VNode {
     <>
       <p class="success" role="status">
         <Icon name="check" />
-        {words.setup.works(models.length)}
+        {words.works(models.length)}
       </p>
       {models.length === 0 ? (
-        <Field label={words.setup.model} name="model" placeholder={suggested} required={!suggested} />
+        <Field label={words.model} name="model" placeholder={suggested} required={!suggested} />
       ) : (
         <div class="field">
-          <label for="model">{words.setup.model}</label>
+          <label for="model">{words.model}</label>
           <select id="model" name="model">
             {[...new Set(suggested ? [suggested, ...models] : models)].map((model) => (
               <option key={model}>{model}</option>

@@ -3,10 +3,13 @@ import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { currentSessionKey, listedSessions, startChat, titleOf } from "../chat/sessions.ts";
 import { signOut } from "../gateway/link.ts";
+import { chooseLanguage, language, locale } from "../language.ts";
 import { setupStatus } from "../setup/status.ts";
 import { Icon, IconButton } from "../widgets/icon.tsx";
-import { words } from "../words.ts";
-import { hrefOf, route } from "./route.ts";
+import { PAGES } from "./pages.ts";
+import { hrefOf, PAGE_NAMES, route } from "./route.ts";
+import { nextTheme, theme } from "./theme.ts";
+import { words } from "./words.ts";
 
 /** A column on wide screens. On narrow ones it is a modal drawer, so the browser minds focus and Escape. */
 export function Sidebar({ open }: { open: Signal<boolean> }): VNode {
@@ -27,7 +30,7 @@ export function Sidebar({ open }: { open: Signal<boolean> }): VNode {
       <dialog
         ref={drawer}
         class="drawer"
-        aria-label={words.shell.chats}
+        aria-label={words.shell.navigation}
         onClose={close}
         onClick={(event) => event.target === event.currentTarget && close()}
       >
@@ -44,22 +47,38 @@ function Navigation({ onLeave }: { onLeave(): void }): VNode {
     startChat();
   };
   return (
-    <nav class="navigation" aria-label={words.shell.chats}>
+    <nav class="navigation" aria-label={words.shell.navigation}>
       <div class="brand">
         <img src="icon.svg" alt="" width="26" height="26" />
         <span>claw</span>
-        <IconButton class="drawer-button" icon="close" label={words.shell.hideChats} onClick={onLeave} />
+        <IconButton
+          icon="language"
+          label={words.shell.otherLanguage}
+          onClick={() => chooseLanguage(language.value === "en" ? "zh" : "en")}
+        />
+        <IconButton icon={theme.value} label={words.shell.theme[theme.value]} onClick={nextTheme} />
+        <IconButton class="drawer-button" icon="close" label={words.shell.hideMenu} onClick={onLeave} />
       </div>
       <button type="button" class="button new-chat" onClick={newChat}>
         <Icon name="plus" />
         {words.shell.newChat}
       </button>
-      <ul class="sessions">
+      <ul class="sessions" aria-label={words.shell.chats}>
         {listedSessions().map(({ key, updatedAt }) => (
           <li key={key}>
             <a href={hrefOf({ page: "chat", session: key })} aria-current={key === current && "page"} onClick={onLeave}>
               <span class="clipped">{titleOf(key)}</span>
               {updatedAt && <time dateTime={new Date(updatedAt).toISOString()}>{shortTime(updatedAt)}</time>}
+            </a>
+          </li>
+        ))}
+      </ul>
+      <ul class="page-links">
+        {PAGE_NAMES.map((page) => (
+          <li key={page}>
+            <a href={hrefOf({ page })} aria-current={route.value.page === page && "page"} onClick={onLeave}>
+              <Icon name={PAGES[page].icon} />
+              {words.pages[page]}
             </a>
           </li>
         ))}
@@ -78,5 +97,5 @@ function Navigation({ onLeave }: { onLeave(): void }): VNode {
 function shortTime(at: number): string {
   const date = new Date(at);
   const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+  return date.toLocaleString(locale(), isToday ? { timeStyle: "short" } : { month: "short", day: "numeric" });
 }

@@ -2,7 +2,7 @@ import type { TargetedSubmitEvent, VNode } from "preact";
 import { connect } from "../gateway/link.ts";
 import { Field, Problem } from "../widgets/form.tsx";
 import { Markdown } from "../widgets/markdown.tsx";
-import { words } from "../words.ts";
+import { words } from "./words.ts";
 
 export function SignIn({ problem }: { problem: string | undefined }): VNode {
   const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
-import { words } from "../words.ts";
 import { IconButton } from "./icon.tsx";
+import { words } from "./words.ts";
 
 /** By the copy event, because `navigator.clipboard` is absent on plain-HTTP addresses. */
 function copyText(text: string): boolean {

@@ -8,7 +8,7 @@ interface FieldProps {
   hint?: string;
   type?: "password";
   placeholder?: string;
-  autocomplete?: "current-password";
+  autocomplete?: "current-password" | "new-password";
   required?: boolean;
   /** Takes the focus when it appears. */
   first?: boolean;

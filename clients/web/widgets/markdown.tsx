@@ -2,8 +2,8 @@
 import markdownIt, { type MarkdownIt, type Token } from "markdown-it";
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
-import { words } from "../words.ts";
 import { CopyButton } from "./copy-button.tsx";
+import { words } from "./words.ts";
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 /** Emphasis can nest without limit, and drawing it recurses. */

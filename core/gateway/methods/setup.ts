@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import * as Type from "typebox";
 import { ClawError } from "../../../sdk/protocol/error.ts";
+import type { GuestMethods } from "../../../sdk/protocol/methods.ts";
 import { textBlock } from "../../context/content.ts";
 import {
   buildRoute,
@@ -19,7 +20,7 @@ import type { Services } from "../services.ts";
 import { defaultModel } from "./default-model.ts";
 
 const Text = Type.Optional(Type.String({ maxLength: 4096 }));
-const SetupParams = Type.Object({ provider: Text, apiKey: Text, baseUrl: Text, model: Text });
+const SetupParams = Type.Object({ provider: Text, apiKey: Text, baseUrl: Text, api: Text, model: Text });
 type SetupParams = Type.Static<typeof SetupParams>;
 
 interface Trial {
@@ -73,10 +74,32 @@ function trialFor(params: SetupParams, { host }: Services): Trial {
   const baseUrl = typedUrl && serverUrl(typedUrl, !own || own.compatibleApi !== undefined);
   // A new address gets nothing that was set up for the old one.
   const known = baseUrl ? undefined : loaded.config.models.providers[provider];
-  const settings = { models: [], ...known, ...(baseUrl && { baseUrl }), apiKey };
+  const settings = { models: [], ...known, ...(baseUrl && { baseUrl, api: params.api }), apiKey };
   const route = buildRoute({ provider, settings, trial: randomUUID() }, speakers, loaded);
   if (!route) throw invalid(`No enabled extension serves "${provider}"`, "See `claw plugins list`");
   return { route, apiKey, baseUrl };
+}
+
+function oneWordFrom(route: ProviderRoute, modelId: string): GuestMethods["chat"]["params"] {
+  return {
+    endpoint: route.endpoint,
+    model: { ...describeModel(route, modelId), maxTokens: 16 },
+    system: "Be brief.",
+    messages: [{ role: "user", content: [textBlock("Say OK.")] }],
+    tools: [],
+    thinking: "off",
+    cacheKey: "setup",
+  };
+}
+
+/** Some services list their models for any key. A model that is only slow, as while it loads, is no reason to refuse. */
+async function checkKey({ route }: Trial, modelId: string, { services: { host }, signal }: Request): Promise<void> {
+  const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(CHECK_TIMEOUT_MS)]) };
+  const reply = await host
+    .trying(route, () => host.call(route.extension.id, "chat", oneWordFrom(route, modelId), options))
+    .catch(() => undefined);
+  if (reply && "failure" in reply && reply.failure.kind === "auth")
+    throw invalid(`${new URL(route.endpoint.baseUrl).host} refused that key: ${reply.failure.message}`);
 }
 
 /** The models on offer. A server that cannot list them is asked for one word from `modelId` instead, if there is one. */
@@ -89,18 +112,7 @@ async function tryOut({ route }: Trial, modelId: string | undefined, { services,
       const listed = await host.call(extension.id, "listModels", endpoint, options);
       if (!("failure" in listed) || listed.failure.kind !== "notFound") return listed;
       if (!modelId) return { models: [] };
-      const model = { ...describeModel(route, modelId), maxTokens: 16 };
-      const messages = [{ role: "user" as const, content: [textBlock("Say OK.")] }];
-      const request = {
-        endpoint,
-        model,
-        system: "Be brief.",
-        messages,
-        tools: [],
-        thinking: "off" as const,
-        cacheKey: "setup",
-      };
-      const reply = await host.call(extension.id, "chat", request, options);
+      const reply = await host.call(extension.id, "chat", oneWordFrom(route, modelId), options);
       return "failure" in reply ? reply : { models: [modelId] };
     })
     .catch((error) => {
@@ -168,6 +180,7 @@ export const setupMethods = {
     const models = await tryOut(trial, chosen ?? suggest(trial.route, []), request);
     const modelId = chosen ?? suggest(trial.route, models);
     if (!modelId) throw invalid("That server offers no model", "Load one there, or type its name");
+    if (trial.apiKey) await checkKey(trial, modelId, request);
     const ref = `${trial.route.endpoint.provider}/${modelId}`;
     await save(trial, ref, request.services);
     return { model: ref };

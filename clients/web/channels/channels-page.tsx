@@ -1,0 +1,116 @@
+import { useSignal } from "@preact/signals";
+import type { TargetedSubmitEvent, VNode } from "preact";
+import type { ChannelOffer, ChannelsReport } from "../../admin/channels.ts";
+import { useAction, useQuery } from "../gateway/asking.ts";
+import { request } from "../gateway/link.ts";
+import { Button } from "../widgets/controls.tsx";
+import { Dialog } from "../widgets/dialog.tsx";
+import { Field, Problem } from "../widgets/form.tsx";
+import { Icon } from "../widgets/icon.tsx";
+import { Empty, Loaded, Monogram, Page, Section } from "../widgets/page.tsx";
+import { AccountCard } from "./account-card.tsx";
+import { words } from "./words.ts";
+
+/** Often, since somebody may be waiting with a code, and a QR code is soon replaced. */
+const REFRESH_MS = 2000;
+
+export function ChannelsPage(): VNode {
+  const query = useQuery<ChannelsReport>("channels.list", {}, REFRESH_MS);
+  const adding = useSignal<ChannelOffer | undefined>(undefined);
+  return (
+    <Page intro={words.intro}>
+      <Loaded query={query}>
+        {({ accounts, offers }) => (
+          <>
+            {accounts.length === 0 && <Empty icon="chat" title={words.empty} hint={words.emptyHint} />}
+            {accounts.map((account) => (
+              <AccountCard key={`${account.channel} ${account.accountId}`} account={account} onChange={query.reload} />
+            ))}
+            <Section title={words.add}>
+              <ul class="listings">
+                {offers.map((offer) => (
+                  <li key={offer.id} class="box listing-head">
+                    <Monogram name={offer.label} />
+                    <strong class="line-text">{offer.label}</strong>
+                    <Button
+                      isSmall
+                      label={words.labelled(words.connect, offer.label)}
+                      onClick={() => (adding.value = offer)}
+                    >
+                      {words.connect}
+                    </Button>
+                  </li>
+                ))}
+              </ul>
+            </Section>
+          </>
+        )}
+      </Loaded>
+      {adding.value && (
+        <AddDialog offer={adding.value} onAdded={query.reload} onClose={() => (adding.value = undefined)} />
+      )}
+    </Page>
+  );
+}
+
+/** The form is made from the channel's manifest, so the page knows no service. */
+function AddDialog({
+  offer,
+  onAdded,
+  onClose,
+}: {
+  offer: ChannelOffer;
+  onAdded(): Promise<void>;
+  onClose(): void;
+}): VNode {
+  const action = useAction();
+  const { id, label, settings = [], problem } = offer;
+  const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    const typed = (name: string): string => String(form.get(name) ?? "").trim();
+    const values = Object.fromEntries(settings.flatMap(({ key }) => (typed(key) ? [[key, typed(key)]] : [])));
+    void action.run(async () => {
+      await request("channels.add", { channel: id, accountId: typed("account-id") || undefined, values });
+      await onAdded();
+      onClose();
+    });
+  };
+  const fields = (areRequired: boolean): VNode[] =>
+    settings
+      .filter(({ required = false }) => required === areRequired)
+      .map(({ key, description, secrets }) => (
+        <Field
+          key={key}
+          label={key}
+          name={key}
+          hint={description}
+          type={secrets && "password"}
+          autocomplete={secrets && "new-password"}
+        />
+      ));
+  return (
+    <Dialog title={words.labelled(words.connect, label)} onClose={onClose}>
+      <form class="stack" onSubmit={submit}>
+        {fields(true)}
+        <details class="fold quiet">
+          <summary>
+            {words.optional}
+            <Icon name="chevron" />
+          </summary>
+          <div class="stack">
+            {fields(false)}
+            <Field label={words.account} name="account-id" hint={words.accountHint} />
+          </div>
+        </details>
+        <Problem text={action.problem ?? problem} />
+        <footer>
+          <Button onClick={onClose}>{words.cancel}</Button>
+          <Button look="primary" isBusy={action.isBusy}>
+            {action.isBusy ? words.checking : words.connect}
+          </Button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,41 @@
+import { translated } from "../language.ts";
+
+export const words = translated({
+  en: {
+    intro:
+      "Your agent's workspace. `SOUL.md`, `USER.md` and `AGENTS.md` shape how it behaves, from your next message on.",
+    workspace: "Workspace",
+    path: "Path",
+    empty: "This folder is empty",
+    emptyHint: "Ask your agent in the chat to save something here.",
+    cut: "This folder has more entries than can be listed.",
+    missing: "There is no such file yet",
+    missingHint: "Write it yourself, or ask your agent to.",
+    binary: "This file is not text",
+    binaryHint: "Download it to open it.",
+    redacted: "It holds a secret, which is hidden here. Edit it on the gateway's machine.",
+    download: "Download",
+    edit: "Edit",
+    text: (name: string): string => `Text of ${name}`,
+    save: "Save",
+    discard: "Discard",
+  },
+  zh: {
+    intro: "智能体的工作区。`SOUL.md`、`USER.md` 和 `AGENTS.md` 决定它的行为，修改从下一条消息起生效。",
+    workspace: "工作区",
+    path: "路径",
+    empty: "这个文件夹是空的",
+    emptyHint: "在对话里让智能体把内容保存到这里。",
+    cut: "这个文件夹的条目太多，未能全部列出。",
+    missing: "还没有这个文件",
+    missingHint: "你可以自己写，也可以让智能体来写。",
+    binary: "这不是文本文件",
+    binaryHint: "请下载后打开。",
+    redacted: "文件中含有密钥，这里已隐藏。请在网关所在的机器上编辑。",
+    download: "下载",
+    edit: "编辑",
+    text: (name: string): string => `${name} 的内容`,
+    save: "保存",
+    discard: "放弃修改",
+  },
+});

@@ -1,0 +1,107 @@
+import { useSignal } from "@preact/signals";
+import type { TargetedSubmitEvent, VNode } from "preact";
+import type { SecretState } from "../../cli/secret-states.ts";
+import { type Query, useAction, useQuery } from "../gateway/asking.ts";
+import { request } from "../gateway/link.ts";
+import { Button } from "../widgets/controls.tsx";
+import { ConfirmButton } from "../widgets/dialog.tsx";
+import { Field, Problem } from "../widgets/form.tsx";
+import { Badge, Loaded, Section } from "../widgets/page.tsx";
+import { words } from "./words.ts";
+
+export const useSecrets = (): Query<{ secrets: SecretState[] }> => useQuery("secrets.list");
+
+export function Secrets(): VNode {
+  const query = useSecrets();
+  return (
+    <Section title={words.secrets.title}>
+      <p class="muted">{words.secrets.hint}</p>
+      <Loaded query={query}>
+        {({ secrets }) =>
+          secrets.length === 0 ? <p>{words.secrets.none}</p> : <SecretLines secrets={secrets} onChange={query.reload} />
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+const keyOf = ({ principal, name }: SecretState): string => `${principal} ${name}`;
+
+export function SecretLines({ secrets, onChange }: { secrets: SecretState[]; onChange(): Promise<void> }): VNode {
+  return (
+    <ul class="box lines">
+      {secrets
+        .toSorted((a, b) => keyOf(a).localeCompare(keyOf(b)))
+        .map((secret) => (
+          <SecretLine key={keyOf(secret)} secret={secret} onChange={onChange} />
+        ))}
+    </ul>
+  );
+}
+
+function SecretLine({
+  secret: { principal, name, status },
+  onChange,
+}: {
+  secret: SecretState;
+  onChange(): Promise<void>;
+}): VNode {
+  const isTyping = useSignal(false);
+  const action = useAction();
+  const { secrets } = words;
+  const save = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    const value = String(new FormData(event.currentTarget).get("value")).trim();
+    void action.run(async () => {
+      await request("secrets.set", { principal, name, value });
+      await onChange();
+      isTyping.value = false;
+    });
+  };
+  return (
+    <li class="line wrapping">
+      <div class="line-text">
+        <span class="mono">{name}</span>
+        <small>{principal}</small>
+      </div>
+      <div class="row">
+        <Badge tone={status === "unset" ? "plain" : "good"}>
+          {status === "set" || status === "unset" ? secrets[status] : secrets.from(status.replace("from ", ""))}
+        </Badge>
+        <Button
+          isSmall
+          label={words.labelled(isTyping.value ? secrets.cancel : secrets.change, name)}
+          onClick={() => (isTyping.value = !isTyping.value)}
+        >
+          {isTyping.value ? secrets.cancel : secrets.change}
+        </Button>
+        {status === "set" && (
+          <ConfirmButton
+            text={words.remove}
+            label={words.labelled(words.remove, name)}
+            consequence={secrets.removing}
+            onConfirm={() => request("secrets.remove", { principal, name }).finally(onChange)}
+          />
+        )}
+      </div>
+      {isTyping.value && (
+        <form class="stack secret-form" onSubmit={save}>
+          <div class="inline-form">
+            <Field
+              label={secrets.value(name)}
+              name="value"
+              type="password"
+              autocomplete="new-password"
+              required
+              first
+            />
+            <Button look="primary" isBusy={action.isBusy}>
+              {words.save}
+            </Button>
+          </div>
+          <Problem text={action.problem} />
+        </form>
+      )}
+    </li>
+  );
+}
