@@ -19,7 +19,7 @@ const CreateParams = Type.Object({
 });
 
 const sendTo = (sessionKey: string, params: object, name: string, request: Request): object =>
-  chatMethods["chat.send"].handle(name, { idempotencyKey: randomUUID(), ...params, sessionKey }, request) as object;
+  chatMethods["chat.send"].handle(name, { ...params, sessionKey }, request) as object;
 
 export const create = handler(CreateParams, ({ key: named, agentId, parentSessionKey, ...params }, request) => {
   const { services } = request;

@@ -34,7 +34,7 @@ export class Mask {
   constructor(written: unknown, schema: Shape, known: Scrubber) {
     this.#schema = schema;
     this.#known = known;
-    mapLeaves(this.hide(written), (leaf, path) => {
+    mapLeaves(this.#hideByPlace(written), (leaf, path) => {
       // Every variable and header is hidden, but a time zone among them may well be shown elsewhere.
       const isPlain = /^(env|vars|headers)$/.test(String(path.at(-2))) && !hasSecretName(String(path.at(-1)));
       if (leaf === MARKER && !isPlain) this.#written.add(String(valueAt(written, path)));
@@ -43,13 +43,20 @@ export class Mask {
 
   /** Takes a config as it is written, so a `${VAR}` stays, and its value is never seen. */
   hide(config: unknown): unknown {
+    return mapLeaves(this.#hideByPlace(config), (leaf) =>
+      typeof leaf === "string" && this.#scrub(leaf) !== leaf ? MARKER : leaf,
+    );
+  }
+
+  /** Hides what is a secret by where it stands, whatever its value. */
+  #hideByPlace(config: unknown): unknown {
     const redacted = withoutSecrets(config, (path) => valueAt(config, path));
     return mapLeaves(config, (leaf, path) => {
       if (typeof leaf !== "string" && typeof leaf !== "number") return leaf;
       const text = String(leaf);
       if (text.replace(VARIABLE, "") === "") return leaf;
       const shown = String(valueAt(redacted, path));
-      if (this.#isMarked(path) || this.#scrub(shown) !== shown) return MARKER;
+      if (this.#isMarked(path)) return MARKER;
       return shown === text ? leaf : shown.replaceAll(REDACTED, MARKER);
     });
   }
@@ -69,12 +76,12 @@ export class Mask {
   restore(sent: unknown, stored: unknown, alsoShown?: unknown): unknown {
     const kept: { path: KeyPath; shown: unknown }[] = [];
 
-    const visit = (value: unknown, [real, ...views]: unknown[], path: KeyPath): unknown => {
+    const visit = (value: unknown, [real, byPlace, ...views]: unknown[], path: KeyPath): unknown => {
       if (views.some((view) => isDeepStrictEqual(value, view))) {
-        if (holdsMarker(value)) kept.push({ path, shown: views[0] });
+        if (holdsMarker(value)) kept.push({ path, shown: byPlace });
         return real;
       }
-      const below = (key: string | number): unknown[] => [real, ...views].map((each) => valueAt(each, [key]));
+      const below = (key: string | number): unknown[] => [real, byPlace, ...views].map((each) => valueAt(each, [key]));
       if (Array.isArray(value))
         return value.map((inner, index) => visit(inner, below(formerIndex(value, index, views)), [...path, index]));
       if (isRecord(value)) {
@@ -85,9 +92,9 @@ export class Mask {
       return value;
     };
 
-    const restored = visit(sent, [stored, this.hide(stored), alsoShown], []);
+    const restored = visit(sent, [stored, this.#hideByPlace(stored), this.hide(stored), alsoShown], []);
     // Whether a value is hidden can depend on its neighbour, as after `--api-key`.
-    const shownNext = this.hide(restored);
+    const shownNext = this.#hideByPlace(restored);
     const bared = kept.find(({ path, shown }) => !isDeepStrictEqual(valueAt(shownNext, path), shown));
     if (bared) throw nothingToKeep(formatKeyPath(bared.path));
     return restored;

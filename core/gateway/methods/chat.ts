@@ -12,6 +12,8 @@ const Session = { sessionKey: Type.String(), agentId: Type.Optional(Type.String(
 const SendParams = Type.Object({
   ...MESSAGE_FIELDS,
   ...Session,
+  /** Some client libraries send none. */
+  idempotencyKey: Type.Optional(Id),
   timeoutMs: Type.Optional(Type.Number({ minimum: 0 })),
 });
 const HistoryParams = Type.Object({ ...Session, limit: Type.Optional(Type.Integer({ minimum: 1 })) });
@@ -38,7 +40,8 @@ function recentMessages(transcripts: Transcripts, sessionId: string, limit: numb
 
 export const chatMethods = {
   "chat.send": method("operator.write", SendParams, (params, request) => {
-    const message = ownerMessage(params, { timeoutMs: params.timeoutMs || undefined }, request);
+    const { idempotencyKey = randomUUID() } = params;
+    const message = ownerMessage({ ...params, idempotencyKey }, { timeoutMs: params.timeoutMs || undefined }, request);
     const { run, isRepeat } = receive({ ...message, mayQueue: true }, request.services);
     const ended = run.outcome && (run.outcome.status === "ok" ? "ok" : "error");
     return { runId: run.id, status: isRepeat ? (ended ?? "in_flight") : "started" };
