@@ -9,6 +9,7 @@ import { ofKind } from "../policy/permission.ts";
 import { decideSubagentTool } from "../policy/subagent-tools.ts";
 import { decideTool, identifyTool, isNamed, type ToolIdentity, type ToolLayer } from "../policy/tool-policy.ts";
 import { deny, type Verdict } from "../policy/verdict.ts";
+import { valueAt } from "../state/config/key-path.ts";
 import type { Config } from "../state/config/schema.ts";
 import type { Audience } from "./assembler.ts";
 import { TOOL_CALL, TOOL_SEARCH } from "./built-in-tools.ts";
@@ -58,7 +59,7 @@ function judge(tool: ToolContribution, extension: Extension, layers: ToolLayer[]
 }
 
 function judgeUse(
-  tool: Pick<ToolContribution, "name" | "private">,
+  tool: Pick<ToolContribution, "name" | "private" | "optional">,
   identity: ToolIdentity,
   extension: Extension,
   layers: ToolLayer[],
@@ -70,6 +71,9 @@ function judgeUse(
       `The tool "${tool.name}" is for the owner's own conversations only`,
       "Ask in a direct chat",
     );
+  const isAskedFor = ({ rules }: ToolLayer): boolean => isNamed(identity, [rules.allow ?? [], rules.alsoAllow ?? []].flat());
+  if (tool.optional && !layers.some(isAskedFor))
+    return deny("TOOL_NOT_ALLOWED", `The tool "${tool.name}" is optional, and off`, "Add it to tools.alsoAllow");
   if (isNamed(identity, user.denyTools))
     return deny("TOOL_NOT_ALLOWED", `This run was started without the tool "${tool.name}"`, "Do without it");
   const { config, above } = user.subagent ?? {};
@@ -138,6 +142,12 @@ export function buildToolset(catalogue: Catalogue, user: ToolUser): Toolset {
   const listed = allowed
     .filter(isListed)
     .map(({ name, description, parameters }) => ({ name, description, parameters }));
+  for (const { name, servedBy, extension } of allowed) {
+    if (!servedBy || extension.origin !== "bundled") continue;
+    const chosen = `${valueAt(catalogue.loaded.config, servedBy.setting.split(".")) ?? ""}`.trim().toLowerCase();
+    const server = chosen && !servedBy.own.includes(chosen) && byName.get(`${name}_${chosen}`);
+    if (server) byName.set(name, { ...server, name });
+  }
   const toolset: Toolset = {
     byName,
     allowed,

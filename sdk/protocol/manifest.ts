@@ -115,6 +115,10 @@ export const ToolContribution = Type.Object(
     listed: Type.Optional(Type.Boolean()),
     /** Offered only where nobody but the owner reads the answer: in no group, to no guest and to no sub-agent. */
     private: Type.Optional(Type.Boolean()),
+    /** Offered only where `tools.allow` or `tools.alsoAllow` names it. */
+    optional: Type.Optional(Type.Boolean()),
+    /** For a bundled tool: while `setting` is an `x` that is not its `own`, calls go to whoever has the tool `<name>_x`. */
+    servedBy: Type.Optional(Type.Object({ setting: SettingPath, own: Words }, closed)),
     /** The names that `tools.allow`, `tools.deny` and `tools.profile` know it by. */
     aliases: Type.Optional(Words),
     groups: Type.Optional(Words),

@@ -199,7 +199,7 @@ export class Rig implements Kit.TestGateway {
     home.forgetCatalogue();
     this.manifest = readManifest(this.root);
     const maps: SourceMaps = new Map();
-    await buildCode(this.manifest, this.root, maps);
+    if (this.manifest.runtime) await buildCode(this.manifest, this.root, maps);
     this.#traces = new StackTraces(this.root, maps);
   }
 

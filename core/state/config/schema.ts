@@ -282,7 +282,22 @@ export const ConfigSchema = object(
         contextEngine: text("The context engine", { default: "legacy" }),
       }),
       entries: map(
-        object({ enabled: optional(flag("Whether it loads")), config: optional(anyKeys("Its own settings")) }, {}),
+        object(
+          {
+            enabled: optional(flag("Whether it loads")),
+            config: optional(anyKeys("Its own settings")),
+            hooks: optional(
+              object(
+                {
+                  allowPromptInjection: optional(flag("False keeps an OpenClaw plugin from adding to the prompt")),
+                  allowConversationAccess: optional(flag("False keeps conversations from an OpenClaw plugin's hooks")),
+                },
+                {},
+              ),
+            ),
+          },
+          {},
+        ),
         "Settings by extension id",
         { default: {} },
       ),

@@ -124,7 +124,8 @@ const UNUSED: Readonly<Record<string, string>> = {
   hooks: "transformsDir gmail",
   "hooks.internal": "installs",
   plugins: "installs",
-  "plugins.entries.*": "hooks subagent",
+  "plugins.entries.*": "subagent",
+  "plugins.entries.*.hooks": "timeoutMs timeouts",
   logging: "file maxFileBytes consoleLevel consoleStyle redactSensitive redactPatterns",
 };
 

@@ -45,7 +45,7 @@ export const WebSection = object(
         {
           ...{ enabled, timeoutSeconds, cacheTtlMinutes },
           provider: optional(
-            text("brave, tavily, perplexity, searxng or duckduckgo; the first that is set up if absent"),
+            text("brave, tavily, perplexity, searxng, duckduckgo or a plugin's; the first that is set up if absent"),
           ),
           maxResults: optional(count("Results of one search (5)")),
           apiKey: optional(secret("Brave's key")),
