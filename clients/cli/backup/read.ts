@@ -1,7 +1,8 @@
 // Reads a backup, which may be damaged or a stranger's. Nothing is written outside the given folder.
 import * as fs from "node:fs";
 import { join, posix } from "node:path";
-import { pipeline } from "node:stream";
+import { pipeline, type Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import Sqlite from "better-sqlite3";
 import { entries, type ReadEntry } from "tar";
@@ -82,14 +83,13 @@ async function take(entry: ReadEntry, target: string | undefined, tally: Tally):
   }
 }
 
-async function unpack(file: string, folder: string, isWanted: (name: string) => boolean): Promise<Contents> {
+async function unpack(unzipped: Readable, folder: string, isWanted: (name: string) => boolean): Promise<Contents> {
   const tally = new Tally();
   const seen = new Map<string, string>();
   const links = new Map<string, string>();
   let manifest: Manifest | undefined;
   let isWhole = false;
-  const unzipped = pipeline(fs.createReadStream(file), createGunzip(), () => {});
-  for await (const entry of entries(unzipped, { strict: true })) {
+  for await (const entry of entries(unzipped.iterator({ destroyOnReturn: false }), { strict: true })) {
     if (isWhole) throw refusal(`${JSON.stringify(entry.path)} was added to it`);
     if (manifest && entry.path === DIGEST) {
       isWhole = (await textOf(entry)).toString() === tally.digest();
@@ -106,17 +106,22 @@ async function unpack(file: string, folder: string, isWanted: (name: string) => 
     }
   }
   if (!manifest || !isWhole) throw refusal("it is cut short");
+  // gzip's own checksum comes after the last entry.
+  await finished(unzipped.resume());
   return { manifest, links, files: tally.files, bytes: tally.bytes };
 }
 
 /** Checks all of a backup, and writes its wanted files into an empty folder. If it throws, throw that folder away. */
 export async function readBackup(file: string, folder: string, isWanted: (name: string) => boolean): Promise<Contents> {
+  const unzipped = pipeline(fs.createReadStream(file), createGunzip(), () => {});
   try {
-    return await unpack(file, folder, isWanted);
+    return await unpack(unzipped, folder, isWanted);
   } catch (error) {
     const isOurDisk = /^E(NOSPC|DQUOT|ACCES|ROFS|IO)$/.test(errorCode(error) ?? "");
     if (error instanceof ClawError || isOurDisk) throw error;
     throw refusal(`it is damaged, or is no .tar.gz (${describeError(error)})`);
+  } finally {
+    unzipped.destroy();
   }
 }
 

@@ -1,10 +1,9 @@
 // The first set-up, which may be run again: each step starts from what is there.
-import { existsSync } from "node:fs";
 import type { Home } from "../../../core/host/home.ts";
 import { editConfig } from "../../../core/state/config/edit.ts";
 import { findRunningGateway } from "../../../core/state/home-lock.ts";
-import { homePaths } from "../../../core/state/paths.ts";
 import { describeError } from "../../../sdk/protocol/error.ts";
+import { offerImport } from "../../import/offer.ts";
 import { openHome } from "../extensions.ts";
 import { setUpChannel } from "../onboard/channel.ts";
 import { Dialogue } from "../onboard/dialogue.ts";
@@ -55,7 +54,10 @@ export async function onboard(options: OnboardOptions): Promise<void> {
   checkFlags(options);
   const changes = flagChanges(options);
   const isInteractive = hasTerminal() && !options.nonInteractive;
-  const isFirstTime = !existsSync(homePaths(process.env).config);
+  if (options.importFrom) {
+    const { importOpenClaw } = await import("../../import/command.ts");
+    await importOpenClaw(options.importSource, { yes: !isInteractive });
+  } else await offerImport({ env: process.env, isInteractive });
 
   const home = openHome();
   const dialogue = new Dialogue(isInteractive);
@@ -64,8 +66,8 @@ export async function onboard(options: OnboardOptions): Promise<void> {
   if (changes.length > 0) editConfig(home.paths, home.env, changes);
   const sandbox = await chooseSandbox(home, dialogue, options);
   // Before the channel, whose first message may already cost something.
-  const budget = await chooseCaps(home, dialogue, options, isFirstTime);
-  const distil = await chooseDistilling(home, dialogue, options, isFirstTime);
+  const budget = await chooseCaps(home, dialogue, options);
+  const distil = await chooseDistilling(home, dialogue, options);
   const channel = await setUpChannel(home, dialogue, options);
   await avoidTakenPort(home, dialogue);
   const service = await setUpService(home, dialogue, options);

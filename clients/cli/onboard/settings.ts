@@ -65,11 +65,12 @@ export async function chooseCaps(
   home: Home,
   dialogue: Dialogue,
   options: OnboardOptions,
-  isFirstTime: boolean,
 ): Promise<Partial<Record<"dailyUsd" | "monthlyUsd", number>>> {
   let { dailyCap } = options;
   const { monthlyCap } = options;
   if (dialogue.isInteractive && dailyCap === undefined && monthlyCap === undefined) {
+    // The next question's answer is always written, so whoever has one has been asked this before.
+    const isFirstTime = read(home, DISTIL) === undefined;
     const usual = read(home, "budget.dailyUsd") ?? (isFirstTime ? SUGGESTED_DAILY_USD : "none");
     dailyCap = await dialogue.text(
       "At most how many dollars a day may it spend? (or none)",
@@ -89,15 +90,10 @@ export async function chooseCaps(
   return { dailyUsd, monthlyUsd };
 }
 
-export async function chooseDistilling(
-  home: Home,
-  dialogue: Dialogue,
-  options: OnboardOptions,
-  isFirstTime: boolean,
-): Promise<boolean> {
+export async function chooseDistilling(home: Home, dialogue: Dialogue, options: OnboardOptions): Promise<boolean> {
   const now = read(home, DISTIL) as boolean | undefined;
   const question = "Distil each day's notes into long-term memory at night? It costs one model call";
-  const isOn = options.distil ?? (dialogue.isInteractive ? await dialogue.confirm(question, now ?? isFirstTime) : now);
+  const isOn = options.distil ?? (dialogue.isInteractive ? await dialogue.confirm(question, now ?? true) : now);
   write(home, { [DISTIL]: isOn });
   dialogue.done(`Nightly distilling of notes: ${isOn ? "on" : "off"}`);
   return isOn === true;

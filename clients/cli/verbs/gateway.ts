@@ -5,6 +5,8 @@ const client = () => import("../commands/gateway-client.ts");
 const service = () => import("../commands/service.ts");
 
 async function run(options: { port?: number; bind?: string }): Promise<void> {
+  const isInteractive = Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  await (await import("../../import/offer.ts")).offerImport({ env: process.env, isInteractive });
   await (await import("../commands/gateway-run.ts")).runGateway(options);
 }
 
