@@ -143,7 +143,8 @@ export function buildToolset(catalogue: Catalogue, user: ToolUser): Toolset {
     .filter(isListed)
     .map(({ name, description, parameters }) => ({ name, description, parameters }));
   for (const { name, servedBy, extension } of allowed) {
-    if (!servedBy || extension.origin !== "bundled") continue;
+    const mayRead = ofKind(extension.held, "setting").some((key) => `${servedBy?.setting}.`.startsWith(`${key.name}.`));
+    if (!servedBy || !mayRead) continue;
     const chosen = `${valueAt(catalogue.loaded.config, servedBy.setting.split(".")) ?? ""}`.trim().toLowerCase();
     const server = chosen && !servedBy.own.includes(chosen) && byName.get(`${name}_${chosen}`);
     if (server) byName.set(name, { ...server, name });

@@ -117,7 +117,7 @@ export const ToolContribution = Type.Object(
     private: Type.Optional(Type.Boolean()),
     /** Offered only where `tools.allow` or `tools.alsoAllow` names it. */
     optional: Type.Optional(Type.Boolean()),
-    /** For a bundled tool: while `setting` is an `x` that is not its `own`, calls go to whoever has the tool `<name>_x`. */
+    /** While `setting`, which it must be granted, is an `x` that is not its `own`, whoever has `<name>_x` gets its calls. */
     servedBy: Type.Optional(Type.Object({ setting: SettingPath, own: Words }, closed)),
     /** The names that `tools.allow`, `tools.deny` and `tools.profile` know it by. */
     aliases: Type.Optional(Words),
