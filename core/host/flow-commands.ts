@@ -9,13 +9,13 @@ import { type AskingServices, placeName } from "./exec/clearance.ts";
 import type { Job } from "./exec/job.ts";
 import { accountEffect, clearFlow, noteKept } from "./flow.ts";
 import { flowOf } from "./flow-call.ts";
-import { labelChanged, readNamed } from "./flow-files.ts";
+import { labelChanged, type Mark, markFiles, readNamed } from "./flow-files.ts";
 import { isBundled, skillHolder } from "./skills/holder.ts";
 import { realPathOf } from "./workspace/rules.ts";
 
 export class CommandLabels {
   readonly #services: AskingServices;
-  readonly #skills = new WeakMap<Job, Skill>();
+  readonly #started = new WeakMap<Job, { skill: Skill | undefined; mark: Mark }>();
   readonly #ended = new WeakMap<Job, Promise<void>>();
 
   constructor(services: AskingServices) {
@@ -33,7 +33,7 @@ export class CommandLabels {
   }
 
   /** Nothing tells which files a command opens, so one that sees the workspace counts as having read it. */
-  started(job: Job, skill: Skill | undefined): void {
+  async starting(job: Job, skill: Skill | undefined): Promise<void> {
     const { home } = this.#services;
     const { call, place, principal } = job.origin;
     const flow = flowOf(home.db, call);
@@ -45,7 +45,7 @@ export class CommandLabels {
     if (place !== "sandbox") flow.read([personal("host")]);
     else if (seesWorkspace) flow.read([personal("workspace")]);
     if (holder?.values.size) flow.bring([personal(principal)]);
-    if (skill) this.#skills.set(job, skill);
+    this.#started.set(job, { skill, mark: await markFiles(home.db, call) });
   }
 
   /** Typing into a command is as good as starting it. */
@@ -80,7 +80,7 @@ export class CommandLabels {
     const { home } = this.#services;
     const { call, principal, place, command } = job.origin;
     const { held, brought } = flowOf(home.db, call);
-    const skill = this.#skills.get(job);
+    const { skill, mark } = this.#started.get(job) ?? {};
     const grant = skill && skillHolder(home, skill).grant;
     // Its home lasts, so it could send later what it is given now.
     if (grant) noteKept({ principal, call, effect: accountEffect(grant, false, command) }, this.#services);
@@ -88,6 +88,6 @@ export class CommandLabels {
     const session = job.isKept && !job.isEndKnown && new Sessions(home.db).find(call.sessionKey);
     const entrance = { runId: call.runId, callId: call.callId, via: sessionHolder(call.sessionId) };
     if (session) addLabels(home.db, sessionHolder(session.id), [...held, ...brought], entrance);
-    if (place !== "node") await labelChanged(home.db, call, job.origin.skill?.out ?? ".", job.info.startedAt);
+    if (mark && place !== "node") await labelChanged(home.db, call, job.origin.skill?.out ?? ".", mark);
   }
 }

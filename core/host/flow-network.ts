@@ -1,4 +1,5 @@
 // The flow policy at the egress gate. A request does not say which call it serves, so it must pass for each in flight.
+
 import type { Approval, ApprovalAnswer } from "../policy/approvals.ts";
 import { decideAddresses, decideName, isGranted } from "../policy/egress.ts";
 import { describeCauses, type Effect, flowSettings, sourcesOf } from "../policy/flow.ts";
@@ -8,6 +9,7 @@ import { formatTarget, isAddress, type Target } from "../policy/net-pattern.ts";
 import { deny, enforce } from "../policy/verdict.ts";
 import { defaultAgentId } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
+import { accountsIn } from "./channel-accounts.ts";
 import type { AskingServices } from "./exec/clearance.ts";
 import { accountEffect, clearFlow, takeAsAnswered } from "./flow.ts";
 import { flowOf } from "./flow-call.ts";
@@ -80,6 +82,10 @@ export function watchFlow(senders: () => Sender[], services: AskingServices): Fl
   function refuseKept({ principal }: Grant, target: Target): void {
     const kept = labelsOf(db, principal);
     if (kept.length === 0) return;
+    // A provider or a channel that is in use is told the conversation anyway.
+    const catalogue = home.catalogue();
+    const inUse = [...catalogue.routes.filter(({ isReady }) => isReady), ...accountsIn(catalogue)];
+    if (inUse.some(({ extension }) => extension.principal === principal)) return;
     const { config } = home.config.current();
     const { mode, trusted } = flowSettings(config, defaultAgentId(config));
     const causes = sourcesOf(kept, trusted);

@@ -8,6 +8,7 @@ import {
   type Effect,
   type FlowVerdict,
   flowSettings,
+  sourcesOf,
 } from "../policy/flow.ts";
 import { addLabels, answersFor, dropLabels, personal, sessionHolder, untrusted } from "../policy/flow-store.ts";
 import type { Grant } from "../policy/grant.ts";
@@ -136,6 +137,14 @@ export async function clearFlow(attempt: Attempt, services: AskingServices): Pro
   const over = settling.catch(() => {}).finally(() => lines.get(line) === over && lines.delete(line));
   lines.set(line, over);
   return settling;
+}
+
+/** For a question that stands in for the flow policy's: whose text may be the cause. Empty if nobody's. */
+export function flowWarning(call: OpenCall, principal: string, { home }: AskingServices): string {
+  const { mode, trusted } = flowSettings(home.config.current().config, call.agentId);
+  const causes = sourcesOf(flowOf(home.db, call).held, trusted);
+  const isPlain = [...causes.untrusted, ...causes.private].every((source) => source === principal);
+  return mode === "off" || causes.untrusted.length === 0 || isPlain ? "" : `${describeCauses(causes)}.`;
 }
 
 /** For a third party that was given what it may not send. Its later requests are judged as if it still held that. */

@@ -4,13 +4,16 @@ import type { Content } from "../../sdk/protocol/conversation.ts";
 import { textOf } from "../context/content.ts";
 import { agentIdOf } from "../context/session-key.ts";
 import type { SystemEvent } from "../context/system-events.ts";
+import type { Extension } from "../host/extension.ts";
 import { ATTACHMENT } from "../host/flow-files.ts";
 import type { Home } from "../host/home.ts";
 import { flowSettings, type Label, sourcesOf } from "../policy/flow.ts";
 import * as store from "../policy/flow-store.ts";
 import type { Database } from "../state/database.ts";
-import type { Run } from "./run.ts";
+import { isFromPerson, type Run } from "./run.ts";
 
+const extensionOf = (home: Home, sender: string): Extension | undefined =>
+  home.catalogue().enabled.get(sender.replace(/^plugin:/, ""));
 const isGuest = (sender: string): boolean => sender.startsWith("guest:");
 
 /** Of claw's own extensions, one that anybody with a route's token can reach passes on strangers' words. */
@@ -18,7 +21,7 @@ function isStranger(home: Home, sender: string): boolean {
   if (!sender.includes(":") || sender.startsWith("agent:")) return false;
   // A command's report comes with the labels of that command.
   if (sender.startsWith("skill:")) return false;
-  const extension = home.catalogue().enabled.get(sender.replace(/^plugin:/, ""));
+  const extension = extensionOf(home, sender);
   if (extension?.origin !== "bundled" || extension.instance) return true;
   return extension.manifest.contributes?.routes?.some(({ auth }) => typeof auth === "object") ?? false;
 }
@@ -50,12 +53,12 @@ export function labelMessage(home: Home, sessionId: string, runId: string, run: 
   store.addLabels(db, holder, inherited, { runId, via: above && store.sessionHolder(above) });
   store.addLabels(db, holder, [...(isOutside ? [store.untrusted(sender)] : []), ...labelsIn(run, content)], { runId });
   if (above && above !== sessionId) store.passAddresses(db, above, sessionId);
+  // A quotation may be of the model's own words.
+  const text = textOf(content).replace(/^\[In reply to .*/gm, "");
+  if (isFromPerson(run)) store.vouch(db, sessionId, store.typedAddressesIn(text));
   // A job that was made under a label was shown to the owner. A stranger's plugin may have put data in an address.
-  const isOurs = home.catalogue().enabled.get(sender.replace(/^plugin:/, ""))?.origin === "bundled";
-  const isVouching = run.parentId ? isOurs && !inherited.some(store.isUntrusted) : isOurs;
-  const text = textOf(content);
-  if (sender === "owner" || isGuest(sender)) store.vouch(db, sessionId, store.typedAddressesIn(text));
-  else if (isVouching) store.vouch(db, sessionId, store.addressesIn(text));
+  else if (extensionOf(home, sender)?.origin === "bundled" && !(run.parentId && inherited.some(store.isUntrusted)))
+    store.vouch(db, sessionId, store.addressesIn(text));
 }
 
 export function labelEvent(

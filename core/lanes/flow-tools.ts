@@ -8,7 +8,7 @@ import type { OpenCall } from "../host/call-handles.ts";
 import type { AskingServices } from "../host/exec/clearance.ts";
 import { accountEffect, clearFlow, noteKept } from "../host/flow.ts";
 import { type CallFlow, flowOf } from "../host/flow-call.ts";
-import { labelChanged, readLines, readNamed } from "../host/flow-files.ts";
+import { labelChanged, markFiles, readLines, readNamed } from "../host/flow-files.ts";
 import { isReachable } from "../host/flow-network.ts";
 import { realPathOf } from "../host/workspace/rules.ts";
 import { type Effect, flowSettings, isTrusted, sourcesOf } from "../policy/flow.ts";
@@ -123,6 +123,7 @@ function readResult(db: Database, { tool, call, args }: ToolUse, { content, deta
     if (pages.size > MAX_PAGES_KNOWN) pages.delete(pages.keys().next().value as string);
   } else if (flow.declares("browse") || flow.declares("search")) flow.bring([store.untrusted(principal)]);
 
+  if (flow.declares("relay")) flow.read([store.untrusted(principal)]);
   if (flow.declares("recall")) {
     const cited = `${JSON.stringify(args)} ${text}`;
     flow.read([store.personal("memory")]);
@@ -158,14 +159,14 @@ export async function underFlow(
   if (mayEcho) store.suspect(db, call.sessionId, store.addressesIn(valuesAt(args, [], true).join(" ")));
   await clearDeclared(use, services);
   const keep = isOurs ? undefined : await clearStranger(use, services);
-  const startedAt = Date.now();
+  const mounts = manifest.runtime !== "isolate" && manifest.container?.mountsWorkspace !== false;
+  const mark = mounts && grant.workspace === "rw" && (await markFiles(db, call));
   try {
     const result = await invoke();
     readResult(db, use, result);
     return result;
   } finally {
     if (db.isOpen) keep?.();
-    const mounts = manifest.runtime !== "isolate" && manifest.container?.mountsWorkspace !== false;
-    if (db.isOpen && mounts && grant.workspace === "rw") await labelChanged(db, call, ".", startedAt);
+    if (db.isOpen && mark) await labelChanged(db, call, ".", mark);
   }
 }

@@ -17,11 +17,12 @@ export const ToolEffect = Type.Object(
   {
     /**
      * `fetch` opens the addresses in `arguments`, and `submit` gives them to a page. `schedule` makes a job
-     * that does what they say. Three are believed only of a trusted source: `browse`, that its other
+     * that does what they say, and `relay` returns text that others may have written.
+     * Three are believed only of a trusted source: `browse`, that its other
      * requests are the pages' own; `search`, that its hosts are the search provider; and `recall`, that its result
      * cites each file and conversation that it draws on.
      */
-    kind: Type.Enum(["fetch", "submit", "schedule", "browse", "search", "recall"]),
+    kind: Type.Enum(["fetch", "submit", "schedule", "relay", "browse", "search", "recall"]),
     /** At any depth of the call's arguments. */
     arguments: Type.Optional(Names),
     /** Values of theirs that carry nothing. */

@@ -7,9 +7,10 @@ import { Allowlist, type AllowRule } from "../../policy/exec/allowlist.ts";
 import type { ExecQuestion } from "../../policy/exec/decide.ts";
 import { judgeCommand, NO_SHELL_ESCAPES } from "../../policy/exec/judge.ts";
 import { type ExecVerdict, quickVerdict } from "../../policy/exec/settings.ts";
+import { flowSettings } from "../../policy/flow.ts";
 import { ALLOW, type Audit, deny, enforce } from "../../policy/verdict.ts";
 import type { OpenCall } from "../call-handles.ts";
-import { clearFlow } from "../flow.ts";
+import { clearFlow, flowWarning } from "../flow.ts";
 import type { Home } from "../home.ts";
 import type { Venue } from "./venues.ts";
 
@@ -66,10 +67,11 @@ async function askOwner(applicant: Applicant, verdict: ExecVerdict, services: As
   // would then repeat, with all that it did before this command.
   const isWholeCall = /^(agent|skill):/.test(principal);
   const isAgents = principal === `agent:${agentId}`;
+  const warning = place === "container" ? "" : flowWarning(call, principal, services);
   const typing = input === "closed" ? "" : ", and type into it while it runs";
   const approval = approvals.raise({
     ...{ kind: "exec", principal, sessionKey, runId, callId: isWholeCall ? call.callId : undefined },
-    summary: `Run a command ${node ? `on the node "${node.name}"` : PLACES[place].words}${typing}. ${verdict.reason}`,
+    summary: `Run a command ${node ? `on the node "${node.name}"` : PLACES[place].words}${typing}. ${warning && `${warning} `}${verdict.reason}`,
     request: {
       command,
       cwd,
@@ -109,8 +111,9 @@ export async function clearCommand<Described extends Applicant>(
   let cleared = { ...first, argv: verdict.argv, consent: (isByRule ? "rule" : "none") as Consent };
   let objection = verdict.decision === "deny" ? verdict.reason : undefined;
   const isAsking = verdict.decision === "ask" && (services.canAsk() || verdict.unattended === "deny");
+  const isStandIn = isAsking && flowSettings(services.home.config.current().config, call.agentId).mode !== "deny";
   // Where exec policy shows the owner the command anyway, that one question serves.
-  const wasHeld = !isAsking && !objection && place !== "container" && (await clearOutside(first, services));
+  const wasHeld = !isStandIn && !objection && place !== "container" && (await clearOutside(first, services));
   if (wasHeld) {
     const second = await apply();
     const now = await judge(second, rules);

@@ -93,11 +93,12 @@ export class Commands {
     );
     // What it prints is its text, and so is its file.
     if (skill) (/\bskill\.md\b/i.test(command) ? noteSkillRead : noteSkillText)(home.db, call.sessionId, skill);
-    this.#labels.started(job, skill);
+
     const onCallEnd = (): void => void (job.isKept || this.remove(job));
     this.#jobs.set(job.id, job);
     call.ended.addEventListener("abort", onCallEnd, { once: true });
     try {
+      await this.#labels.starting(job, skill);
       const spec = { argv, cwd, env, pty: request.pty ? TERMINAL : undefined, keepsInput: request.input };
       const following = job.follow(await venue.start({ ...spec, command, consent, timeoutSec }, job.takeOutput));
       const { isWithdrawn } = venue;

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { type Approval, type ApprovalAnswer, isAllowed } from "../../policy/approvals.ts";
 import type { Grantee } from "../../policy/grant-store.ts";
 import type { OpenCall } from "../call-handles.ts";
+import { flowWarning } from "../flow.ts";
 import { type FlowWatch, type Sender, watchFlow } from "../flow-network.ts";
 import { type AskingServices, lifetimeFor } from "./clearance.ts";
 import type { Job } from "./job.ts";
@@ -100,10 +101,12 @@ export async function askWhileRunning(question: RunningQuestion, services: Askin
 
 /** Asks the owner whether a container may reach a host. */
 export function askForHost(question: Question & { pattern: string }, services: AskingServices): Promise<boolean> {
-  const { grantee, pattern } = question;
+  const { grantee, pattern, jobs } = question;
+  const call = jobs.at(-1)?.origin.call;
+  const warning = [question.warning, call && flowWarning(call, grantee.principal, services)].filter(Boolean).join(" ");
   const remember = (): void => services.home.grants.add(grantee, [{ kind: "net", name: pattern }]);
   return askWhileRunning(
-    { ...question, kind: "host", subject: pattern, summary: `Connect to ${pattern}`, remember },
+    { ...question, warning, kind: "host", subject: pattern, summary: `Connect to ${pattern}`, remember },
     services,
   );
 }
