@@ -28,7 +28,7 @@ export class DraftHome extends Home {
     const current = this.config.current();
     const patches = draft.changes.map(({ path, value }) => path.reduceRight((inner, key) => ({ [key]: inner }), value));
     const loaded = { ...current, config: patches.reduce(overlay, current.config) as Config };
-    this.#catalogue = buildCatalogue({ paths, loaded, installs: listInstalls(db), grants, secrets });
+    this.#catalogue = buildCatalogue({ paths, loaded, installs: listInstalls(db), grants, secrets, db });
   }
 
   override catalogue(): Catalogue {
