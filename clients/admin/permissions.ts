@@ -1,6 +1,6 @@
 // The Permissions page: who may do what, beside what they did, and taking it away.
 import type { Services } from "../../core/gateway/services.ts";
-import { holderIn } from "../../core/host/catalogue.ts";
+import { type Catalogue, holderIn } from "../../core/host/catalogue.ts";
 import { ownerConfigOf } from "../../core/host/extension.ts";
 import { resolveGrant, secretSources } from "../../core/host/extension-grant.ts";
 import type { Home } from "../../core/host/home.ts";
@@ -8,6 +8,7 @@ import { runsAsAgent } from "../../core/host/skills/holder.ts";
 import { type AllowEntry, Allowlist } from "../../core/policy/exec/allowlist.ts";
 import { visible } from "../../core/policy/exec/show.ts";
 import { ofKind, type Permission } from "../../core/policy/permission.ts";
+import { valueAt } from "../../core/state/config/key-path.ts";
 import { digestOf } from "../../core/state/digest.ts";
 import { recordDecision, revokedFrom } from "../../registry/install/records.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
@@ -68,6 +69,14 @@ function latest(byAction: Map<string, Deeds> | undefined): Deed[] {
     .map((deed) => ({ ...deed, target: visible(deed.target), ...(deed.reason && { reason: visible(deed.reason) }) }));
 }
 
+/** An entry counts too if it is one that a bundled extension brings, and the config does not name. */
+function isBundled({ listing, skill, instance }: GrantHolder, { listings, loaded }: Catalogue): boolean {
+  if (!instance) return listing?.origin === "bundled" || skill?.source === "bundled";
+  const template = listings.find(({ id }) => id === instance.template);
+  const place = [...(template?.manifest?.instances?.setting.split(".") ?? []), instance.key];
+  return template?.origin === "bundled" && valueAt(loaded.config, place) === undefined;
+}
+
 function rowOf(home: Home, holder: GrantHolder, own: Conduct | undefined, toolCalls: Deeds[]): HolderRow {
   const { principal, source, listing, skill, instance } = holder;
   const catalogue = home.catalogue();
@@ -89,7 +98,7 @@ function rowOf(home: Home, holder: GrantHolder, own: Conduct | undefined, toolCa
     principal,
     source: oneLine(source),
     description: oneLine(listing?.manifest?.description ?? skill?.description ?? "", 300),
-    isBundled: listing?.origin === "bundled" || skill?.source === "bundled",
+    isBundled: isBundled(holder, catalogue),
     offBecause: offBecause && oneLine(offBecause),
     runsAsAgent: skill !== undefined && runsAsAgent(skill),
     held: held.map((permission) => ({ ...described(permission), use: useOf(permission, evidence) })),

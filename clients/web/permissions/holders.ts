@@ -23,6 +23,12 @@ export const refusalsOf = ({ refused }: HolderRow): number => refused.reduce((su
 
 export const unusedOf = ({ held }: HolderRow): number => held.filter(({ use }) => use.state === "never").length;
 
+/** Those that were refused, then those that did anything, then the rest. */
+export function activeFirst(a: HolderRow, b: HolderRow): number {
+  const rank = ({ refused, reached }: HolderRow): number => (refused.length > 0 ? 0 : reached.length > 0 ? 1 : 2);
+  return rank(a) - rank(b) || nameOf(a.principal).localeCompare(nameOf(b.principal));
+}
+
 export function mentions({ principal, description, held, reached, refused }: HolderRow, text: string): boolean {
   const targets = [...reached, ...refused].map(({ target }) => target);
   const all = [principal, description, ...held.map(({ permission }) => permission.name), ...targets];

@@ -10,12 +10,10 @@ import { Problem } from "../widgets/form.tsx";
 import { Empty, Figures, Loaded, Page, type PageProps, Section } from "../widgets/page.tsx";
 import { When } from "../widgets/time.tsx";
 import { HolderCard } from "./holder-card.tsx";
-import { type Group, groupOf, hostsOf, mentions, refusalsOf, unusedOf } from "./holders.ts";
+import { activeFirst, type Group, groupOf, hostsOf, mentions, refusalsOf, unusedOf } from "./holders.ts";
 import { words } from "./words.ts";
 
 const REFRESH_MS = 10_000;
-/** With no more than this many of the owner's own, they start unfolded. */
-const FEW = 2;
 
 const FILTERS: Record<keyof typeof words.filters, (holder: HolderRow) => boolean> = {
   all: () => true,
@@ -46,19 +44,26 @@ function Report({
 
   const added = holders.filter((holder) => groupOf(holder) === "added");
   const isNarrowed = filter.value !== "all" || text.value.trim() !== "";
-  const shown = holders.filter((holder) => FILTERS[filter.value](holder) && mentions(holder, text.value));
+  const shown = holders
+    .filter((holder) => FILTERS[filter.value](holder) && mentions(holder, text.value))
+    .sort(activeFirst);
   const total = (rows: HolderRow[], count: (row: HolderRow) => number): number =>
     rows.reduce((sum, row) => sum + count(row), 0);
   const group = (name: Group): VNode | false => {
     const members = shown.filter((holder) => groupOf(holder) === name);
-    const startsOpen = ({ principal }: HolderRow): boolean =>
-      item ? principal === item : name === "added" && added.length <= FEW;
+    const startsOpen = ({ principal }: HolderRow, at: number): boolean =>
+      item ? principal === item : name === "added" && at === 0;
     return (
       members.length > 0 && (
         <Section title={words.groups[name]}>
           <ul class="box lines">
-            {members.map((holder) => (
-              <HolderCard key={holder.principal} holder={holder} startsOpen={startsOpen(holder)} onChange={onChange} />
+            {members.map((holder, at) => (
+              <HolderCard
+                key={holder.principal}
+                holder={holder}
+                startsOpen={startsOpen(holder, at)}
+                onChange={onChange}
+              />
             ))}
           </ul>
         </Section>

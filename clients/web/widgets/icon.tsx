@@ -23,11 +23,10 @@ const PATHS = {
   light:
     "M12 8a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM12 3v1M12 20v1M3 12h1M20 12h1M5.6 5.6l.8.8M17.6 17.6l.8.8M5.6 18.4l.8-.8M17.6 6.4l.8-.8",
   list: "M9 6h11M9 12h11M9 18h11M4.5 6v.1M4.5 12v.1M4.5 18v.1",
-  minus: "M5 12h14",
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l4.5 4.5",
   sliders: "M4 7h9M17 7h3M4 17h3M11 17h9M15 4.5v5M9 14.5v5",
   spark: "M13 3L5 13.5h6L11 21l8-10.5h-6z",
-  system: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 3v18M15.5 6.5v11",
+  system: "M3.5 5h17v11h-17zM9 20h6M12 16v4",
   terminal: "M4 5h16v14H4zM8 10l2.5 2L8 14M13 14.5h3",
   menu: "M4 7h16M4 12h16M4 17h16",
   panel: "M4 5h16v14H4zM13 5v14",

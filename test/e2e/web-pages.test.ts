@@ -1,0 +1,290 @@
+// One home, from empty to lived in: each test builds on those before it.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { textsOf, useBrowser } from "../support/browser.ts";
+import { createHome } from "../support/gateway.ts";
+import { onEnd, shared } from "../support/lifetime.ts";
+import { pipeFiles, startPipe } from "../support/pipe-channel.ts";
+import { launchRegistry } from "../support/registry.ts";
+import { install, pluginFiles } from "../support/scenario.ts";
+import { plan, planned, skillFile } from "../support/skill-runs.ts";
+import { writeFiles } from "../support/temp.ts";
+import { buttonOf, composerOf, modelForTest, repliesOf, say } from "../support/web-chat.ts";
+import { expectAccessible, openPage, startSite } from "../support/web-pages.ts";
+
+const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
+const newPage = useBrowser();
+
+const started = shared(async () => {
+  const registry = await launchRegistry();
+  onEnd(() => registry.close());
+  const model = await modelForTest({ models: ["small"], respond: planned });
+  const home = createHome({ env: { CLAWHUB_REGISTRY: registry.url } });
+  return { registry, model, home, gateway: await home.start() };
+});
+
+async function visit(name = "", options = {}) {
+  const parts = await started();
+  const page = await newPage(options);
+  await page.goto(`${parts.gateway.address}${name && `&page=${name}`}`);
+  return { ...parts, page, dialog: page.getByRole("dialog") };
+}
+
+const tides = (hosts, body = "Fetch the table with curl.") => ({
+  "SKILL.md": skillFile("tides", body, `permissions:\n  net: ${JSON.stringify(hosts)}\n`),
+});
+
+test("from an empty home to a reply, a skill from the registry, an approved host, and its revocation", async () => {
+  const { page, dialog, registry, model } = await visit();
+  const site = await startSite("High tide at six");
+  await registry.publishSkill("tides", "1.0.0", tides(["api.tides.example"]));
+  await page.getByRole("radio", { name: "Local server" }).check();
+  await page.getByLabel("Server address").fill(`${model.url}/v1`);
+  await buttonOf(page, "Check").click();
+  await buttonOf(page, "Start chatting").waitFor();
+  await expectAccessible(page);
+  await buttonOf(page, "Start chatting").click();
+  await say(page, "hello");
+  await textsOf(repliesOf(page)).toEqual(["Hello"]);
+
+  await openPage(page, "Registry");
+  await buttonOf(page, "Review @acme/tides").click();
+  await dialog.getByText("Connect to api.tides.example").waitFor();
+  await expectAccessible(page);
+  await buttonOf(page, "Install").click();
+  await buttonOf(page, "Done").click();
+  await textsOf(page.locator(".listings .badge")).toEqual(["Installed"]);
+
+  const fetchTides = async (path) => {
+    await page.getByRole("link", { name: "Main chat" }).click();
+    await say(page, plan("exec", { command: `curl -sS --noproxy '' http://${site.host}${path}`, skill: "tides" }));
+    await page.getByRole("region", { name: "Approval needed" }).getByText(site.host).first().waitFor();
+  };
+  await fetchTides("/first");
+  await expectAccessible(page);
+  await buttonOf(page, "Always allow").click();
+  await textsOf(repliesOf(page).last()).toEqual([expect.stringContaining("High tide at six")]);
+
+  await openPage(page, "Permissions");
+  const card = page.locator('[data-principal="skill:tides"]');
+  const lineOf = (host) => card.locator(".holder-may .line", { hasText: host });
+  await textsOf(lineOf(site.host)).toEqual([expect.stringContaining("Used once")]);
+  await textsOf(lineOf("api.tides.example")).toEqual([expect.stringContaining("Never used")]);
+  await textsOf(card.locator(".reached .mono").first()).toEqual([site.host]);
+  await lineOf(site.host).getByRole("button", { name: "Revoke" }).click();
+  await textsOf(lineOf(site.host)).toEqual([expect.stringContaining("Revoked")]);
+
+  await fetchTides("/second");
+  await buttonOf(page, "Deny").click();
+  await textsOf(repliesOf(page).last()).toEqual([expect.stringContaining(`skill:tides may not reach ${site.host}`)]);
+  expect(site.asked).toEqual(["/first"]);
+  await openPage(page, "Permissions");
+  await textsOf(card.locator(".refused .mono")).toEqual([site.host]);
+  await expectAccessible(page);
+
+  await card.getByRole("link", { name: "Its whole record" }).click();
+  await page.getByRole("radio", { name: "Refused" }).check();
+  await textsOf(page.locator(".timeline .allow")).toEqual([]);
+  await textsOf(page.locator(".timeline .mono").first()).toEqual([site.host]);
+  await expectAccessible(page);
+});
+
+test("an update shows its differences, and what is installed is what was shown, whatever is published meanwhile", async () => {
+  const { page, dialog, registry, home } = await visit("registry");
+  await registry.publishSkill("tides", "1.1.0", tides(["maps.example"], "The version that was shown."));
+  await buttonOf(page, "Check for updates").click();
+  await buttonOf(page, "Update to 1.1.0").click();
+  await textsOf(dialog.locator(".gained li")).toEqual(["Connect to maps.example"]);
+  await textsOf(dialog.locator(".dropped li")).toEqual(["Connect to api.tides.example"]);
+
+  await registry.publishSkill("tides", "1.2.0", tides(["public"], "The version that came later."));
+  await buttonOf(page, "Update").click();
+  await dialog.getByText("tides is installed").waitFor();
+  expect(home.read("skills/tides/SKILL.md")).toContain("The version that was shown.");
+  const hosts = home.query("SELECT name FROM grants WHERE principal = 'skill:tides' AND kind = 'net' AND NOT revoked");
+  expect(hosts).toEqual([{ name: "maps.example" }]);
+});
+
+test("a stranger's words stay text, and a review that is closed by Escape installs nothing", async () => {
+  const { page, dialog, registry, home } = await visit("memory");
+  const file = `---\nname: sly\ndescription: ${JSON.stringify(MARKUP)}\n---\nNothing.\n`;
+  await registry.publishSkill("sly", "1.0.0", { "SKILL.md": file });
+  await openPage(page, "Registry");
+  await buttonOf(page, "Review @acme/sly").press("Enter");
+  await textsOf(dialog.locator("blockquote")).toEqual([MARKUP]);
+  await textsOf(page.locator(".listings p", { hasText: "bold" })).toEqual([MARKUP]);
+  expect(await page.locator("main img, main b").count()).toBe(0);
+  await page.keyboard.press("Escape");
+  await textsOf(dialog).toEqual([]);
+  expect(await page.evaluate(() => document.activeElement.ariaLabel)).toBe("Review @acme/sly");
+  expect(home.query("SELECT id FROM installs")).toEqual([{ id: "tides" }]);
+});
+
+test("a review serves once, and none of these methods is open to a client that may only read and write", async () => {
+  const { gateway } = await started();
+  const owner = await gateway.connect();
+  const { reviewId } = await owner.request("packages.review", { kind: "skill", spec: "clawhub:@acme/sly" });
+  await owner.request("packages.decline", { reviewId });
+  await expect(owner.request("packages.accept", { reviewId })).rejects.toThrow("nothing was installed");
+  const unheld = { principal: "skill:tides", kind: "net", name: "public" };
+  await expect(owner.request("permissions.restore", unheld)).rejects.toThrow("has not lost that permission");
+
+  const lesser = await gateway.connect({ scopes: ["operator.write"] });
+  const { WEB_METHODS } = await import("../../clients/admin/web-methods.ts");
+  for (const name of Object.keys(WEB_METHODS).filter((each) => each !== "usage.report"))
+    await expect(lesser.request(name, {}), name).rejects.toThrow("missing scope");
+  expect((await lesser.request("usage.report", {})).totals.calls).toBeGreaterThan(0);
+});
+
+test("a plugin's settings are a form, and its secrets can be written but not read", async () => {
+  const { home } = await started();
+  const properties = { harbour: { type: "string" }, days: { type: "integer" }, apiKey: { type: "string" } };
+  const permissions = { net: ["buoys.example"], secrets: { BUOY_KEY: { hosts: ["buoys.example"], in: "query:key" } } };
+  const manifest = { configSchema: { type: "object", properties } };
+  await install(home, pluginFiles("buoys", { buoy: "return 'ok'" }, { permissions, manifest }));
+  writeFiles(home.path, { "openclaw.json": `// Mine\n${home.read("openclaw.json")}` });
+  const { page } = await visit("settings");
+  await page.getByRole("link", { name: "buoys" }).click();
+  await page.getByLabel("Harbour", { exact: true }).fill("St Ives");
+  await page.getByLabel("Api key").fill("a-value-in-the-config");
+  await page.getByLabel("Days", { exact: true }).fill("3");
+  await expectAccessible(page);
+  await buttonOf(page, "Save").click();
+  await page.getByText("Saved.").waitFor();
+  const stored = async (key) =>
+    (await home.warm(["config", "get", `plugins.entries.buoys.config.${key}`, "--json"])).stdout;
+  expect([await stored("harbour"), await stored("days")]).toEqual(['"St Ives"\n', "3\n"]);
+
+  await page.getByRole("searchbox").fill("gateway.port");
+  await page.getByLabel("gateway.port", { exact: true }).fill("high");
+  await buttonOf(page, "Save").click();
+  await textsOf(page.getByRole("alert")).toEqual([expect.stringContaining("gateway.port")]);
+  await buttonOf(page, "Discard").click();
+  await page.getByRole("searchbox").fill("");
+
+  await page.getByRole("link", { name: "Secrets", exact: true }).click();
+  await buttonOf(page, "Set… BUOY_KEY").click();
+  await page.getByLabel("New value of BUOY_KEY").fill("a-value-in-the-store");
+  await page.keyboard.press("Enter");
+  await buttonOf(page, "Remove BUOY_KEY").waitFor();
+  expect((await home.warm(["secrets", "list", "--for", "plugin:buoys"])).stdout).toMatch(/BUOY_KEY +plugin:buoys +set/);
+
+  const received = [];
+  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => received.push(payload)));
+  await page.reload();
+  await buttonOf(page, "Remove BUOY_KEY").waitFor();
+  await page.getByRole("link", { name: "buoys" }).click();
+  await page.getByPlaceholder("Set. Type to replace it").waitFor();
+  await page.getByLabel("Days", { exact: true }).fill("4");
+  await buttonOf(page, "Save").click();
+  await page.getByText("Saved.").waitFor();
+  expect(received.join()).toContain("St Ives");
+  expect(received.join()).not.toContain("a-value-in-the");
+  expect(home.read("openclaw.json")).toMatch(/^\/\/ Mine\n.*a-value-in-the-config/s);
+});
+
+test("a channel is added by its form, shows its guided step, and lets in a stranger whom the owner approves", async () => {
+  const { home } = await started();
+  const pipe = await startPipe();
+  await install(home, pipeFiles("pipe", { settings: [{ key: "url", description: "Its address", required: true }] }));
+  const { page, dialog } = await visit("channels");
+  await buttonOf(page, "Connect pipe").click();
+  await dialog.getByLabel("url").fill(pipe.config.url);
+  await buttonOf(page, "Connect").click();
+  const card = page.getByRole("region", { name: "pipe" });
+  await card.getByText("Connected").waitFor();
+
+  const [code] = /[A-Z2-9]{8}/.exec(await pipe.ask("ann", "hi", { sender: { name: MARKUP } }));
+  await textsOf(card.locator("bdi")).toEqual([MARKUP]);
+  await expectAccessible(page);
+  await buttonOf(page, `Let in as a guest: ${code}`).click();
+  await expect.poll(() => pipe.texts("ann").at(-1)).toContain("You are approved");
+  expect(await pipe.ask("ann", "hi")).toBe("Hello");
+  await buttonOf(page, "Revoke: ann").click();
+  await textsOf(card.locator("bdi")).toEqual([]);
+
+  const report = { state: "connecting", step: { instruction: "Scan this", qr: "link-me-by-this", code: "ABCD-1234" } };
+  await home.arrange(["config", "set", "channels.pipe.report", JSON.stringify(report)]);
+  await card.getByRole("img", { name: "QR code" }).waitFor();
+  await textsOf(card.locator(".guided-step .line-text > *")).toEqual(["Scan this", "ABCD-1234"]);
+  expect(home.read("logs/gateway.log")).not.toContain("link-me-by-this");
+
+  await openPage(page, "Logs");
+  await page.getByRole("log").getByText("pipe (default): connecting").first().waitFor();
+  await home.arrange(["config", "set", "channels.pipe.report", JSON.stringify({ state: "error", detail: MARKUP })]);
+  await page.getByRole("radio", { name: "Warnings" }).check();
+  await page.getByRole("log").getByText(MARKUP).waitFor();
+  await expectAccessible(page);
+
+  await openPage(page, "Channels");
+  await textsOf(card.getByRole("alert")).toEqual([MARKUP]);
+  await buttonOf(page, "Remove pipe").click();
+  await buttonOf(page, "Remove").click();
+  await page.getByText("No channel is connected").waitFor();
+});
+
+test("a job shows its next run, runs now, is in the history and the charts, and pauses", async () => {
+  const { page, gateway } = await visit("jobs");
+  await page.getByText("There is no job yet").waitFor();
+  const job = { name: "Morning", schedule: { kind: "every", everyMs: 7_200_000 }, sessionTarget: "isolated" };
+  const payload = { kind: "agentTurn", message: "Greet me" };
+  await (await gateway.connect()).request("cron.add", { ...job, payload, delivery: { mode: "none" } });
+  const summary = page.locator("summary", { hasText: "Morning" });
+  await textsOf(summary).toEqual([expect.stringMatching(/Every 2 hours.*Next .* in 2 hours/s)]);
+  await summary.click();
+  await buttonOf(page, "Run now").click();
+  await textsOf(page.locator("details ol li")).toEqual([expect.stringMatching(/Done.*Hello/s)]);
+  await expectAccessible(page);
+  await buttonOf(page, "Pause").click();
+  await summary.getByText("Paused").waitFor();
+
+  await openPage(page, "Usage");
+  await page.getByRole("img", { name: "By day: Tokens" }).waitFor();
+  expect(await page.locator(".columns-plot div").count()).toBe(30);
+  expect(await page.locator(".columns-plot span").count()).toBeGreaterThan(0);
+  await textsOf(page.getByRole("region", { name: "By model" }).locator(".clipped")).toEqual(["local/small"]);
+  await textsOf(page.getByRole("region", { name: "By job" }).locator(".bar")).toHaveLength(1);
+  await expectAccessible(page);
+});
+
+test("on a dark Chinese phone, a note is found and edited, and a draft and the page outlast a restart", async () => {
+  const phone = { viewport: { width: 360, height: 700 }, hasTouch: true, locale: "zh-CN", colorScheme: "dark" };
+  const { page, home, gateway } = await visit("memory", phone);
+  const note = join(home.workspace, "memory", "trips.md");
+  writeFiles(home.workspace, { "memory/trips.md": `周五去杭州见客户 ${MARKUP}\n` });
+  const expectFits = async () =>
+    expect(await page.locator(".page-scroll").evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
+  await page.getByRole("searchbox", { name: "搜索记忆" }).fill("杭州");
+  await page.keyboard.press("Enter");
+  await textsOf(page.locator(".snippet")).toEqual([expect.stringContaining(MARKUP)]);
+  await expectAccessible(page);
+  await page.getByRole("link", { name: "memory/trips.md" }).tap();
+  await buttonOf(page, "编辑").tap();
+  await page.getByRole("textbox").fill("周六去苏州\n");
+
+  await gateway.stop();
+  await page.getByText("正在重新连接").waitFor();
+  await home.start({ port: gateway.port });
+  await page.getByText("正在重新连接").waitFor({ state: "hidden" });
+  await buttonOf(page, "保存").tap();
+  await expect.poll(() => readFileSync(note, "utf8")).toBe("周六去苏州\n");
+  await page.getByRole("link", { name: "工作区" }).tap();
+  await page.getByRole("link", { name: "SOUL.md" }).waitFor();
+  await expectAccessible(page);
+
+  await buttonOf(page, "显示菜单").tap();
+  await page.getByRole("link", { name: "权限" }).tap();
+  await page.getByText("连接 maps.example").waitFor();
+  await expectFits();
+  await expectAccessible(page);
+  expect(await page.locator("html").getAttribute("lang")).toBe("zh-Hans");
+
+  await buttonOf(page, "显示菜单").tap();
+  await buttonOf(page, "Switch to English").tap();
+  await buttonOf(page, "Theme: as the system").tap();
+  await page.getByRole("link", { name: "Main chat" }).tap();
+  await page.reload();
+  await composerOf(page).waitFor();
+  expect(await page.locator("html").evaluate((root) => getComputedStyle(root).colorScheme)).toBe("light");
+});
