@@ -15,21 +15,6 @@ function takesArguments(command: Command): boolean {
   return (command.commands.find((each) => each.name() === usual) ?? command).registeredArguments.length > 0;
 }
 
-/** The commands whose names are nearest to the word, if any is near. */
-async function nearest(typed: string, commands: readonly Command[]): Promise<Command[]> {
-  const { distance } = await import("fastest-levenshtein");
-  const word = typed.toLowerCase().slice(0, 64);
-  const letters = (text: string): string => [...text].sort().join("");
-  const slips = (name: string): number => {
-    const edits = distance(word, name);
-    const isOneSlip = (edits === 2 && letters(name) === letters(word)) || (word.length > 2 && name.startsWith(word));
-    return isOneSlip ? Math.min(edits, 1) : edits;
-  };
-  const scores = commands.map((command) => Math.min(...namesOf(command).map(slips)));
-  const limit = Math.min(...scores, word.length > 5 ? 2 : 1);
-  return commands.filter((_, index) => scores[index] === limit);
-}
-
 export async function refuseMistyped(program: Command, words: string[]): Promise<void> {
   let command = program;
   for (const [index, word] of words.entries()) {
@@ -40,7 +25,7 @@ export async function refuseMistyped(program: Command, words: string[]): Promise
       command = next;
       continue;
     }
-    const here = await nearest(word, command.commands);
+    const here = (await import("./nearest.ts")).nearest(word, command.commands);
     if (takesArguments(command) && here.length === 0) return;
     // `claw restart` for `claw gateway restart`, or `claw list skills` for `claw skills list`.
     const deeper = allBelow(command).filter((each) => each.name() === word);

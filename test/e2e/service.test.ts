@@ -10,7 +10,7 @@ import { latch, obedient, said, scenario } from "../support/scenario.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 import { withServiceManager } from "../support/terminal.ts";
 
-const ODD = "a b %h $HOME ${X} & <c>";
+const ODD = `a b %h $HOME \${X} & <c>`;
 const json = async (home, ...args) => JSON.parse((await home.warm([...args, "--json"])).stdout);
 
 /** systemd's own reading of a unit. It starts nothing, and talks to no manager. */

@@ -28,12 +28,14 @@ class Input {
   readonly #isTerminal: boolean;
   readonly #waiting: string[] = [];
   #pasted: string[] = [];
+  #recalled: string[];
   #timer: NodeJS.Timeout | undefined;
   #wake = (): void => {};
 
   /** `intercept` says whether it has dealt with a typed line at once. */
   constructor(isTerminal: boolean, history: string[], intercept: (line: string) => boolean) {
     this.#isTerminal = isTerminal;
+    this.#recalled = history;
     const output = isTerminal ? process.stderr : undefined;
     this.lines = createInterface({
       input: process.stdin,
@@ -49,6 +51,9 @@ class Input {
       clearTimeout(this.#timer);
       if (isTerminal) this.#timer = setTimeout(() => this.#endMessage(), PASTE_MS);
       else this.#endMessage();
+    });
+    this.lines.on("history", (lines) => {
+      this.#recalled = lines;
     });
     this.lines.on("close", () => {
       this.isClosed = true;
@@ -72,7 +77,12 @@ class Input {
     if (this.isClosed) return undefined;
     const draft = this.lines.line;
     if (draft) this.clearLine();
+    // An arrow key must not bring a yes back.
+    const recalled = [...this.#recalled];
+    const forget = (history: string[]): void => void history.splice(0, history.length, ...recalled);
+    this.lines.on("history", forget);
     const answer = await this.lines.question(question, { signal }).catch(() => undefined);
+    this.lines.off("history", forget);
     if (draft && !this.isClosed) this.lines.write(draft);
     return answer;
   }

@@ -1,5 +1,5 @@
 import type { Home } from "../../../core/host/home.ts";
-import { keyNameOf, type Speaker, speakersAmong } from "../../../core/host/provider-routes.ts";
+import { keyNameOf, type ProviderRoute, type Speaker, speakersAmong } from "../../../core/host/provider-routes.ts";
 import { editConfig } from "../../../core/state/config/edit.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { statusFromFiles } from "../commands/status.ts";
@@ -17,6 +17,9 @@ const speakersIn = (home: Home): Speaker[] =>
 const speakerFor = (home: Home, provider: string | undefined): Speaker | undefined =>
   speakersIn(home).find(({ contribution }) => contribution.id === provider);
 
+const routeFor = (home: Home, provider: string | undefined): ProviderRoute | undefined =>
+  home.catalogue().routes.find(({ endpoint }) => endpoint.provider === provider);
+
 /** The variable in which a provider's key is found. */
 function keyVariable(home: Home, provider: string | undefined): string | undefined {
   const { secret = "CUSTOM_API_KEY", secretAliases = [] } = speakerFor(home, provider)?.contribution ?? {};
@@ -30,7 +33,7 @@ function knownKey(home: Home, { provider, baseUrl }: ModelAnswers): string | und
   const id = provider ?? "local";
   if (baseUrl && config.models.providers[id]?.baseUrl?.replace(/\/$/, "") !== baseUrl.replace(/\/$/, ""))
     return undefined;
-  const route = home.catalogue().routes.find(({ endpoint }) => endpoint.provider === id);
+  const route = routeFor(home, id);
   const stored =
     route && home.secrets.get({ principal: route.extension.principal, name: keyNameOf(id, route.contribution) });
   return stored ?? env[keyVariable(home, provider) ?? ""];
@@ -40,7 +43,7 @@ async function save(home: Home, answers: ModelAnswers): Promise<string> {
   const { provider, baseUrl } = answers;
   // "openai/gpt-oss-120b" is a whole name at another provider.
   const model = answers.model?.startsWith(`${provider}/`) ? answers.model.slice(`${provider}/`.length) : answers.model;
-  if (provider && !baseUrl && !home.catalogue().routes.some(({ endpoint }) => endpoint.provider === provider)) {
+  if (provider && !baseUrl && !routeFor(home, provider)) {
     const known = speakersIn(home).map(({ contribution }) => contribution.id);
     throw new ClawError(
       "NO_MODEL",
@@ -112,7 +115,7 @@ function referToVariable(home: Home, ref: string, variable: string): void {
   editConfig(home.paths, home.env, [
     { path: ["models", "providers", provider, "apiKey"], value: envReference(variable) },
   ]);
-  const route = home.catalogue().routes.find(({ endpoint }) => endpoint.provider === provider);
+  const route = routeFor(home, provider);
   if (route)
     home.secrets.remove({ principal: route.extension.principal, name: keyNameOf(provider, route.contribution) });
 }
@@ -121,8 +124,7 @@ async function fromFlags(home: Home, given: ModelAnswers, options: OnboardOption
   const answers = { ...given };
   if (!answers.provider && !answers.baseUrl) {
     const [prefix] = answers.model?.split("/") ?? [];
-    const isProvider = home.catalogue().routes.some(({ endpoint }) => endpoint.provider === prefix);
-    answers.provider = isProvider ? prefix : answers.apiKey ? undefined : current?.split("/")[0];
+    answers.provider = routeFor(home, prefix) ? prefix : answers.apiKey ? undefined : current?.split("/")[0];
   }
   if (!answers.model && current?.startsWith(`${answers.provider}/`) && !answers.baseUrl) answers.model = current;
   const isReference = options.secretInputMode === "ref";
@@ -141,13 +143,22 @@ async function fromFlags(home: Home, given: ModelAnswers, options: OnboardOption
   return ref;
 }
 
+/** Not one for which claw has only an address from a variable, which is rather a proxy that still needs a key. */
+function modelInUse(home: Home): string | undefined {
+  const { model } = statusFromFiles(home);
+  const route = routeFor(home, model?.split("/")[0]);
+  return route?.keys.length || route?.settings || home.config.current().config.agents.defaults.model
+    ? model
+    : undefined;
+}
+
 /** Gives the model in use, if there is one now. */
 export async function chooseModel(
   home: Home,
   dialogue: Dialogue,
   options: OnboardOptions,
 ): Promise<string | undefined> {
-  const { model: current } = statusFromFiles(home);
+  const current = modelInUse(home);
   if (options.skipModel || options.authChoice === "skip") return current;
   const given = await modelAnswers(options);
   const isConfigured = home.config.current().config.agents.defaults.model !== undefined;
