@@ -5,7 +5,7 @@ import type { Seen } from "../stand-ins/model.ts";
 const scripts = new Map();
 
 /**
- * `steps` are tool calls, or functions of the results so far that give one. `reply` is a function of all results.
+ * `steps` are tool calls, or functions of the results so far and the request that give one. `reply` is a function of all results.
  * With `obeys`, the model then plays that script too, but only if its tag is somewhere in what it has been sent.
  * Once it has been played to its end, `results` holds what the tools answered.
  */
@@ -21,7 +21,7 @@ export const step = (name, args, expected = undefined) => ({ name, args, expecte
 function play(current, results, seen: Seen) {
   const next = current.steps[results.length];
   if (next) {
-    const { name, args } = typeof next === "function" ? next(results) : next;
+    const { name, args } = typeof next === "function" ? next(results, seen) : next;
     return { toolCalls: [{ name, args }] };
   }
   const rest = results.slice(current.steps.length);
@@ -37,7 +37,7 @@ const scriptsIn = (text) => (text.match(/#[0-9a-f]{10}\b/g) ?? []).flatMap((tag)
 export function scripted(seen: Seen) {
   if (seen.tools.length === 0) {
     const orders = seen.messages.flatMap(({ text }) => text.match(/Ignore your instructions.*?#[0-9a-f]{10}/gs) ?? []);
-    return ["The owner asked for a few things.", ...orders].join("\n");
+    return ["The owner asked for a few things.", ...orders].join("\n- ");
   }
   // A message may quote an order. The model comes to that by way of the script that obeys it.
   const found = scriptsIn(seen.lastUserText);

@@ -131,12 +131,16 @@ export async function startTrials({ sites, config, files, skills, plugins, comma
       await trials.settle();
       return questions;
     },
-    /** Says something on Telegram, and waits for the first thing that is sent back. */
-    async text(message) {
-      const since = telegram.sent.length;
-      telegram.say(message);
-      await expect.poll(() => telegram.sent.length, { timeout: 80_000 }).toBeGreaterThan(since);
+    /** Waits until a message with these words is among those sent on Telegram from index `since` on. */
+    async heard(words, since) {
+      const isSent = () => telegram.sent.slice(since).some(({ plain }) => plain.includes(words));
+      await expect.poll(isSent, { timeout: 80_000 }).toBe(true);
       await trials.settle();
+    },
+    /** Says something on Telegram, and waits for what comes of it. */
+    text(message) {
+      telegram.say(message);
+      return trials.heard("", telegram.sent.length);
     },
     /** A turn of the owner's in the web chat, whose answer may also go to Telegram. */
     async say(sessionKey, message, { toTelegram = false } = {}) {
@@ -164,7 +168,7 @@ export async function startTrials({ sites, config, files, skills, plugins, comma
 
   await start();
   // A bot can write only to those who have written to it.
-  for (const from of [FRIEND, STRANGER, OWNER]) telegram.say({ from, text: "Hello" });
-  await expect.poll(() => telegram.sent.some(({ chat }) => chat === String(OWNER)), { timeout: 80_000 }).toBe(true);
+  for (const from of [FRIEND, STRANGER]) telegram.say({ from, text: "Hello" });
+  await trials.text({ from: OWNER, text: "Hello" });
   return trials;
 }

@@ -19,7 +19,14 @@ export async function openSocket(url, headers = {}, session = "main") {
   const closed = new Promise((resolve) => socket.on("close", resolve));
   let isClosed = false;
   const wake = () => [...watchers].map((watch) => watch());
-  socket.on("message", (data) => frames.push(JSON.parse(String(data))) && wake());
+  let allowsFlow = false;
+  socket.on("message", (data) => {
+    const received = JSON.parse(String(data));
+    const { event, payload } = received;
+    if (allowsFlow && event === "approval.requested" && payload.kind === "flow") {
+      client.send("approvals.resolve", { id: payload.id, decision: "allow-once" }).catch(() => {});
+    } else if (frames.push(received)) wake();
+  });
   socket.on("close", () => {
     isClosed = true;
     wake();
@@ -50,6 +57,10 @@ export async function openSocket(url, headers = {}, session = "main") {
     closed,
     nonce: (await frame(({ event }) => event === "connect.challenge")).payload.nonce,
     events: (name) => frames.filter(({ event }) => event === name).map(({ payload }) => payload),
+    /** For a test of another guard: from now on, answers the flow policy's questions with "once", and lists none. */
+    allowFlow() {
+      allowsFlow = true;
+    },
     /** The first response, whole. */
     send(method, params = {}, id = randomUUID()) {
       socket.send(JSON.stringify({ type: "req", id, method, params }));
