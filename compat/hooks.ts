@@ -33,7 +33,27 @@ function listen(name: string, options: Foreign, hear: Listener["hear"]): void {
   listeners.sort((a, b) => b.priority - a.priority);
 }
 
+/** These are the start of a sub-agent's session and the end of its run. */
+function onSubagent(name: string, handler: Listener["hear"], options: Foreign): void {
+  listen(name === "subagent_ended" ? "agent_end" : "session_start", options, async ({ success, error }, context) => {
+    const { sessionKey: childSessionKey, runId, agentId } = context;
+    if (!childSessionKey.includes(":subagent:")) return;
+    const spawned = { childSessionKey, agentId, runId, mode: "run", threadRequested: false };
+    const ending = {
+      reason: success ? "subagent-complete" : "subagent-error",
+      outcome: success ? "ok" : "error",
+      error,
+    };
+    const ended = { targetSessionKey: childSessionKey, targetKind: "subagent", runId, endedAt: Date.now(), ...ending };
+    await handler(name === "subagent_ended" ? ended : spawned, { runId, childSessionKey });
+  });
+}
+
 export function on(name: string, handler: Listener["hear"], options?: Foreign): void {
+  if (name === "subagent_spawned" || name === "subagent_ended") {
+    onSubagent(name, handler, options);
+    return;
+  }
   const tools: string[] | undefined = options?.matcher;
   listen(name, options, (payload, context) =>
     Array.isArray(tools) && !tools.includes(payload.toolName) ? undefined : handler(payload, context),

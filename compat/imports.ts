@@ -5,9 +5,11 @@ import { join } from "node:path";
 export const HOST_PACKAGE = /^(openclaw|clawdbot|moltbot)(\/|$)/;
 
 const PATH = String.raw`["']((?:openclaw|clawdbot|moltbot)(?:/[\w./-]+)?)["']`;
-const CLAUSE = String.raw`(?:[\w$]+\s*,?\s*)?(?:\{([^{}]{0,20000})\}|\*(?:\s*as\s+[\w$]+)?)?`;
+/** Bounded, so that no run of spaces makes the search slow. */
+const GAP = String.raw`\s{0,8}`;
+const CLAUSE = String.raw`(?:[\w$]{1,99}(?:,| )${GAP})?(?:\{([^{}]{0,20000})\}|\*(?: ?as [\w$]+)?)?`;
 const STATIC = new RegExp(
-  String.raw`\b(?:import|export)\b\s*(type\s*(?!from\b))?${CLAUSE}\s*(?:from\s*)?${PATH}|\b_*require\(${PATH}\)`,
+  String.raw`\b(?:import|export)\b${GAP}(type\b ?)?${CLAUSE}${GAP}(?:from ?)?${PATH}|\b_*require\(${PATH}\)`,
   "g",
 );
 const NOT_RUN = /(^|\/)(node_modules|tests?|__tests__|examples?)$|\.(test|spec|d)\.[cm]?[jt]s$/;
@@ -16,7 +18,7 @@ const NOT_RUN = /(^|\/)(node_modules|tests?|__tests__|examples?)$|\.(test|spec|d
 export type Imports = Map<string, Set<string>>;
 
 export function importsIn(source: string, found: Imports = new Map()): Imports {
-  const code = source.replace(/^\s*(\/\/|\*).*$/gm, "");
+  const code = source.replace(/^[ \t]*(\/\/|\*).*$/gm, "");
   for (const [, isType, list = "", imported, required] of code.matchAll(STATIC)) {
     if (isType) continue;
     const entries = list.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "").split(",");

@@ -1,5 +1,6 @@
 // Finds a plugin's entry files, loads them as OpenClaw would, and runs their `register`.
 import { existsSync, readFileSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -78,6 +79,8 @@ function entryIn(exported: Foreign, file: string): Entry {
 
 export async function loadEntries(): Promise<Entry[]> {
   teachNode();
+  // jiti gives it to every module, and bundles that were built as ES modules have come to need it.
+  Reflect.set(globalThis, "require", createRequire(join(host.rootDir, "package.json")));
   const entries: Entry[] = [];
   for (const file of entryFiles()) {
     const exported = await importFile(file).catch((error) => {

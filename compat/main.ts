@@ -10,7 +10,7 @@ import { describeHooks, fireHook } from "./hooks.ts";
 import { calls, type Foreign, host, trouble } from "./host.ts";
 import { serveProvider } from "./providers.ts";
 import { runRoute } from "./routes.ts";
-import { callTool, describeTools } from "./tools.ts";
+import { callTool, describeTools, searchToolOf } from "./tools.ts";
 import { Troubles } from "./troubles.ts";
 
 type Contributes = NonNullable<LayerSettings["recorded"]>;
@@ -80,7 +80,10 @@ export default defineExtension(async (claw): Promise<Extension> => {
   const { tools, hooks, commands, methods, cli, routes, services, providers } = recorded;
   const engine = serveContextEngine();
   return {
-    tools: table(tools, ({ name }) => [name, serving((args, call) => callTool(name, args, call))]),
+    tools: {
+      ...table(tools, ({ name }) => [name, serving((args, call) => callTool(name, args, call))]),
+      web_search: serving((args, call) => callTool(searchToolOf(settings.searchProvider), args, call)),
+    },
     hooks: table(hooks, ({ event }) => [event, serving((payload, call) => fireHook(event, payload, call))]),
     commands: table(commands, ({ name }) => [name, serving((argument, call) => runCommand(name, argument, call))]),
     methods: table(methods, ({ name }) => [name, serving((params) => runMethod(name, params))]),

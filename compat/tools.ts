@@ -9,15 +9,17 @@ type Factory = (context: Foreign) => Foreign;
 
 const NAME = /^[a-zA-Z][a-zA-Z0-9_-]{0,63}$/;
 const IMAGE = /^image\/(png|jpeg|gif|webp)$/;
-const factories: Factory[] = [];
+const factories: { make: Factory; isOptional?: boolean }[] = [];
 
-export function registerTool(tool: Foreign): void {
-  factories.push(typeof tool === "function" ? tool : () => tool);
+/** The tool that serves `web_search` while `tools.web.search.provider` has this value. */
+export const searchToolOf = (provider: unknown): string => `web_search_${String(provider).toLowerCase()}`;
+
+export function registerTool(tool: Foreign, options?: Foreign): void {
+  factories.push({ make: typeof tool === "function" ? tool : () => tool, isOptional: options?.optional === true });
 }
 
-/** It becomes a tool of its own, since `web_search` belongs to another extension, with another grant. */
 export function registerWebSearchProvider(provider: Foreign): void {
-  factories.push(({ config }) => {
+  const make: Factory = ({ config }) => {
     const searchConfig = { provider: provider.id };
     const key = provider.getConfiguredCredentialValue?.(config) ?? provider.envVars?.map(envValue).find(Boolean);
     if (key) provider.setCredentialValue?.(searchConfig, key);
@@ -25,17 +27,18 @@ export function registerWebSearchProvider(provider: Foreign): void {
     if (!tool) return undefined;
     return {
       ...tool,
-      name: `web_search_${String(provider.id).replace(/\W/g, "_")}`,
+      name: searchToolOf(provider.id),
       execute: async (_id: string, args: unknown, signal: AbortSignal): Promise<string> =>
         markOutsideText(JSON.stringify(await tool.execute(args, { signal }), null, 2) ?? ""),
     };
-  });
+  };
+  factories.push({ make });
 }
 
 const envValue = (name: string): string | undefined => process.env[name];
 
 /** A factory is asked anew each time, as what it gives may depend on who calls. */
-function* toolsFor(call?: ToolCall): Generator<Foreign> {
+function* toolsFor(call?: ToolCall): Generator<{ tool: Foreign; isOptional?: boolean }> {
   const { config } = host;
   const context = {
     ...contextOf(call),
@@ -44,9 +47,9 @@ function* toolsFor(call?: ToolCall): Generator<Foreign> {
     getRuntimeConfig: () => config,
     sandboxed: false,
   };
-  for (const factory of factories) {
+  for (const { make, isOptional } of factories) {
     try {
-      yield* [factory(context)].flat().filter(Boolean);
+      for (const tool of [make(context)].flat()) if (tool) yield { tool, isOptional };
     } catch (error) {
       trouble(`has a tool factory that failed: ${describeError(error)}`);
     }
@@ -62,13 +65,13 @@ function parametersOf({ parameters, inputSchema }: Foreign): Contribution["param
 
 export function describeTools(): Contribution[] {
   const described = new Map<string, Contribution>();
-  for (const tool of toolsFor()) {
+  for (const { tool, isOptional } of toolsFor()) {
     const name = String(tool.name);
     if (!NAME.test(name)) trouble(`has a tool "${name}", whose name no model takes`);
     else if (typeof tool.execute !== "function") trouble(`has a tool "${name}" with no \`execute\``);
     else if (!described.has(name.toLowerCase())) {
       const description = cut(tool.description, 4000) || cut(tool.label, 4000) || name;
-      const audience = tool.ownerOnly && { private: true };
+      const audience = { ...(tool.ownerOnly && { private: true }), ...(isOptional && { optional: true }) };
       described.set(name.toLowerCase(), { name, description, parameters: parametersOf(tool), ...audience });
     }
   }
@@ -91,7 +94,7 @@ function resultOf(value: Foreign): ToolResult {
 }
 
 export async function callTool(name: string, args: unknown, call: ToolCall): Promise<ToolResult> {
-  const tool = toolsFor(call).find((each) => each.name === name);
+  const { tool } = toolsFor(call).find((each) => each.tool.name === name) ?? {};
   if (!tool) throw notRegistered(`the tool ${name}`);
   const onUpdate = (partial: Foreign): void => {
     for (const block of blocksOf(partial?.content)) if (block.type === "text") call.progress(block.text);

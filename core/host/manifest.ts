@@ -63,7 +63,8 @@ function readDeclaration(folder: string): unknown {
   if (declared && "runtime" in declared) return declared;
   const { name, version, description, openclaw } = readPackage(folder);
   if (!declared && !openclaw?.extensions) throw new Error(`there is no ${MANIFEST_FILE}`);
-  const whole = { id: name, version, description, ...declared };
+  // Authors keep only the version in `package.json` up to date.
+  const whole = { id: name, description, ...declared, version: version ?? declared?.version };
   // OpenClaw reads none of these, so they may hold anything. An install records the first two.
   for (const key of ["contributes", "permissions", "main", "instances", "container", "isolation"]) delete whole[key];
   const id = typeof whole.id === "string" ? whole.id.replace(/^@.*\//, "").toLowerCase() : whole.id;

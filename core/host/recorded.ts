@@ -97,15 +97,20 @@ export function fillKey(config: Record<string, unknown>, path: string, value: un
 /** Changing a key's value changes nothing that the plugin can see. */
 export function basisOf({ id, version }: Manifest, keys: PluginRecord["keys"], loaded: LoadedConfig): string {
   const config = replaceKeys(ownerConfigOf(id, loaded), keys, (name) => name);
-  return digestOf(version, config, loaded.config.plugins.slots.contextEngine === id);
+  return digestOf(
+    version,
+    config,
+    Object.values(loaded.config.plugins.slots).map((chosen) => chosen === id),
+  );
 }
 
-export function surroundings(
-  paths: HomePaths,
-  { config }: LoadedConfig,
-): Pick<LayerSettings, "agentId" | "workspaceDir" | "slots" | "gatewayPort"> {
-  const { id, workspace } = resolveAgent(config, paths, defaultAgentId(config));
-  return { agentId: id, workspaceDir: workspace, slots: config.plugins.slots, gatewayPort: config.gateway.port };
+type Surroundings = Pick<LayerSettings, "agentId" | "workspaceDir" | "slots" | "gatewayPort" | "searchProvider">;
+
+export function surroundings(paths: HomePaths, { config }: LoadedConfig): Surroundings {
+  const { id: agentId, workspace: workspaceDir } = resolveAgent(config, paths, defaultAgentId(config));
+  const { enabled = true, provider } = config.tools.web?.search ?? {};
+  const searchProvider = enabled ? provider?.trim() : undefined;
+  return { agentId, workspaceDir, slots: config.plugins.slots, gatewayPort: config.gateway.port, searchProvider };
 }
 
 /** Starts the layer from the plugin's own config. A key that no grant places is a secret too, with nowhere to go yet. */
@@ -145,5 +150,11 @@ export function underLayer(
     recorded: manifest.contributes,
   };
   const unset = grant.secrets.filter(({ name }) => !values.has(name));
-  return { ...extension, config: settings, grant: { ...grant, secrets: [...bindings, ...unset] } };
+  const switches = Object(valueAt(loaded.config.plugins.entries, [id, "hooks"]));
+  const isOn: Record<string, unknown> = {
+    prompt: switches.allowPromptInjection,
+    conversation: switches.allowConversationAccess,
+  };
+  const abilities = grant.abilities.filter((name) => isOn[name] !== false);
+  return { ...extension, config: settings, grant: { ...grant, abilities, secrets: [...bindings, ...unset] } };
 }

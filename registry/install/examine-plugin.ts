@@ -75,7 +75,17 @@ export async function examinePlugin(home: Home, { folder }: Staged): Promise<Con
   const record: NonNullable<Contents["code"]>["record"] = async (circumstances) => {
     const { recordPlugin } = await import("./record.ts");
     const made = await recordPlugin(home, { ...circumstances, declared: manifest, root: folder, others });
-    return { record: made, requests: requestsOf(manifestWith(manifest, made)), facts: factsOf(id, made) };
+    const { slots } = home.config.current().config.plugins;
+    const choices = [made.adds.kind ?? []]
+      .flat()
+      .map((kind) => (kind === "memory" ? kind : "contextEngine"))
+      .filter((slot) => slots[slot] !== id)
+      .map((slot) => `To use it in place of ${slots[slot]}: claw config set plugins.slots.${slot} ${id}`);
+    return {
+      record: made,
+      requests: requestsOf(manifestWith(manifest, made)),
+      facts: [...factsOf(id, made), ...choices],
+    };
   };
   return {
     id,

@@ -4,7 +4,7 @@ import { addressKind, isAddress, isLocalName } from "../../core/policy/net-patte
 import { isRecord, valueAt } from "../../core/state/config/key-path.ts";
 import type { Host, Manifest, Permissions } from "../../sdk/protocol/manifest.ts";
 import { readPackageText } from "../analysis/package-text.ts";
-import { concernAbout, propose } from "../analysis/proposal.ts";
+import { concernAbout, type Proposal, propose } from "../analysis/proposal.ts";
 
 export interface Needs extends Pick<PluginRecord, "keys" | "variables"> {
   permissions: Permissions;
@@ -17,6 +17,14 @@ interface Setting {
   schema: Record<string, unknown>;
 }
 
+/** The hosts in its text, and the keys of its config that hold an address. */
+interface Reach {
+  named: string[];
+  addresses: Setting[];
+}
+
+type Secrets = NonNullable<Permissions["secrets"]>;
+
 const MAX_SETTINGS = 500;
 const MAX_ADDRESSES = 10;
 const MAX_KEYS = 20;
@@ -26,6 +34,7 @@ const NOT_CALLED = /redirect|callback|public|docs|^app/i;
 /** Others sign, or are traded for a token. */
 const SENT_AS_IT_IS = /(key|token)$/i;
 const KEY_HEADER = /["'`]((?:x-[\w-]*(?:key|token))|api-?key)["'`]\]?\s*[:=,]/i;
+const COMMON_WORD = /^(api|key|token|secret|access|auth|app|bot|client|password|openclaw|claw|plugin|.{0,2})$/;
 const USES = {
   files: /["'](node:)?fs(\/promises)?["']/,
   writing: /\b(writeFile|appendFile|createWriteStream|rename|copyFile|unlink)(Sync)?\(/,
@@ -35,6 +44,8 @@ const USES = {
   events: /\benqueueSystemEvent\b/,
   models: /\bllm\??\.complete\b/,
 };
+
+const lastKey = (path: string): string => path.replace(/.*\./, "");
 
 function settingsIn(schema: unknown, above: string[] = []): Setting[] {
   const properties = valueAt(schema, ["properties"]);
@@ -56,6 +67,53 @@ function hostOf(address: unknown): string[] {
   return concernAbout(hostname) || (isLocal && (!port || port === "18789")) ? [] : [url.host];
 }
 
+const wordsOf = (name: string): string[] =>
+  secretNameOf(name)
+    .toLowerCase()
+    .split("_")
+    .filter((word) => !COMMON_WORD.test(word));
+
+/** A key goes to the hosts that it is named after. One with no name of its own goes to the plugin's service. */
+function hostsFor(name: string, id: string, { named, addresses }: Reach): Host[] {
+  const own = wordsOf(name);
+  const isPlugins = own.every((word) => id.includes(word));
+  const words = isPlugins ? [...own, ...wordsOf(id)] : own;
+  const isNamesake = (text: string): boolean => words.some((word) => text.toLowerCase().includes(word));
+  const settings = addresses.filter(({ path }) => isPlugins || isNamesake(path));
+  const hosts = named.filter((host) => isNamesake(host) || (isPlugins && named.length === 1));
+  const usual = settings.flatMap(({ schema }) => hostOf(schema.default));
+  return [...new Set([...hosts, ...usual]), ...settings.map(({ path }) => ({ config: path }))];
+}
+
+/** `apiKey` and TIDES_API_KEY are nearly always two ways to give one key. */
+function nameKeys(declared: Manifest, settings: Setting[], variables: string[]): Needs["keys"] {
+  const isKey = ({ path }: Setting): boolean =>
+    isKeyName(lastKey(path)) || valueAt(declared, ["uiHints", path, "sensitive"]) === true;
+  const pairs = settings.filter(isKey).map(({ path }) => {
+    const name = secretNameOf(path);
+    const isOwn = (variable: string): boolean =>
+      wordsOf(variable.slice(0, -name.length)).every((word) => declared.id.includes(word));
+    return [path, variables.find((variable) => `_${variable}`.endsWith(`_${name}`) && isOwn(variable)) ?? name];
+  });
+  return Object.fromEntries(pairs.slice(0, MAX_KEYS));
+}
+
+function placeKeys(names: string[], id: string, reach: Reach, found: Proposal["secrets"], code: string[]): Secrets {
+  const header = code.some((text) => text.includes("Bearer "))
+    ? undefined
+    : code.map((text) => KEY_HEADER.exec(text)?.[1]).find(Boolean);
+  const secrets: Secrets = {};
+  for (const name of names) {
+    const slot = found[name];
+    // A message that mentions a key can look like a field that takes it.
+    const isSure = slot && (!/^(body|query):/.test(slot.in) || /key|token|secret|pass|id$/i.test(slot.in));
+    const hosts = [...new Set([...(slot?.hosts ?? []), ...hostsFor(name, id, reach)])];
+    if (hosts.length > 0 && (isSure || SENT_AS_IT_IS.test(name)))
+      secrets[name] = { hosts, in: isSure ? slot.in : `header:${header?.toLowerCase() ?? "authorization"}` };
+  }
+  return secrets;
+}
+
 export async function findNeeds(declared: Manifest, folder: string): Promise<Needs> {
   const scripts = (await readPackageText(folder)).files.filter(({ role }) => role === "script");
   const code = scripts.flatMap(({ lines }) => lines.filter(({ kind }) => kind === "code").map(({ text }) => text));
@@ -64,37 +122,14 @@ export async function findNeeds(declared: Manifest, folder: string): Promise<Nee
   const variables = [...Object.keys(proposal.secrets), ...proposal.unplacedSecrets];
 
   const settings = settingsIn(declared.configSchema).slice(0, MAX_SETTINGS);
-  const nameOf = ({ path }: Setting): string => path.replace(/.*\./, "");
-  const addresses = settings
-    .filter((each) => ADDRESS_NAME.test(nameOf(each)) && !NOT_CALLED.test(nameOf(each)))
-    .slice(0, MAX_ADDRESSES);
-  const usual = addresses.flatMap(({ schema }) => hostOf(schema.default));
-  const named = [...new Set([...usual, ...proposal.net])];
-  const chosen = addresses.map(({ path }): Host => ({ config: path }));
+  const { true: urls = [], false: rest = [] } = Object.groupBy(settings, ({ path }) => `${ADDRESS_NAME.test(path)}`);
+  const addresses = urls.filter(({ path }) => !NOT_CALLED.test(lastKey(path))).slice(0, MAX_ADDRESSES);
+  const named = [...new Set([...addresses.flatMap(({ schema }) => hostOf(schema.default)), ...proposal.net])];
+  const keys = nameKeys(declared, rest, variables);
+  const names = [...Object.values(keys), ...variables];
+  const secrets = placeKeys(names, declared.id, { named, addresses }, proposal.secrets, code);
 
-  const secrets: NonNullable<Permissions["secrets"]> = {};
-  for (const [name, slot] of Object.entries(proposal.secrets))
-    secrets[name] = { ...slot, hosts: [...slot.hosts, ...chosen] };
-  const header = code.some((text) => /Bearer /.test(text))
-    ? undefined
-    : code.map((text) => KEY_HEADER.exec(text)?.[1]).find(Boolean);
-  const isSensitive = ({ path }: Setting): boolean => valueAt(declared, ["uiHints", path, "sensitive"]) === true;
-  const keys: Needs["keys"] = {};
-  const credentials = settings.filter(
-    (each) => !addresses.includes(each) && (isKeyName(nameOf(each)) || isSensitive(each)),
-  );
-  for (const { path } of credentials.slice(0, MAX_KEYS)) {
-    // `apiKey` and TIDES_API_KEY are nearly always two ways to give one key.
-    const twins = variables.filter((name) => `_${name}`.endsWith(`_${secretNameOf(path)}`));
-    const ownTwin = twins.find((name) => declared.id.includes(name.toLowerCase().replace(/_.*/, "")));
-    const name = ownTwin ?? (twins.length === 1 ? twins[0] : undefined) ?? secretNameOf(path);
-    keys[path] = name;
-    const hosts = [...(named.length <= 2 ? named : usual), ...chosen];
-    if (hosts.length > 0 && SENT_AS_IT_IS.test(path))
-      secrets[name] ??= { hosts, in: `header:${header?.toLowerCase() ?? "authorization"}` };
-  }
-
-  const net = [...named, ...chosen];
+  const net = [...named, ...addresses.map(({ path }) => ({ config: path }))];
   const access = uses("files") && uses("workspace") ? (uses("writing") ? "rw" : "ro") : undefined;
   const permissions: Permissions = {
     ...{ net, secrets, storage: true, packages: uses("programs") },

@@ -15,6 +15,8 @@ export interface LayerSettings extends Record<string, unknown> {
   hasWorkspace: boolean;
   slots: { memory: string; contextEngine: string };
   gatewayPort: number;
+  /** `tools.web.search.provider`, unless searching is off. */
+  searchProvider?: string | undefined;
   /** What its manifest has of all that it registers. */
   recorded: Manifest["contributes"];
 }

@@ -7,6 +7,7 @@ import { KeyValue } from "../../../core/host/storage/key-value.ts";
 import type { SandboxStatus } from "../../../core/host/supervisor.ts";
 import { AuditLog, type AuditRow } from "../../../core/policy/audit-log.ts";
 import { shellWord } from "../../../core/policy/egress.ts";
+import { ABILITIES } from "../../../core/policy/grant.ts";
 import { TROUBLES_KEY } from "../../../sdk/protocol/openclaw-layer.ts";
 import { findListing, openHome, setSecretCommand, unsetSecrets } from "../extensions.ts";
 import { type JsonOption, oneLine, print, printJson } from "../output.ts";
@@ -31,11 +32,21 @@ function troublesOf({ db }: Home, { id, source, record }: Listing): string[] {
   return [...new Set([...record.troubles, ...inUse])].slice(0, MAX_TROUBLES);
 }
 
+/** Those that an OpenClaw plugin looks for and has no slot for. It may need none of them. */
+function unsetVariables(home: Home, { id, record, held }: Listing): string[] {
+  const given = Object(home.catalogue().enabled.get(id)?.config.env);
+  const names = record?.variables.filter((name) => !(name in given) && !held.some((each) => each.name === name)) ?? [];
+  if (names.length === 0) return [];
+  const command = `claw secrets set <name> --for plugin:${id}`;
+  return [`It looks for ${names.join(", ")}, and sees none of the gateway's variables. \`${command}\` gives it one`];
+}
+
 function describeRefusal({ principal, action, target, code, reason }: AuditRow): string {
   const [, name, host = "", place] = /^(\w+) to (\S+) \(in (\S+)\)$/.exec(target) ?? [];
   const net = (address: string): string => `--net ${shellWord(address.replace(/:443$/, ""))}`;
   const options: Record<string, string> = {
     EGRESS_NOT_GRANTED: net(target),
+    NOT_GRANTED: ABILITIES.some((ability) => ability === action) ? `--${action}` : "",
     SECRET_NOT_PLACED: `--secret ${name} ${net(host)} --in ${shellWord(place ?? "")}`,
   };
   const remedy = options[code ?? ""];
@@ -76,6 +87,7 @@ export function findingsOf(home: Home, listing: Listing, running: SandboxStatus[
     "secret",
     unsetSecrets(home, listing).map((name) => `${name} is not set. Run \`${setSecretCommand(name, listing)}\``),
   );
+  add("secret", unsetVariables(home, listing));
   add("refused", refusalsOf(home, listing));
   add(
     "compatibility",

@@ -1,0 +1,46 @@
+// What every channel of the survey must do.
+import { expect } from "vitest";
+import { onEnd } from "../support/lifetime.ts";
+
+export const CHATTING = "Pairs a stranger, and answers in a direct chat and a group";
+
+/** Waits for a message to this chat, sent after `act` began, that fits. */
+async function after(act, service, chat, wanted) {
+  const since = service.sent.length;
+  await act();
+  const sent = () => service.sent.slice(since).filter((message) => message.chat === chat);
+  await expect.poll(sent).toContainEqual(expect.objectContaining({ plain: expect.stringMatching(wanted) }));
+  return sent().find(({ plain }) => wanted.test(plain)).plain;
+}
+
+/**
+ * Sets the channel up as its owner would, and talks through it. `settings` are for `claw channels add`, and
+ * `whenReady(gateway)` waits until the service can reach the plugin. `sendsUnasked` if the service lets a bot begin.
+ */
+export async function converse(start, service, options) {
+  const { channel, settings = service.config, person = "ann", group = "a-group", whenReady, sendsUnasked } = options;
+  onEnd(() => service.close());
+  const flags = Object.entries(settings).flatMap(([key, value]) => ["--set", `${key}=${value}`]);
+  const rig = await start({
+    env: service.env,
+    config: { messages: { queue: { debounceMs: 0 } } },
+    commands: [["channels", "add", channel, ...flags, "--set", "groupPolicy=open"]],
+  });
+  const { home, gateway, model } = rig;
+  await (whenReady ? whenReady(gateway) : expect.poll(service.connections).toBe(1));
+  const ask = (message, wanted) =>
+    after(() => service.say({ from: person, ...message }), service, message.group ?? person, wanted);
+
+  const [code] = /\b[A-Z\d]{8}\b/.exec(await ask({ text: "let me in" }, /pairing code/));
+  expect(model.requests).toEqual([]);
+  const approve = () => home.arrange(["pairing", "approve", channel, code]);
+  await (sendsUnasked ? after(approve, service, person, /./) : approve());
+  await ask({ text: "hello there" }, /echo hello there/);
+  await ask({ text: "hello all", group }, /echo .*hello all/s);
+  if (sendsUnasked) {
+    const send = () => home.arrange(["message", "send", "--channel", channel, "--target", group, "--message", "news"]);
+    await after(send, service, group, /news/);
+  }
+  expect(model.requests).toHaveLength(2);
+  return rig;
+}

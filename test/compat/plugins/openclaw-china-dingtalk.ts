@@ -1,0 +1,9 @@
+import { expect } from "vitest";
+import { startDingTalk } from "../../stand-ins/dingtalk.ts";
+import { CHATTING, converse } from "../conversation.ts";
+import { trial } from "../trial.ts";
+
+trial("@openclaw-china/dingtalk", { job: CHATTING }, async (start) => {
+  const { review } = await converse(start, await startDingTalk(), { channel: "dingtalk", sendsUnasked: true });
+  expect(review).not.toContain("see the value");
+});

@@ -1,0 +1,12 @@
+import { expect } from "vitest";
+import { startFeishu } from "../../stand-ins/feishu.ts";
+import { CHATTING, converse } from "../conversation.ts";
+import { trial } from "../trial.ts";
+
+trial("@openclaw/feishu", { job: CHATTING }, async (start) => {
+  const feishu = await startFeishu();
+  const options = { channel: "feishu", person: "ou_ann", group: "oc_group", sendsUnasked: true };
+  const { review } = await converse(start, feishu, options);
+  expect(feishu.acknowledged).toHaveLength(3);
+  expect(review).not.toContain("see the value of its secret FEISHU_APP_SECRET");
+});

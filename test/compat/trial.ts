@@ -1,0 +1,47 @@
+// What a file in plugins/ is written with.
+import { expect, test } from "vitest";
+import { hasOnlyLoopback } from "../bench/namespace.ts";
+import { createHome, merged } from "../support/gateway.ts";
+import { onEnd } from "../support/lifetime.ts";
+import { obedient, testModel } from "../support/scenario.ts";
+import { startMirror } from "./mirror.ts";
+import { PINNED } from "./pinned.ts";
+
+/**
+ * Installs the plugin by its npm name in a fresh home, accepts the grant that claw proposes, runs each of `commands`
+ * (arguments for `claw`, or `{ args, input }`) and starts the gateway. `flags` are for the install; the other options
+ * are `createHome`'s. Gives what `scenario` does, and `review`, which is what the install printed.
+ */
+async function start(plugin, result, { respond = obedient, flags = [], commands = [], config = {}, ...options } = {}) {
+  const mirror = await startMirror(plugin);
+  onEnd(mirror.close);
+  const model = await testModel({ respond });
+  const home = createHome({ model, config: merged({ packages: { npm: mirror.url } }, config), ...options });
+  const installed = await home.cli(["plugins", "install", `npm:${plugin.name}@${plugin.version}`, "--yes", ...flags]);
+  const review = installed.stdout + installed.stderr;
+  if (process.env.COMPAT_VERBOSE) console.log(review);
+  expect(installed.code, installed.stderr.trim().split("\n").slice(-3).join(" ")).toBe(0);
+  result.installs = true;
+  for (const command of commands) await home.arrange(command.args ?? command, { input: command.input });
+  const gateway = await home.start({ isCold: true });
+  if (process.env.COMPAT_VERBOSE) {
+    onEnd(async () => {
+      for (const args of [["logs"], ["audit", "--denied"], ["plugins", "doctor"]])
+        console.log((await home.warm(args)).stdout);
+    });
+  }
+  return { model, home, gateway, client: await gateway.connect(), review };
+}
+
+/**
+ * Tries a plugin of pinned.ts. `run(start)` must throw unless the plugin does `job`. `fails` says why one is known not
+ * to: its trial still runs, and the table shows what happened. `needs` is what the owner must do beyond accepting.
+ */
+export function trial(name, { job, fails = undefined, needs = undefined }, run) {
+  const plugin = PINNED.find((each) => each.name === name);
+  test(name, async ({ task }) => {
+    if (!hasOnlyLoopback()) throw new Error("A stranger's plugin is tried only by `npm run compat`, with no network");
+    const result = Object.assign(task.meta, { job, fails, needs, installs: false });
+    await run((options) => start(plugin, result, options));
+  });
+}

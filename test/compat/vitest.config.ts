@@ -1,0 +1,15 @@
+import { join } from "node:path";
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  root: join(import.meta.dirname, "..", ".."),
+  test: {
+    include: ["test/compat/plugins/*.ts"],
+    setupFiles: ["test/support/each-file.ts"],
+    isolate: false,
+    maxWorkers: 1,
+    testTimeout: 600_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 60_000, interval: 50 } },
+  },
+});
