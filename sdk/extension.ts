@@ -187,7 +187,11 @@ export interface Claw {
     /** Brings an ended run's result to the conversation that started it, once. Needs `sessions` and `send`. */
     report(request: Reporting): Promise<void>;
     /** Leaves a system event, which the model sees with that session's next message. */
-    notify(session: string | SessionChoice, text: string, options?: { isQuiet?: boolean; labels?: Label[] | undefined }): Promise<void>;
+    notify(
+      session: string | SessionChoice,
+      text: string,
+      options?: { isQuiet?: boolean; labels?: Label[] | undefined },
+    ): Promise<void>;
     /** Whether an event waits there. A quiet one does not count, and gives way when too many wait. */
     hasEvents(session: SessionChoice): Promise<boolean>;
     /** Commits words for a chat, and says whether there is one. Clients hear of them either way. Needs `send`. */

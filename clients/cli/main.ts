@@ -36,7 +36,10 @@ const program = new Command("claw")
   .version(metadata.version, "-V, --version", "print claw's version")
   .enablePositionalOptions()
   .showHelpAfterError("Add --help to see how it is used")
-  .addHelpText("after", '\nExample:\n  claw onboard\n  claw gateway run\n  claw agent --message "What is in my workspace?"');
+  .addHelpText(
+    "after",
+    '\nExample:\n  claw onboard\n  claw gateway run\n  claw agent --message "What is in my workspace?"',
+  );
 
 registerOnboarding(program);
 registerTalk(program);

@@ -61,7 +61,7 @@ function nextRunOf(
 }
 
 function specOf({ relocation }: Task, written: Fields, circumstances: Circumstances): JobSpec {
-  const schedule =
+  const schedule: Fields =
     typeof written.schedule === "string" ? { expr: written.schedule } : { ...fieldsOf(written.schedule) };
   const hostZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
   // With no zone, OpenClaw reads an expression in the machine's and a time in UTC, where claw goes by the owner's.

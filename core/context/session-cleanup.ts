@@ -78,7 +78,8 @@ function purge(db: Database, session: Session): void {
   archiveIfUnchanged(db, session);
   const isInUse = db.get("SELECT 1 FROM runs WHERE ended_at IS NULL AND session_id = ?", id);
   if (isInUse || new Sessions(db).find(key)?.id === id) return;
-  for (const table of ["entries", "prompts", "session_skills", "addresses"]) db.run(`DELETE FROM ${table} WHERE session_id = ?`, id);
+  for (const table of ["entries", "prompts", "session_skills", "addresses"])
+    db.run(`DELETE FROM ${table} WHERE session_id = ?`, id);
   db.run("DELETE FROM clipped_outputs WHERE instr(session_id, ?) = 1", id);
   db.run("DELETE FROM labels WHERE holder = ?", `session:${id}`);
   const forget = "UPDATE runs SET outcome = json_set(outcome, '$.text', '') WHERE session_key = ? AND session_id = ?";

@@ -71,7 +71,8 @@ function judgeUse(
       `The tool "${tool.name}" is for the owner's own conversations only`,
       "Ask in a direct chat",
     );
-  const isAskedFor = ({ rules }: ToolLayer): boolean => isNamed(identity, [rules.allow ?? [], rules.alsoAllow ?? []].flat());
+  const isAskedFor = ({ rules }: ToolLayer): boolean =>
+    isNamed(identity, [rules.allow ?? [], rules.alsoAllow ?? []].flat());
   if (tool.optional && !layers.some(isAskedFor))
     return deny("TOOL_NOT_ALLOWED", `The tool "${tool.name}" is optional, and off`, "Add it to tools.alsoAllow");
   if (isNamed(identity, user.denyTools))

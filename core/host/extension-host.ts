@@ -20,6 +20,7 @@ import { type Catalogue, grantIn } from "./catalogue.ts";
 import { accountsIn } from "./channel-accounts.ts";
 import type { ContainedUse, ContainerRuntime, ContainerServices } from "./container-runtime.ts";
 import { type Extension, pluginPrincipal } from "./extension.ts";
+import { type FlowWatch, watchFlow } from "./flow-network.ts";
 import type { Finder } from "./found/finder.ts";
 import { Patience } from "./found/patience.ts";
 import type { Logins } from "./instances/oauth.ts";
@@ -27,7 +28,6 @@ import { learnSecrets } from "./known-secrets.ts";
 import { type ProviderRoute, withRoutes } from "./provider-routes.ts";
 import { LAYER_PROGRAM } from "./recorded.ts";
 import { pickSettings } from "./settings.ts";
-import { type FlowWatch, watchFlow } from "./flow-network.ts";
 import type { GuestPeer, SandboxSpec, Supervisor } from "./supervisor.ts";
 
 const idOf = (principal: string): string => principal.replace(/^plugin:/, "");

@@ -96,7 +96,8 @@ export async function planRun(
       around: [hooked?.additions.prependSystemContext ?? "", hooked?.additions.appendSystemContext ?? ""],
       editFiles: async (files) => (hooked ? editedBootstrap(hooks, hooked.run, limits, files) : files),
     });
-  const prefixOf: Planned["prefixOf"] = async (tried) => withClientTools(await agentsPrefix(tried), options.clientTools);
+  const prefixOf: Planned["prefixOf"] = async (tried) =>
+    withClientTools(await agentsPrefix(tried), options.clientTools);
   const thinking = options.thinking ?? settings.thinking ?? config.agents.defaults.thinkingDefault;
   return { agent, choice, fallbacks, prefix: await prefixOf(choice), prefixOf, thinking };
 }

@@ -53,7 +53,11 @@ function askerFor(call: ToolCall, usualAgentId: string): Asker {
       if (caps.length > 0 && spec.payload.kind === "command")
         throw new ClawError("FORBIDDEN", "This run may not schedule a command");
       await clear(spec, earlier, call);
-      const own = { agentId, caps: [...new Set([...(earlier?.caps ?? []), ...caps])], labels: labelsFor(call, earlier) };
+      const own = {
+        agentId,
+        caps: [...new Set([...(earlier?.caps ?? []), ...caps])],
+        labels: labelsFor(call, earlier),
+      };
       const { delivery, payload } = spec;
       const isUnaddressed = delivery?.mode === "announce" && !delivery.to && (delivery.channel ?? "last") === "last";
       const here = chat && { mode: "announce" as const, channel: chat.channel, accountId: chat.accountId };

@@ -30,7 +30,8 @@ const Host = Type.Union([
 ]);
 export type Host = Type.Static<typeof Host>;
 
-export const SECRET_PLACE = "^(basic|hmac|route|reveal|(header|query|body|frame|line):[\\w.-]+|path:/[!-z]*\\{\\}[!-z]*)$";
+export const SECRET_PLACE =
+  "^(basic|hmac|route|reveal|(header|query|body|frame|line):[\\w.-]+|path:/[!-z]*\\{\\}[!-z]*)$";
 
 const LOG_FILE = "^(?!gateway\\.)[a-z0-9][a-z0-9_-]{0,63}\\.(log|jsonl)$";
 

@@ -110,7 +110,6 @@ export async function remove(program: string, scope: Scope): Promise<void> {
   }
 }
 
-
 export function list(scope: Scope & JsonOption): void {
   const applies = (value: string, wanted?: string): boolean =>
     !wanted || value === "*" || value === wanted.toLowerCase();

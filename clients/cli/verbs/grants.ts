@@ -38,7 +38,11 @@ function withPermissions(command: Command, mode: string): Command {
       repeated,
     )
     .option("--folder <path[:rw]>", "for a server's container: a folder to read, or also change (repeatable)", repeated)
-    .option("--reveal <name>", "for a server or an OpenClaw plugin: seeing a secret's value, not a placeholder (repeatable)", repeated);
+    .option(
+      "--reveal <name>",
+      "for a server or an OpenClaw plugin: seeing a secret's value, not a placeholder (repeatable)",
+      repeated,
+    );
   for (const name of ABILITIES) command.option(`--${name}`, ABILITY_HELP[name]);
   return command;
 }

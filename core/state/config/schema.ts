@@ -24,7 +24,6 @@ import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-sche
 import { NodesSection } from "./nodes-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
 import { AgentSandbox, DefaultSandbox } from "./sandbox-schema.ts";
-import { Security } from "./security-schema.ts";
 import {
   anyKeys,
   choice,
@@ -42,6 +41,7 @@ import {
   text,
   textOr,
 } from "./schema-parts.ts";
+import { Security } from "./security-schema.ts";
 import { AgentSubagents, DefaultSubagents, SESSION_LIFE, SESSION_TOOLS } from "./sessions-schema.ts";
 import { SkillsSection } from "./skills-schema.ts";
 import { AuthSection, BudgetSection, ResponseUsage } from "./spending-schema.ts";
@@ -175,7 +175,10 @@ const gateway = section("The server that clients connect to", {
     }),
   }),
   tools: section("Which tools POST /tools/invoke offers, within the agent's own policy", {
-    allow: list("Tools to offer although they are withheld by default: apply_patch, cron, exec, gateway, nodes, sessions_send, sessions_spawn, whatsapp_login", []),
+    allow: list(
+      "Tools to offer although they are withheld by default: apply_patch, cron, exec, gateway, nodes, sessions_send, sessions_spawn, whatsapp_login",
+      [],
+    ),
     deny: list("Further tools to withhold", []),
   }),
   reload: section("Live reload of this file", {
