@@ -26,9 +26,8 @@ export function parseSent(raw: string): Source {
 /** What one file says, with `$include` as a key like any other. */
 export function plainOf(node: ValueNode | undefined, depth = 0): unknown {
   if (depth > MAX_DEPTH) throw new ClawError("CONFIG_INVALID", `The config nests deeper than ${MAX_DEPTH} levels`);
-  switch (node?.type) {
-    case undefined:
-      return {};
+  if (!node) return {};
+  switch (node.type) {
     case "Object":
       return Object.fromEntries(node.members.map((member) => [nameOf(member), plainOf(member.value, depth + 1)]));
     case "Array":
