@@ -4,19 +4,11 @@ import { checkChannel } from "../../sdk/testing/index.ts";
 import { startDiscord } from "../stand-ins/discord.ts";
 import { startSlack } from "../stand-ins/slack.ts";
 import { startTelegram } from "../stand-ins/telegram.ts";
+import { checkBundled } from "../support/bundled-channel.ts";
 import { ROOT } from "../support/gateway.ts";
-import { onEnd } from "../support/lifetime.ts";
 import { startNgircd } from "../support/ngircd.ts";
 import { pipeFiles, startPipe } from "../support/pipe-channel.ts";
-import { pluginFiles } from "../support/scenario.ts";
 import { tempFolder } from "../support/temp.ts";
-
-/** A bundled channel is there already, so what is installed beside it does nothing. */
-function checkBundled(channel, service, driver) {
-  onEnd(() => service.close());
-  const folder = tempFolder(pluginFiles("bystander", {}));
-  return checkChannel(folder, { ...service, person: "501", redelivers: true, ...driver }, { channel });
-}
 
 test("IRC keeps the contract on ngIRCd, as far as IRC goes", async () => {
   const driver = { ...(await startNgircd()), person: "ann", group: "#room", redelivers: false };
