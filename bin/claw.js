@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fail, requireSupportedNode, runCli } from "./launch.js";
-import { isBuilt, ROOT } from "./places.js";
+import { CLI, isBuilt, ROOT } from "./places.js";
 
 try {
   await requireSupportedNode();
@@ -12,6 +12,8 @@ try {
     const { setUp } = await import("../scripts/checkout.js");
     await setUp("if-stale");
   }
+  if (!existsSync(CLI))
+    throw new Error("This copy was installed without being built. Install it again without --ignore-scripts");
 } catch (error) {
   fail(error);
 }

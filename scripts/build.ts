@@ -218,6 +218,12 @@ const targets: Record<string, () => Promise<unknown>> = {
       format: "cjs",
       outExtension: { ".js": ".cjs" },
     }),
+  // Shipped with claw, since installing the package on a Node that it has no binary for starts a compiler, and fails.
+  "isolated-vm": async () => {
+    const cwd = join(INSTALL_ROOT, "node_modules", "isolated-vm");
+    for (const name of globSync(["LICENSE", "prebuilds/{linux,darwin}-*/*.node"], { cwd }))
+      await emit(join(DIST, "isolated-vm", name), await readFile(join(cwd, name)));
+  },
   "database-host": () =>
     bundle({
       ...forNode,

@@ -30,8 +30,7 @@ export function findBubblewraps(env: Environment): string[] {
 
 /** isolated-vm's binary, found as the package itself finds it, so that the host needs to see that one file only. */
 function findAddon(): string {
-  const entry = createRequire(import.meta.url).resolve("isolated-vm");
-  return createRequire(entry)("node-gyp-build").path(dirname(entry));
+  return createRequire(import.meta.url)("node-gyp-build").path(join(DIST, "isolated-vm"));
 }
 
 interface Reach {
