@@ -16,6 +16,7 @@ const TASKS = {
   lint: { build: "never", command: ["node_modules/.bin/biome", "check", "--error-on-warnings"] },
   format: { build: "never", command: ["node_modules/.bin/biome", "check", "--write"] },
   typecheck: { build: "never", command: ["node_modules/.bin/tsc"] },
+  reference: { build: "if-stale", command: ["scripts/reference/main.ts"] },
   schema: { build: "never", command: ["scripts/schema.ts"] },
 };
 

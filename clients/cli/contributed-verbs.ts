@@ -57,8 +57,8 @@ function declare(parent: Command, path: string, all: CliContribution[]): void {
 }
 
 /** claw's own verbs keep their names. */
-export function addContributedVerbs(program: Command): void {
-  const home = new Home(process.env);
+export function addContributedVerbs(program: Command, env: NodeJS.ProcessEnv = process.env): void {
+  const home = new Home(env);
   const all = offeredIn(home.catalogue(), "cli");
   home.db.close();
   for (const name of new Set(all.map(({ command }) => command.split(" ")[0] ?? ""))) {

@@ -1,0 +1,82 @@
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ConfigSchema } from "../../core/state/config/schema.ts";
+import { INSTALL_ROOT } from "../../core/state/paths.ts";
+import type { ChannelContribution } from "../../sdk/protocol/channel.ts";
+import { code, page, prose, table } from "./markdown.ts";
+
+interface Schema {
+  type?: string | string[];
+  enum?: unknown[];
+  description?: string;
+  default?: unknown;
+  writeOnly?: boolean;
+  properties?: Record<string, Schema>;
+  additionalProperties?: Schema | boolean;
+  items?: Schema;
+}
+
+function takes({ writeOnly, enum: choices, type = "any", items }: Schema): string {
+  if (writeOnly) return "secret";
+  if (choices) return choices.map((choice) => code(String(choice))).join(", ");
+  return type === "array" && typeof items?.type === "string" ? `list of ${items.type}s` : [type].flat().join(" or ");
+}
+
+function childrenOf(schema: Schema, path: string): [string, Schema][] {
+  if (schema.writeOnly) return [];
+  const named = Object.entries(schema.properties ?? {}).map(([key, child]): [string, Schema] => [
+    `${path}.${key}`,
+    child,
+  ]);
+  const { additionalProperties: each, items } = schema;
+  if (typeof each === "object") named.push(...childrenOf(each, `${path}.<name>`));
+  return items ? [...named, ...childrenOf(items, `${path}[]`)] : named;
+}
+
+/** `listed` holds where each group of keys first stood, since an agent or an account repeats whole groups. */
+function rowsOf(schema: Schema, path: string, listed: Map<string, string>): string[][] {
+  const children = childrenOf(schema, path);
+  const shape = children.map(([key, { description }]) => key.slice(path.length) + description).join();
+  const twin = children.length > 2 ? listed.get(shape) : undefined;
+  if (twin) return [[code(path), `As ${code(twin)}`, "", prose(schema.description ?? "")]];
+  listed.set(shape, path);
+  const shown = JSON.stringify(schema.default) ?? "{}";
+  const own = [
+    code(path),
+    takes(schema),
+    /^(\{\}|\[\])$/.test(shown) ? "" : code(shown),
+    prose(schema.description ?? ""),
+  ];
+  return [own, ...children.flatMap(([key, child]) => rowsOf(child, key, listed))];
+}
+
+function settingsOf({ settings = [] }: ChannelContribution): Schema {
+  const keys = settings.map(({ key, label, help, type = "string", secret }) => {
+    return [key, { type, writeOnly: Boolean(secret), description: help ? `${label}. ${help}` : label }];
+  });
+  return { type: "object", description: "Beside the keys of every channel", properties: Object.fromEntries(keys) };
+}
+
+/** The settings that bundled extensions declare for themselves. */
+function extensionSections(): [string, Schema][] {
+  const manifests = globSync("{extensions,on-demand}/*/openclaw.plugin.json", { cwd: INSTALL_ROOT }).sort();
+  return manifests.flatMap((file) => {
+    const { id, configSchema, contributes } = JSON.parse(readFileSync(join(INSTALL_ROOT, file), "utf8"));
+    const channels: ChannelContribution[] = contributes?.channels ?? [];
+    const all = [
+      [`plugins.entries.${id}.config`, configSchema],
+      ...channels.map((channel) => [`channels.${channel.id}`, settingsOf(channel)]),
+    ] as [string, Schema | undefined][];
+    return all.filter((section): section is [string, Schema] => Boolean(section[1]?.properties));
+  });
+}
+
+export function configReference(): string {
+  const listed = new Map<string, string>();
+  const own = Object.entries((ConfigSchema as Schema).properties ?? {}).filter(([key]) => key !== "$schema");
+  const sections = [...own, ...extensionSections()].map(
+    ([key, schema]) =>
+      `## ${code(key)}\n\n${table(["Key", "Takes", "Default", "Meaning"], rowsOf(schema, key, listed))}`,
+  );
+  return page("Config keys", "Every key of `openclaw.json`. [Config](../config.md) explains the file.", sections);
+}
