@@ -18,6 +18,8 @@ const ChannelSetting = Type.Object(
     /** Says what it is, and where a person gets it. */
     description: Type.String({ maxLength: 500 }),
     required: Type.Optional(Type.Boolean()),
+    /** It is not required, but a person who sets the account up is asked for it. */
+    asked: Type.Optional(Type.Boolean()),
     /** The key of another setting, with which this one is not required. */
     unless: Type.Optional(Key),
     /**
@@ -36,6 +38,8 @@ export const ChannelContribution = Type.Object(
     /** Its key under `channels` in the config. */
     id: Type.String({ pattern: "^[a-z][a-z0-9-]{0,31}$" }),
     label: Type.String({ maxLength: 64 }),
+    /** Other names by which `claw channels` finds it, while no channel has one as its id. */
+    aliases: Type.Optional(Type.Array(Type.String({ pattern: "^[a-z][a-z0-9-]{0,31}$" }), { maxItems: 4 })),
     settings: Type.Optional(Type.Array(ChannelSetting, { maxItems: 30 })),
     features: Type.Optional(Type.Array(Type.Enum([...CHANNEL_FEATURES]))),
     markup: Type.Optional(Markup),
