@@ -51,9 +51,7 @@ function rowsOf(schema: Schema, path: string, listed: Map<string, string>): stri
 }
 
 function settingsOf({ settings = [] }: ChannelContribution): Schema {
-  const keys = settings.map(({ key, label, help, type = "string", secret }) => {
-    return [key, { type, writeOnly: Boolean(secret), description: help ? `${label}. ${help}` : label }];
-  });
+  const keys = settings.map(({ key, description, secrets }) => [key, { description, writeOnly: Boolean(secrets) }]);
   return { type: "object", description: "Beside the keys of every channel", properties: Object.fromEntries(keys) };
 }
 

@@ -24,6 +24,8 @@ function wordsOf(node: Argument | undefined, constants: Map<string, Argument>): 
         .map(({ value }) => value.cooked)
         .join("…")
         .replace(/…+/g, "…");
+    case "BinaryExpression":
+      return [node.left, node.right].map((part) => wordsOf(part as Argument, constants) || "…").join("");
     case "ConditionalExpression":
       return wordsOf(node.consequent, constants) || wordsOf(node.alternate, constants);
     case "Identifier":
