@@ -237,6 +237,8 @@ export const Manifest = Type.Object({
   /** The slots of `plugins.slots` that it competes for. */
   kind: Type.Optional(Type.Union([Slot, Type.Array(Slot)])),
   enabledByDefault: Type.Optional(Type.Boolean()),
+  /** For a bundled channel: it gives way to an installed plugin that has its id or its channel. */
+  replaceable: Type.Optional(Type.Boolean()),
   configSchema: Type.Optional(Schema),
   instances: Type.Optional(Instances),
   container: Type.Optional(ContainerOptions),
