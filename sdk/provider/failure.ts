@@ -52,7 +52,8 @@ function kindOfStatus(status: number | undefined): Kind {
   return kinds[status] ?? "invalid";
 }
 
-function retryAfterMs(headers: Headers | undefined): number | undefined {
+/** How long an answer asks its client to wait. */
+export function retryAfterMs(headers: Headers | undefined): number | undefined {
   const exact = headers?.get("retry-after-ms");
   const standard = headers?.get("retry-after");
   const waits = [exact ? Number(exact) : Number.NaN];
