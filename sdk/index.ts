@@ -1,7 +1,10 @@
 // `claw/sdk`: what an extension imports. It is bundled into each one, so it holds little besides types.
 
 export type * from "./channel.ts";
+export * from "./chat-html.ts";
+export * from "./chat-service.ts";
 export type * from "./context-engine.ts";
+export { emojiName } from "./emoji-names.ts";
 export * from "./extension.ts";
 export type { FolderHookEvent, FolderHookHandler } from "./guest/folder-hook.ts";
 export type * from "./outside-agent.ts";
