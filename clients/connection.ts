@@ -20,6 +20,8 @@ export interface Hello {
 
 export interface ConnectionOptions {
   url: string;
+  /** One that is already on its way to `url`. */
+  socket?: WebSocket | undefined;
   /** The params of `connect`, given the challenge's nonce and the gateway's clock. The protocol range is added. */
   connectParams(nonce: string, gatewayTime: number): object | Promise<object>;
   /** Every event after the handshake, `tick` included. It may be called before `open` resolves. */
@@ -70,7 +72,7 @@ export class GatewayConnection {
   private constructor(options: ConnectionOptions, opening: Waiter) {
     this.#options = options;
     this.#opening = opening;
-    this.#socket = new WebSocket(options.url);
+    this.#socket = options.socket ?? new WebSocket(options.url);
     this.#socket.onmessage = ({ data }) => this.#receive(data);
     this.#socket.onclose = ({ code, reason }) => this.#lose(code, reason);
     this.#socket.onerror = () => this.#lose(1006, "");

@@ -11,6 +11,7 @@ export interface AddressOptions {
   caps?: string[];
   url?: string;
   token?: string;
+  tlsFingerprint?: string;
 }
 
 export type Listeners = Pick<ConnectionOptions, "onEvent" | "onClose">;
@@ -36,6 +37,19 @@ function socketUrl(address: string): URL {
   throw new ClawError("URL_INVALID", "--url is not a gateway's address", "Write it like ws://127.0.0.1:18789");
 }
 
+/** Undefined for an address without TLS. The gateway of `home` is known by the certificate that it says it serves. */
+export async function secureSocket(url: URL, home?: HomePaths, fingerprint?: string): Promise<WebSocket | undefined> {
+  if (url.protocol === "ws:" && fingerprint)
+    throw new ClawError(
+      "URL_INVALID",
+      "--tls-fingerprint needs an address with TLS",
+      `Write it like wss://${url.host}`,
+    );
+  if (url.protocol === "ws:") return undefined;
+  const { fingerprintOf, openSecureSocket, servedCertificate } = await import("./tls.ts");
+  return openSecureSocket(url, () => fingerprint ?? (home && fingerprintOf(servedCertificate(home))));
+}
+
 export async function connect(options: AddressOptions, listeners: Listeners = {}): Promise<GatewayConnection> {
   const paths = homePaths(process.env);
   const running = findRunningGateway(paths)?.url;
@@ -43,7 +57,8 @@ export async function connect(options: AddressOptions, listeners: Listeners = {}
   if (!address) throw notRunning(paths);
   const url = socketUrl(address);
   // This home's credential goes to this home's gateway and nowhere else.
-  const isOwn = running !== undefined && socketUrl(running).host === url.host.replace(/^localhost\b/, "127.0.0.1");
+  const isOwn =
+    running !== undefined && socketUrl(running).origin === url.origin.replace(/(?<=\/)localhost\b/, "127.0.0.1");
   const token = options.token ?? (isOwn || !options.url ? (await homeCredential(paths)).secret : undefined);
   const connectParams = (): object => ({
     client: { id: "gateway-client", version: metadata.version, platform: process.platform, mode: "backend" },
@@ -53,7 +68,8 @@ export async function connect(options: AddressOptions, listeners: Listeners = {}
     caps: options.caps ?? ["tool-events", ...(process.stdin.isTTY ? [] : ["unattended"])],
     ...(token && { auth: { token } }),
   });
-  return GatewayConnection.open({ url: url.href, connectParams, ...listeners });
+  const socket = await secureSocket(url, isOwn ? paths : undefined, options.tlsFingerprint);
+  return GatewayConnection.open({ url: url.href, socket, connectParams, ...listeners });
 }
 
 export async function callGateway<T>(options: AddressOptions, method: string, params: object = {}): Promise<T> {

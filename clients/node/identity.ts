@@ -8,6 +8,8 @@ import { ClawError, describeError } from "../../sdk/protocol/error.ts";
 
 export interface Remembered {
   url?: string;
+  /** Of the certificate at `url`. */
+  tlsFingerprint?: string | undefined;
   displayName?: string;
   deviceToken?: string;
 }

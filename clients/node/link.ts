@@ -9,6 +9,8 @@ import type { Identity } from "./identity.ts";
 
 export interface LinkOptions {
   url: string;
+  /** Gives undefined where an ordinary one will do. */
+  openSocket?(): Promise<WebSocket | undefined>;
   displayName: string;
   identity: Identity;
   /** An invitation, a rotated token or the gateway's own. It is used only while the node has no token that works. */
@@ -75,6 +77,8 @@ export class Link {
       throw new ClawError(code, why, HOW_TO_PAIR);
     }
     if (code === "PROTOCOL_MISMATCH") throw error;
+    // A paired node outlasts a network that answers in its gateway's place, as a hotel's does.
+    if (error.code === "GATEWAY_UNTRUSTED" && !this.#deviceToken) throw error;
     const hint = this.#deviceToken
       ? ""
       : ". To be reached from another machine, a gateway needs `--bind lan` or a tunnel";
@@ -89,6 +93,7 @@ export class Link {
     const { url, identity, onDismissed } = this.#options;
     const closed = Promise.withResolvers<{ code: number; reason: string }>();
     const opening = GatewayConnection.open({
+      socket: await this.#options.openSocket?.(),
       url,
       connectParams: (nonce, now) => this.#connectParams(nonce, now),
       onEvent: (event, payload) => void (event === "node.invoke.request" && this.#answer(payload, opening)),

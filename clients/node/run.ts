@@ -7,7 +7,7 @@ import type { ExecSettings } from "../../core/policy/exec/settings.ts";
 import { Scrubber } from "../../core/policy/scrub.ts";
 import { findRunningGateway } from "../../core/state/home-lock.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import { homeCredential } from "../cli/link.ts";
+import { homeCredential, secureSocket } from "../cli/link.ts";
 import { print, warn } from "../cli/output.ts";
 import { commandsOf } from "./commands.ts";
 import { Identity } from "./identity.ts";
@@ -20,6 +20,7 @@ export interface RunOptions {
   host?: string;
   port?: number;
   tls?: boolean;
+  tlsFingerprint?: string;
   token?: string;
   displayName?: string;
 }
@@ -27,10 +28,10 @@ export interface RunOptions {
 /** Long enough for the gateway to hear how its commands ended. */
 const FAREWELL_MS = 200;
 
-function addressOf({ url, host, port, tls }: RunOptions, otherwise: string | undefined): URL {
+function addressOf({ url, host, port, tls, tlsFingerprint }: RunOptions, otherwise: string | undefined): URL {
   const name = host?.includes(":") && !/[[./]/.test(host) && !/^[^:]+:\d+$/.test(host) ? `[${host}]` : host;
   const isUnsaid = host === undefined && port === undefined && !tls;
-  const built = `${tls ? "wss" : "ws"}://${name ?? "127.0.0.1"}:${port ?? 18789}`;
+  const built = `${tls || tlsFingerprint ? "wss" : "ws"}://${name ?? "127.0.0.1"}:${port ?? 18789}`;
   const address = URL.parse((url ?? ((isUnsaid && otherwise) || built)).replace(/^http/i, "ws"));
   if (address && /^wss?:$/.test(address.protocol) && !host?.includes("/"))
     return new URL(address.pathname, address.origin);
@@ -53,10 +54,17 @@ export async function runNode(options: RunOptions): Promise<void> {
   const running = findRunningGateway(home.paths)?.url;
   const url = addressOf(options, identity.remembered.url ?? running);
   // This home's credential goes to this home's gateway and nowhere else.
-  const own = running && new URL(running).host === url.host ? (await homeCredential(home.paths)).secret : undefined;
+  const isOwn = running !== undefined && new URL(running.replace(/^http/, "ws")).origin === url.origin;
+  const own = isOwn ? (await homeCredential(home.paths)).secret : undefined;
   const secret = (options.token || env.OPENCLAW_GATEWAY_TOKEN || env.OPENCLAW_GATEWAY_PASSWORD || own)?.trim();
   const displayName = options.displayName || identity.remembered.displayName || hostname();
-  identity.remember({ url: url.href, displayName });
+  const { url: lastUrl, tlsFingerprint: lastPin } = identity.remembered;
+  const tlsFingerprint = options.tlsFingerprint ?? (lastUrl === url.href ? lastPin : undefined);
+  identity.remember({
+    url: url.href,
+    displayName,
+    tlsFingerprint: url.protocol === "wss:" ? tlsFingerprint : undefined,
+  });
 
   const scrubber = new Scrubber();
   scrubber.add(secret ?? "");
@@ -71,6 +79,7 @@ export async function runNode(options: RunOptions): Promise<void> {
 
   const link = new Link({
     ...{ url: url.href, displayName, identity, secret: secret || undefined, report: print },
+    openSocket: () => secureSocket(url, isOwn ? home.paths : undefined, tlsFingerprint),
     commands: commandsOf(shell, jobs),
     onDismissed: (reason) => void jobs.stopAll(reason),
   });

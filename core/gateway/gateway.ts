@@ -15,13 +15,13 @@ import type { Audit } from "../policy/verdict.ts";
 import { defaultAgentId, resolveAgent } from "../state/agents.ts";
 import { lockHome } from "../state/home-lock.ts";
 import { lazy } from "../state/lazy.ts";
-import { createLogger, LOG_LEVELS, type Logger, type LogLine } from "../state/log.ts";
+import { createLogger, type Logger, type LogLine } from "../state/log.ts";
 import { type Environment, homePaths } from "../state/paths.ts";
 import { isLoopback } from "./auth.ts";
 import type { AdminCredential } from "./credential.ts";
 import { ExtensionServices } from "./extension-services.ts";
 import { keepHouse } from "./housekeeping.ts";
-import { type ListenOverrides, listenAddress } from "./listen-address.ts";
+import { type ListenOverrides, listenAddress, portOf } from "./listen-address.ts";
 import { defaultModel } from "./methods/default-model.ts";
 import { closeServices, createServices, type Foundation, type Services } from "./services.ts";
 import { serveSockets } from "./socket-server.ts";
@@ -68,7 +68,11 @@ async function listen(
   }
   // Loaded at the first HTTP request, which a client of the WebSocket need not wait for.
   const routes = lazy(async () => (await import("./http.ts")).createHttpRoutes(services, isReady));
-  const server = createServer(HTTP_TIMEOUTS, async (request, response) => (await routes())(request, response));
+  const isSecure = services.home.config.current().config.gateway.tls.enabled;
+  const server = isSecure
+    ? (await import("./tls.ts")).createTlsServer(services.home, services.log, HTTP_TIMEOUTS)
+    : createServer(HTTP_TIMEOUTS);
+  server.on("request", async (request, response) => (await routes())(request, response));
   cleanups.push(() => server.close().closeAllConnections(), serveSockets(server, services));
   await once(server.listen({ host, port }), "listening").catch((error) => {
     const why = errorCode(error) === "EADDRINUSE" ? "another program is using it" : describeError(error);
@@ -79,7 +83,7 @@ async function listen(
     );
   });
   const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;
-  return new URL(`http://${reachable}:${(server.address() as AddressInfo).port}`);
+  return new URL(`${isSecure ? "https" : "http"}://${reachable}:${(server.address() as AddressInfo).port}`);
 }
 
 /** Starts accounts and services, and follows changes to them: the CLI may install, grant or store a token at any time. */
@@ -112,11 +116,9 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
 
   const scrubber = new Scrubber();
   let home: Home | undefined;
-  const forcedLevel = LOG_LEVELS.find((level) => level === env.OPENCLAW_LOG_LEVEL?.toLowerCase());
-  const level = () => forcedLevel ?? home?.config.current().config.logging.level ?? "info";
   const log = createLogger({
-    file: join(paths.logs, "gateway.log"),
-    level,
+    env,
+    settings: () => home?.config.current().config.logging,
     scrub: (text) => scrubber.text(text),
     quiet,
     onLine: onLog,
@@ -142,7 +144,7 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
 
   let isReady = false;
   const url = await listen(services, options, () => isReady, cleanups);
-  port = Number(url.port || 80);
+  port = portOf(url);
   reports.recover();
   runner.recover();
   alarms.start(({ principal, name, payload }, signal) => host.ring(principal, { name, payload }, signal));

@@ -66,7 +66,7 @@ export async function createHttpRoutes(services: Services, isReady: () => boolea
 
   app.addHook("onRequest", (request, reply, next) => {
     reply.headers(SECURITY_HEADERS);
-    const verdict = decideOrigin(request.headers, gatewayConfig());
+    const verdict = decideOrigin(request.raw, gatewayConfig());
     // A chat service knows the gateway by a public name, and its requests carry no authority here.
     if (verdict.kind === "allow" || (request.routeOptions.url === "/*" && !request.headers.origin)) next();
     else if (isFromFrame(request, services)) next();

@@ -7,6 +7,11 @@ export interface ListenOverrides {
   bind?: string | undefined;
 }
 
+export function portOf(address: string | URL): number {
+  const { port, protocol } = new URL(address);
+  return Number(port || (protocol === "https:" ? 443 : 80));
+}
+
 /** Tailscale hands out addresses in 100.64.0.0/10. */
 function tailnetAddress(): string | undefined {
   const addresses = Object.values(networkInterfaces()).flatMap((list) => list ?? []);

@@ -1,14 +1,18 @@
 // A web page can make a browser talk to this port. `Origin` tells which page, and `Host` gives away a name that an
 // attacker has pointed at this machine.
+import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
 import { hostname } from "node:os";
 import { ALLOW, deny, type Verdict } from "../policy/verdict.ts";
 import type { Config } from "../state/config/schema.ts";
 
 const remedyFor = (origin: string): string =>
-  `If that is your own proxy, add ${JSON.stringify(origin)} to gateway.controlUi.allowedOrigins`;
+  `If that is your own proxy or name, add ${JSON.stringify(origin)} to gateway.controlUi.allowedOrigins`;
 
-export function decideOrigin(headers: { host?: string; origin?: string }, gateway: Config["gateway"]): Verdict {
+export function decideOrigin(
+  { headers, socket }: Pick<IncomingMessage, "headers" | "socket">,
+  gateway: Config["gateway"],
+): Verdict {
   const { allowedOrigins } = gateway.controlUi;
   // With no secret to ask for, these checks are all that keeps web pages out.
   if (allowedOrigins.includes("*") && gateway.auth.mode !== "none") return ALLOW;
@@ -16,7 +20,8 @@ export function decideOrigin(headers: { host?: string; origin?: string }, gatewa
     (entry) => URL.parse(entry.includes("://") ? entry : `https://${entry}`) ?? [],
   );
 
-  const host = /^[\w.:[\]-]+$/.test(headers.host ?? "") ? URL.parse(`http://${headers.host}`) : null;
+  const scheme = "encrypted" in socket ? "https" : "http";
+  const host = /^[\w.:[\]-]+$/.test(headers.host ?? "") ? URL.parse(`${scheme}://${headers.host}`) : null;
   const machine = gateway.bind === "loopback" ? [] : [hostname(), `${hostname()}.local`, gateway.customBindHost];
   const names = ["localhost", ...machine.map((name) => name?.toLowerCase()), ...allowed.map((url) => url.hostname)];
   if (!host || !(isIP(host.hostname.replace(/^\[|\]$/g, "")) || names.includes(host.hostname))) {

@@ -23,7 +23,7 @@ export function serveSockets(server: Server, services: Services): () => void {
   const sockets = new WebSocketServer(options);
 
   function upgrade(request: IncomingMessage, raw: Duplex, head: Buffer): void {
-    const verdict = decideOrigin(request.headers, home.config.current().config.gateway);
+    const verdict = decideOrigin(request, home.config.current().config.gateway);
     if (verdict.kind === "deny") {
       refuse(raw, `${verdict.message}. ${verdict.remedy}\n`);
       return;

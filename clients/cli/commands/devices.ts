@@ -1,13 +1,17 @@
 // Pairing. A running gateway is asked, since it has connections to cut; without one, the database is changed.
 import type { ShownRequest } from "../../../core/gateway/device-about.ts";
 import { Devices, type Role } from "../../../core/gateway/devices.ts";
+import { portOf } from "../../../core/gateway/listen-address.ts";
 import { Pairing, type ShownDevice } from "../../../core/gateway/pairing.ts";
 import { AuditLog } from "../../../core/policy/audit-log.ts";
 import { Database } from "../../../core/state/database.ts";
+import { findRunningGateway } from "../../../core/state/home-lock.ts";
 import { homePaths } from "../../../core/state/paths.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { type AddressOptions, callGateway, hasGateway, homeCredential } from "../link.ts";
 import { formatTime, type JsonOption, print, printJson, printTable } from "../output.ts";
+
+const USUAL_PORT = 18789;
 
 type Options = AddressOptions & JsonOption;
 type TokenOptions = Options & { device?: string; role?: Role; scope?: string[] };
@@ -66,9 +70,22 @@ export async function pendingNodes(options: Options): Promise<void> {
   else printRequests(pending);
 }
 
+/** What a node must be told of this home's gateway, beside its address. */
+async function flagsToReach({ url }: Options): Promise<string> {
+  const paths = homePaths(process.env);
+  const running = url === undefined ? findRunningGateway(paths)?.url : undefined;
+  if (!running) return "";
+  const port = portOf(running) === USUAL_PORT ? "" : ` --port ${portOf(running)}`;
+  if (!running.startsWith("https:")) return port;
+  const { fingerprintOf, isSelfSigned, servedCertificate } = await import("../tls.ts");
+  const certificate = servedCertificate(paths);
+  // An authority's certificate is renewed, which would break a pin.
+  return `${port} --tls${isSelfSigned(certificate) ? ` --tls-fingerprint ${fingerprintOf(certificate)}` : ""}`;
+}
+
 export async function invite(options: Options): Promise<void> {
   const result = await act(options, "device.pair.invite", {}, (pairing) => pairing.invite());
-  const command = `claw node run --host <this machine's address> --token ${result.code}`;
+  const command = `claw node run --host <this machine's address>${await flagsToReach(options)} --token ${result.code}`;
   show(options, result, `Within an hour, run this on the other machine, and then approve it here:\n\n  ${command}`);
 }
 

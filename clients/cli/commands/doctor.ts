@@ -20,6 +20,7 @@ import {
 import { checkKeys, tryCredentials } from "../doctor-keys.ts";
 import { checkSandbox } from "../doctor-sandbox.ts";
 import { checkService } from "../doctor-service.ts";
+import { checkTls } from "../doctor-tls.ts";
 import { callGateway } from "../link.ts";
 import { type JsonOption, printJson, printTable, say } from "../output.ts";
 import { checkChannels } from "./channels-doctor.ts";
@@ -67,6 +68,7 @@ async function checkHome(home: Home, examination: Examination, deep: boolean): P
   const running = findRunningGateway(home.paths);
   let status = statusFromFiles(home);
   await examination.run("port", () => checkPort(home, running?.url));
+  await examination.run("tls", () => checkTls(home));
   await examination.run("gateway", async () => {
     // A running gateway has an environment of its own, and so perhaps a key that this shell lacks.
     if (running) status = await callGateway<Status>({}, "status");

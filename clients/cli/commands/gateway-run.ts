@@ -7,6 +7,7 @@ import { watchRevocations } from "../../../registry/install/revocation-timer.ts"
 import type { CliInput, CliOutput } from "../../../sdk/protocol/entrances.ts";
 import { ADMIN_METHODS } from "../../admin/index.ts";
 import { API_ROUTES } from "../../api/index.ts";
+import { METRICS_ROUTES } from "../../metrics/index.ts";
 
 export { withoutGateway };
 
@@ -74,7 +75,9 @@ export async function runGateway({ port, bind }: { port?: number; bind?: string 
     bind,
     quiet,
     methods: ADMIN_METHODS,
-    routes: API_ROUTES,
+    routes: async (app, services) => {
+      for (const addRoutes of [API_ROUTES, METRICS_ROUTES]) await addRoutes(app, services);
+    },
   });
   // One request's fault must not end every other conversation.
   process.on("unhandledRejection", (reason) => {

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LogLine } from "../../../core/state/log.ts";
+import { readConfigInUse } from "../../../core/state/config/last-good.ts";
+import { LOG_ARCHIVES, type LogLine, logFileOf } from "../../../core/state/log.ts";
 import { homePaths } from "../../../core/state/paths.ts";
 import { formatTime, type JsonOption, print, printJson, say } from "../output.ts";
 
@@ -45,10 +45,14 @@ function show(text: string, json: boolean | undefined): void {
 }
 
 export async function logs({ follow, limit, json }: JsonOption & { follow?: boolean; limit: number }): Promise<void> {
-  const file = join(homePaths(process.env).logs, "gateway.log");
+  const paths = homePaths(process.env);
+  // A config that cannot be used is a reason to read the log.
+  const { errors, loaded } = readConfigInUse(paths, process.env, process.cwd()).reading;
+  const file = logFileOf(paths, errors.length === 0 ? loaded.config.logging : {});
   const tail = new Tail(file);
-  const recent = tail.newLines();
-  const lines = recent.length < limit ? [...new Tail(`${file}.1`).newLines(), ...recent] : recent;
+  let lines = tail.newLines();
+  for (let age = 1; age <= LOG_ARCHIVES && lines.length < limit; age++)
+    lines = [...new Tail(`${file}.${age}`).newLines(), ...lines];
   if (lines.length === 0) say(`Nothing has been logged to ${file} yet`);
   let hasReader = true;
   process.stdout.once("error", () => {

@@ -4,7 +4,7 @@ import * as oauth from "@modelcontextprotocol/sdk/client/auth.js";
 import type { OAuthClientInformationMixed } from "@modelcontextprotocol/sdk/shared/auth.js";
 import { checkResourceAllowed } from "@modelcontextprotocol/sdk/shared/auth-utils.js";
 import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { listenAddress } from "../../../core/gateway/listen-address.ts";
+import { listenAddress, portOf } from "../../../core/gateway/listen-address.ts";
 import { EgressGate } from "../../../core/host/egress/gate.ts";
 import { readFound } from "../../../core/host/found/store.ts";
 import type { Home } from "../../../core/host/home.ts";
@@ -54,7 +54,7 @@ const failed = (message: string, remedy?: string): ClawError => new ClawError("L
 function gateOf(home: Home): EgressGate {
   const loaded = home.config.current();
   const running = findRunningGateway(home.paths)?.url;
-  const port = running ? Number(new URL(running).port) : listenAddress(loaded, {}).port;
+  const port = running ? portOf(running) : listenAddress(loaded, {}).port;
   const { record: audit } = new AuditLog(home.db, (text) => text);
   return new EgressGate({ env: () => loaded.env, gatewayPort: () => port, scrubber: new Scrubber(), audit });
 }

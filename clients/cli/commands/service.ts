@@ -81,9 +81,11 @@ export async function status({ json }: JsonOption): Promise<void> {
   const running = findRunningGateway(paths);
   const problem = running && (await callGateway({}, "health").then(() => undefined, describeError));
   const startedBy = running && (running.pid === service?.pid ? "service" : "hand");
+  const tls = running?.url.startsWith("https:") ? await import("../tls.ts") : undefined;
+  const tlsFingerprint = tls?.fingerprintOf(tls.servedCertificate(paths));
   if (!running || problem) process.exitCode = 1;
   if (json) {
-    const gateway = { running: running !== undefined, ...running, startedBy, problem };
+    const gateway = { running: running !== undefined, ...running, startedBy, tlsFingerprint, problem };
     return printJson({ home: paths.root, gateway, service: { installed: service !== undefined, ...service } });
   }
   const how = startedBy === "hand" ? "started by hand" : "as a service";
@@ -92,6 +94,7 @@ export async function status({ json }: JsonOption): Promise<void> {
     ["Home", paths.root],
     ["Gateway", running ? `running at ${running.url} (process ${running.pid}), ${how}` : stopped],
     ...(problem ? [["", `It does not answer: ${problem}`]] : []),
+    ...(tlsFingerprint ? [["Fingerprint", tlsFingerprint]] : []),
     ["Service", service ? `${service.name}: ${service.state}` : "not installed. `claw gateway install` makes one"],
     ...(service?.outdated ? [["", "It starts another Node or claw than this one. Run `claw gateway install`"]] : []),
     ...(service?.lingers === false ? [["", "It stops when you log out. Run `claw doctor --fix`"]] : []),

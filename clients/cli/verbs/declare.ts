@@ -1,6 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 
 export const YES = ["-y, --yes", "accept the permissions that are printed"] as const;
+export const TLS_FINGERPRINT = [
+  "--tls-fingerprint <sha256>",
+  "trust only the certificate that has it",
+  fingerprint,
+] as const;
 export const FROM = ["--from <holder>", "whose value --secret lends: env, config or a principal"] as const;
 
 /** Adds a command whose help ends with examples, each given without its leading `claw`. */
@@ -24,7 +29,15 @@ export function withJson(command: Command): Command {
 export function withGatewayAddress(command: Command): Command {
   return command
     .option("--url <url>", "the address of another gateway than this home's")
-    .option("--token <token>", "its token or password");
+    .option("--token <token>", "its token or password")
+    .option(...TLS_FINGERPRINT);
+}
+
+/** Takes it as OpenSSL, a browser or OpenClaw writes it. */
+function fingerprint(text: string): string {
+  const digits = text.toLowerCase().replace(/^\s*sha-?256( fingerprint)?|[\s:=]/g, "");
+  if (/^[\da-f]{64}$/.test(digits)) return digits;
+  throw new InvalidArgumentError("Give the 64 digits that `claw gateway status` prints on the gateway's machine.");
 }
 
 export function wholeNumber(least: number, most: number): (text: string) => number {

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { defaultVerb, repeated, verb, wholeNumber, withGatewayAddress, withJson } from "./declare.ts";
+import { defaultVerb, repeated, TLS_FINGERPRINT, verb, wholeNumber, withGatewayAddress, withJson } from "./declare.ts";
 
 const devices = () => import("../commands/devices.ts");
 const nodes = () => import("../commands/nodes.ts");
@@ -47,7 +47,8 @@ function registerNode(program: Command): void {
   defaultVerb(parent, "run", "Run the node in the foreground. It remembers its gateway and name", example, "node run")
     .option("--host <host>", "the gateway's address (127.0.0.1)")
     .option("--port <port>", "its port (18789)", wholeNumber(1, 65_535))
-    .option("--tls", "connect with TLS, to a proxy in front of it")
+    .option("--tls", "connect with TLS")
+    .option(...TLS_FINGERPRINT)
     .addOption(new Option("--url <url>", "all three in one").conflicts(["host", "port", "tls"]))
     .option("--token <token>", "a code from `claw devices invite`, or a token (OPENCLAW_GATEWAY_TOKEN)")
     .option("--display-name <name>", "its name (this machine's)")

@@ -34,7 +34,7 @@ const spki = (key: KeyObject): Buffer => key.export({ type: "spki", format: "der
 const keyId = (key: KeyObject): Buffer => createHash("sha256").update(spki(key)).digest().subarray(0, 20);
 
 function nameOf(key: KeyObject): asn1.Sequence {
-  const value = new asn1.Utf8String({ value: `claw proxy ${keyId(key).toString("hex", 0, 8)}` });
+  const value = new asn1.Utf8String({ value: `claw ${keyId(key).toString("hex", 0, 8)}` });
   return sequence(new asn1.Set({ value: [sequence(oid(OID.commonName), value)] }));
 }
 
@@ -81,14 +81,14 @@ export function authorityCertificate(keys: KeyPair): string {
 }
 
 /** `hosts` are canonical. */
-export function serverCertificate(issuer: KeyPair, subject: KeyObject, hosts: string[]): string {
+export function serverCertificate(issuer: KeyPair, subject: KeyObject, hosts: string[], days = 30): string {
   const digitalSignature = new asn1.BitString({ valueHex: Uint8Array.of(0b1000_0000), unusedBits: 7 });
   const names = hosts.map((host) =>
     isAddress(host)
       ? implicit(7, Uint8Array.from(ipaddr.parse(withoutBrackets(host)).toByteArray()))
       : implicit(2, Buffer.from(host)),
   );
-  return issue(issuer, subject, 30, [
+  return issue(issuer, subject, days, [
     extension(OID.basicConstraints, sequence(), { critical: true }),
     extension(OID.keyUsage, digitalSignature, { critical: true }),
     extension(OID.extendedKeyUsage, sequence(oid(OID.serverAuth))),

@@ -1,7 +1,6 @@
 // The one source of the config's types, its validator and openclaw.schema.json.
 import * as Type from "typebox";
 import { THINKING_LEVELS } from "../../../sdk/protocol/conversation.ts";
-import { LOG_LEVELS } from "../log.ts";
 import { AcpSection, AgentRuntime } from "./acp-schema.ts";
 import { CronSection, Heartbeat } from "./automation-schema.ts";
 import { BrowserSection } from "./browser-schema.ts";
@@ -22,6 +21,7 @@ import { McpSection } from "./mcp-schema.ts";
 import { MEDIA_DEFAULTS, SpeechSection } from "./media-schema.ts";
 import { AGENT_MEMORY_KEYS, MEMORY_DEFAULTS, MemorySection } from "./memory-schema.ts";
 import { NodesSection } from "./nodes-schema.ts";
+import { LoggingSection, TlsSection } from "./operation-schema.ts";
 import { RegistrySection } from "./registry-schema.ts";
 import { AgentSandbox, DefaultSandbox } from "./sandbox-schema.ts";
 import {
@@ -152,6 +152,7 @@ const gateway = section("The server that clients connect to", {
     maximum: 300,
   }),
   nodes: NodesSection,
+  tls: TlsSection,
   trustedProxies: list("Addresses or ranges of reverse proxies", []),
   controlUi: section("The web chat", {
     enabled: flag("Whether to serve it", true),
@@ -316,7 +317,7 @@ export const ConfigSchema = object(
       pypi: optional(text("The Python index's URL; PIP_INDEX_URL or the public one if absent")),
       hosts: list("Further hosts that serve packages, such as static.crates.io", []),
     }),
-    logging: section("The log", { level: choice(LOG_LEVELS, "The least that is logged", "info") }),
+    logging: LoggingSection,
   },
   { title: "openclaw.json", description: "claw's config. Every key is optional, and unknown keys are kept" },
 );

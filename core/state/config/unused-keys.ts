@@ -24,7 +24,7 @@ const UNUSED: Readonly<Record<string, string>> = {
   security: "audit installPolicy",
   secrets: "defaults resolution",
   "secrets.providers.*": "maxBytes maxOutputBytes noOutputTimeoutMs allowInsecurePath",
-  gateway: `tls tailscale remote push allowRealIpFallback channelHealthCheckMinutes
+  gateway: `tailscale remote push allowRealIpFallback channelHealthCheckMinutes
     channelStaleEventThresholdMinutes channelMaxRestartsPerHour`,
   "gateway.nodes": "browser pairing pluginTools allowSkills",
   "gateway.auth": "allowTailscale trustedProxy",
@@ -126,7 +126,7 @@ const UNUSED: Readonly<Record<string, string>> = {
   plugins: "installs",
   "plugins.entries.*": "subagent",
   "plugins.entries.*.hooks": "timeoutMs timeouts",
-  logging: "file maxFileBytes consoleLevel consoleStyle redactSensitive redactPatterns",
+  logging: "redactSensitive redactPatterns",
 };
 
 /** The unused keys that the object at this path may hold. */

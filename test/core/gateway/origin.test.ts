@@ -20,5 +20,5 @@ test.each([
   ["deny", "127.0.0.1:18789", "https://claw.example.evil.example", ["https://claw.example"]],
   ["deny", "127.0.0.1:18789", "http://claw.example", ["https://claw.example"]],
 ])("%s: Host %s from %s, with %j allowed", (expected, host, origin, allowed, mode = undefined) => {
-  expect(decideOrigin({ host, origin }, gateway(allowed, mode)).kind).toBe(expected);
+  expect(decideOrigin({ headers: { host, origin }, socket: {} }, gateway(allowed, mode)).kind).toBe(expected);
 });

@@ -83,11 +83,11 @@ describe("reading", () => {
   });
 
   test("unknown keys are kept: a typo gets its near miss, and OpenClaw's share one warning", () => {
-    const { read, warnings } = home("{gateway:{prot:1,tls:{}},\ndiscovery:{x:{y:2}},\ntools:{also_allow:[]}}");
+    const { read, warnings } = home("{gateway:{prot:1,push:{}},\ndiscovery:{x:{y:2}},\ntools:{also_allow:[]}}");
     expect(warnings()).toEqual([
       'openclaw.json:1: gateway.prot is not a known key, and has no effect. Did you mean "port"?',
       'openclaw.json:3: tools.also_allow is not a known key, and has no effect. Did you mean "alsoAllow"?',
-      "openclaw.json: holds keys that are kept but not used by this version: gateway.tls, discovery",
+      "openclaw.json: holds keys that are kept but not used by this version: gateway.push, discovery",
     ]);
     expect(read().loaded.config).toMatchObject({ gateway: { prot: 1 }, discovery: { x: { y: 2 } } });
   });

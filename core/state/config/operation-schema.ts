@@ -1,0 +1,20 @@
+import { CONSOLE_STYLES, LOG_LEVELS, MAX_LOG_BYTES } from "../log.ts";
+import { choice, count, flag, optional, section, text } from "./schema-parts.ts";
+
+export const TlsSection = section("HTTPS on the gateway's own port. A change needs a restart", {
+  enabled: flag("Whether to serve HTTPS in place of HTTP", false),
+  autoGenerate: flag("Whether to make a self-signed certificate when both files are missing", true),
+  certPath: optional(text("The certificate and its chain, as PEM; credentials/tls/cert.pem in claw's home if absent")),
+  keyPath: optional(text("Its key, as PEM; credentials/tls/key.pem in claw's home if absent")),
+  caPath: optional(text("Further certificates, from which the chain is completed")),
+});
+
+export const LoggingSection = section("The log", {
+  level: choice(LOG_LEVELS, "The least that is logged", "info"),
+  file: optional(text("Where it is written; logs/gateway.log in claw's home if absent")),
+  maxFileBytes: count("The size at which a new file is begun. Five earlier ones are kept", MAX_LOG_BYTES),
+  consoleLevel: optional(choice(LOG_LEVELS, "The least that goes to standard error; level if absent")),
+  consoleStyle: optional(
+    choice(CONSOLE_STYLES, "How it looks there; pretty on a terminal and else compact, if absent"),
+  ),
+});
