@@ -51,8 +51,12 @@ function declare(parent: Command, path: string, all: CliContribution[]): void {
   withJson(command).action(() => {
     const args = command.processedArgs.map((arg) => arg ?? null);
     // The gateway's token is not the extension's to see.
-    const { url, token, ...rest } = command.opts();
-    return run(path, { args, options: hasOwnAddress ? command.opts() : rest }, hasOwnAddress ? {} : { url, token });
+    const { url, token, tlsFingerprint, ...rest } = command.opts();
+    return run(
+      path,
+      { args, options: hasOwnAddress ? command.opts() : rest },
+      hasOwnAddress ? {} : { url, token, tlsFingerprint },
+    );
   });
 }
 
