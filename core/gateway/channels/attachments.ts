@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { lookup } from "mime-types";
 import type { Attachment } from "../../../sdk/protocol/channel.ts";
 import type { Content } from "../../../sdk/protocol/conversation.ts";
 import { ClawError, describeError, errorCode } from "../../../sdk/protocol/error.ts";
@@ -124,11 +125,13 @@ class AttachmentReader {
   }
 
   async #describe(
-    { isVoice, mimeType = "" }: Attachment,
+    { isVoice, mimeType: declared }: Attachment,
     name: string,
     label: string,
     bytes: Buffer,
   ): Promise<Content> {
+    // Some services give a file's name and no type.
+    const mimeType = declared || lookup(name) || "";
     if (isVoice || mimeType.startsWith("audio/")) {
       const words = await transcribe(
         { name, mimeType, bytes },
