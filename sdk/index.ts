@@ -1,5 +1,6 @@
 // `claw/sdk`: what an extension imports. It is bundled into each one, so it holds little besides types.
 
+export { AccessToken } from "./access-token.ts";
 export type * from "./channel.ts";
 export * from "./chat-html.ts";
 export * from "./chat-service.ts";
@@ -34,4 +35,5 @@ export { THINKING_LEVELS } from "./protocol/thinking-levels.ts";
 export type * from "./protocol/trees.ts";
 export * from "./provider/index.ts";
 export { RecentAnswers } from "./recent-answers.ts";
+export { openSocket, type ServiceSocket } from "./socket.ts";
 export * from "./unattended.ts";

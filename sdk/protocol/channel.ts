@@ -138,6 +138,8 @@ export interface Wording {
   isPlain: boolean;
   /** Whatever the settings say, the service must fetch none of its links or images: they may carry data out. */
   withoutPreviews?: boolean | undefined;
+  /** It is a preview of a reply that is still being written, so an `edit` without this, or a `delete`, follows. */
+  isDraft?: boolean | undefined;
   /** `command` is at most 64 bytes. */
   buttons?: { label: string; command: string }[] | undefined;
 }

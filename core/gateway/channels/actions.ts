@@ -89,7 +89,8 @@ export function stepsOf(posted: Posted, account: Account, services: Services): S
     (part, index): Step =>
       (isPlain) => {
         const last = index === parts.length - 1 && can(account, "buttons") ? buttons : undefined;
-        const wording = { text: isPlain ? part.plain : part.text, isPlain, buttons: last, withoutPreviews };
+        const isDraft = preview === "draft" || undefined;
+        const wording = { text: isPlain ? part.plain : part.text, isPlain, isDraft, buttons: last, withoutPreviews };
         // What no longer fits in an edited message follows it.
         return edited && index === 0
           ? { ...to, ...wording, action: "edit", messageId: edited }
