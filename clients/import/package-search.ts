@@ -6,6 +6,7 @@ import { isExtensionFolder } from "../../core/host/manifest.ts";
 import { realFolder } from "../../core/state/config/files.ts";
 import { valueAt } from "../../core/state/config/key-path.ts";
 import type { PackageKind } from "../../core/state/installs.ts";
+import { isBundleFolder } from "../../registry/bundles/layout.ts";
 import { locate } from "./config-paths.ts";
 import { fieldsOf, isFile, isFolder, listOf, namesIn, textOf } from "./source.ts";
 import type { Task } from "./task.ts";
@@ -22,7 +23,7 @@ const PASSED_OVER = /^\.|^node_modules$|\.(bak|disabled)$|\.backup-/;
 const MARKED: Record<PackageKind, (folder: string) => boolean> = {
   skill: (folder) => findSkillFile(folder) !== undefined,
   hook: isHookPackage,
-  plugin: isExtensionFolder,
+  plugin: (folder) => isExtensionFolder(folder) || isBundleFolder(folder),
 };
 
 /** Skills may lie in folders that only group them. */
@@ -54,7 +55,7 @@ function namedPlugins(task: Task): Found[] {
     const named = locate(String(written), task);
     const path = isFile(named) ? dirname(named) : named;
     const found =
-      isFolder(path) && isExtensionFolder(path)
+      isFolder(path) && MARKED.plugin(path)
         ? [{ kind: "plugin" as const, name: basename(path), path }]
         : onShelf("plugin", named).found;
     if (found.length === 0)

@@ -76,7 +76,9 @@ function noteMissingSecrets({ home, report }: Task, installed: Installed): void 
   for (const principal of principalsOf(installed)) {
     const grantee = { principal, source: installed.source };
     const held = home.grants.held(grantee);
-    for (const name of ofKind(held, "secret").length > 0 ? unsetSecrets(home, { ...grantee, held }) : []) {
+    const instance = installed.current.bundle && home.catalogue().instances.find((it) => it.principal === principal);
+    const hasSlots = instance || ofKind(held, "secret").length > 0;
+    for (const name of hasSlots ? unsetSecrets(home, { ...grantee, held, instance }) : []) {
       const command = home.config.current().env[name]
         ? `grants add ${principal} --secret ${name} --from env`
         : `secrets set ${name} --for ${principal}`;

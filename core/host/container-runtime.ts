@@ -17,7 +17,7 @@ import { extensionContainerRequest, workspaceAccess } from "./exec/agent-contain
 import type { CommandServices } from "./exec/commands.ts";
 import { type Asker, askForHost } from "./exec/host-questions.ts";
 import type { Extension } from "./extension.ts";
-import { ownFolders, programOnPath } from "./instances/own-folders.ts";
+import { foldersOf, programOnPath } from "./instances/own-folders.ts";
 import { type Caller, ContainerProxy } from "./proxy/container-proxy.ts";
 import { type SecretHolder, secretPlacer } from "./proxy/secret-questions.ts";
 import { LAYER } from "./recorded.ts";
@@ -160,7 +160,7 @@ export class ContainerRuntime {
         },
       });
       const granted = grant().folders ?? [];
-      const needed = (instance?.entry ? ownFolders(instance.entry, home) : [])
+      const needed = (instance ? foldersOf(instance, home) : [])
         .filter((path) => !isWorkspace(path))
         .map((path): Folder => ({ path, access: "ro" }));
       const request = (): ContainerRequest => {
@@ -177,7 +177,7 @@ export class ContainerRuntime {
         if (project) Object.assign(view, withProject(project, view.folders, grant()));
         if (record) planned.readOnly = [extension.root, LAYER];
         // An instance's code is sent to it, and its folder is another principal's.
-        return { ...planned, ...view, ...(instance && { readOnly: [] }) };
+        return { ...planned, ...view, ...(instance && { readOnly: [instance.bundle?.root ?? []].flat() }) };
       };
       const onPath = instance?.entry?.command && programOnPath(instance.entry.command, home.env);
       const plan = { containers, request, note, cwd: instance ? "/" : extension.root, path: onPath && dirname(onPath) };

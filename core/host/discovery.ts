@@ -61,6 +61,11 @@ function foldersAt(path: string): string[] {
 function inspect(folder: string, origin: Origin, install?: Install): Candidate {
   const root = existsSync(folder) ? realpathSync(folder) : folder;
   const found = { origin, root, source: install?.source ?? `path:${root}`, install };
+  if (install?.bundle) {
+    // It contributes nothing itself, so it is never started. Its skills and servers are principals of their own.
+    const { version, description } = install.bundle;
+    return { ...found, id: install.id, manifest: { id: install.id, version, description, runtime: "isolate" } };
+  }
   try {
     const manifest = readManifest(root);
     if (install && manifest.id !== install.id) throw new Error(`Its manifest now has the id "${manifest.id}"`);

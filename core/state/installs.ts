@@ -6,6 +6,24 @@ import type { HomePaths } from "./paths.ts";
 
 export type PackageKind = "plugin" | "skill" | "hook";
 
+/** What the owner accepted of a plugin in another agent's layout. Only the installer writes it, and no package can. */
+export interface Bundle {
+  format: string;
+  version?: string;
+  description?: string;
+  /** `from` is its file or folder in the bundle, and `path` the folder that is loaded. */
+  skills: { id: string; name: string; from: string; path: string }[];
+  /** Entries as under `mcp.servers`, with `BUNDLE_ROOT` for the bundle's folder. `from` is the bundle's own name for one. */
+  servers: { id: string; from: string; entry: Record<string, unknown> }[];
+  /** The variables in which its programs expect that folder. */
+  rootVariables: string[];
+  /** What it has and claw does not use, each with the reason. */
+  leftOut: string[];
+}
+
+export const BUNDLE_ROOT = "{bundleRoot}";
+export const SERVERS_SETTING = "mcp.servers";
+
 export interface Install {
   kind: PackageKind;
   id: string;
@@ -16,12 +34,14 @@ export interface Install {
   installedAt: number;
   /** Why its registry withdrew this version. Such a package does not load. */
   revoked: string | null;
+  bundle?: Bundle;
 }
 
 export function listInstalls(db: Database, kind?: PackageKind): Install[] {
-  const sql = `SELECT kind, id, source, folder, installed_at AS installedAt, revoked FROM installs
-    WHERE kind = coalesce(?, kind) ORDER BY installed_at`;
-  return db.all(sql, kind);
+  const sql = `SELECT kind, id, source, folder, installed_at AS installedAt, revoked, details -> '$.current.bundle' AS bundle
+    FROM installs WHERE kind = coalesce(?, kind) ORDER BY installed_at`;
+  const rows = db.all<Omit<Install, "bundle"> & { bundle: string | null }>(sql, kind);
+  return rows.map(({ bundle, ...install }) => (bundle ? { ...install, bundle: JSON.parse(bundle) } : install));
 }
 
 /** The folder that holds the installed packages of a kind. */

@@ -2,19 +2,22 @@
 import type { Home } from "../../core/host/home.ts";
 import type { PluginRecord } from "../../core/host/recorded.ts";
 import type { Permission } from "../../core/policy/permission.ts";
+import type { Bundle } from "../../core/state/installs.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { SkillAnalysis, Warning } from "../analysis/index.ts";
 import type { Staged } from "./staging.ts";
 
-/** A principal that a package brings. A pack of hooks has several. */
+/** A principal that a package brings. A pack of hooks has several, as has a bundle. */
 export interface Request {
   principal: string;
-  /** Its key among the config's entries for its kind. */
+  /** Its key among the config's entries for its kind. For a bundle's skill or server, its principal. */
   settingsKey: string;
   description?: string;
   wanted: Permission[];
   /** The source of one that had this name and no grant, and whose secrets are still stored. */
   leftBy?: string;
+  /** What had this name in the version before, where that is not the same thing, and so hands nothing on. */
+  replaces?: string;
 }
 
 export interface Contents {
@@ -29,6 +32,7 @@ export interface Contents {
   /** Further lines for the owner to read. */
   facts: string[];
   skill?: SkillAnalysis;
+  bundle?: Bundle;
   /** Present for code that is loaded as modules, and so may have dependencies. */
   code?: {
     /** Whether any of it runs where a native addon can load. */

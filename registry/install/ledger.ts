@@ -1,7 +1,7 @@
 // What the installer knows of each package, beyond what the core reads. It lives in the `details` of its row.
 import type { Permission } from "../../core/policy/permission.ts";
 import type { Database } from "../../core/state/database.ts";
-import { type Install, listInstalls, type PackageKind } from "../../core/state/installs.ts";
+import { type Bundle, type Install, listInstalls, type PackageKind } from "../../core/state/installs.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 
 /** How many earlier versions of a package stay on disk. */
@@ -21,6 +21,8 @@ export interface Release {
   /** By principal. What is held beyond this, the owner added. */
   asked: Record<string, Permission[]>;
   powers?: string[];
+  /** The core reads this one. */
+  bundle?: Bundle;
   /** Its keys among the config's entries for its kind. */
   settingsKeys: string[];
   /** The `packages` of the lock file that npm wrote, for one that brought none. */
@@ -61,7 +63,7 @@ export function findInstalled(db: Database, kind: PackageKind, id: string): Inst
 }
 
 export function saveInstalled(db: Database, installed: Installed): void {
-  const { kind, id, source, folder, installedAt, revoked, ...details } = installed;
+  const { kind, id, source, folder, installedAt, revoked, bundle: _, ...details } = installed;
   const sql = `INSERT OR REPLACE INTO installs (kind, id, source, folder, installed_at, revoked, details)
     VALUES (?, ?, ?, ?, ?, ?, ?)`;
   db.run(sql, kind, id, source, folder, installedAt, revoked, JSON.stringify(details));
@@ -75,4 +77,4 @@ export function changedMeanwhile(id: string): ClawError {
 }
 
 export const principalsOf = ({ kind, id, current }: Installed): string[] =>
-  kind === "hook" ? Object.keys(current.asked) : [`${kind}:${id}`];
+  kind === "hook" || current.bundle ? Object.keys(current.asked) : [`${kind}:${id}`];

@@ -6,6 +6,7 @@ import type { Grantee } from "../../core/policy/grant-store.ts";
 import type { Permission } from "../../core/policy/permission.ts";
 import { type PackageKind, shelfOf } from "../../core/state/installs.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
+import { isBundleFolder } from "../bundles/layout.ts";
 import { type Contents, type Examine, type Request, refusal } from "./contents.ts";
 import { type GrantChange, NO_HISTORY, planGrant } from "./grant-change.ts";
 import { findInstalled, type Installed, listInstalled, principalsOf, type Release } from "./ledger.ts";
@@ -62,8 +63,11 @@ export interface ReviewOptions {
   onProgress?(line: string): void;
 }
 
-const EXAMINERS: Record<PackageKind, () => Promise<Examine>> = {
-  plugin: async () => (await import("./examine-plugin.ts")).examinePlugin,
+const EXAMINERS: Record<PackageKind, (folder: string) => Promise<Examine>> = {
+  plugin: async (folder) =>
+    isBundleFolder(folder)
+      ? (await import("../bundles/examine.ts")).examineBundle
+      : (await import("./examine-plugin.ts")).examinePlugin,
   skill: async () => (await import("./examine-skill.ts")).examineSkill,
   hook: async () => (await import("./examine-hooks.ts")).examineHooks,
 };
@@ -81,10 +85,14 @@ function partFor(
   request: Request,
   staged: Staged,
   previous?: Installed,
-  rival?: string,
+  otherPackage?: string,
 ): Part {
+  const isKnown = previous !== undefined && principalsOf(previous).includes(request.principal);
+  // Of a bundle's skills and servers, only those that the other package had too are taken from it.
+  const isOnlyOurs = !isKnown && kind === "plugin" && !request.principal.startsWith("plugin:");
+  const rival = request.replaces ?? (isOnlyOurs ? undefined : otherPackage);
   const grantee = { principal: request.principal, source: staged.source };
-  const isNew = !previous || rival !== undefined || !principalsOf(previous).includes(grantee.principal);
+  const isNew = !isKnown || rival !== undefined;
   const loadedInPlace = staged.source.replace(/^(folder|link):/, "path:");
   const former = isNew ? [...otherSources(home, grantee), request.leftBy] : [];
   const displaced = rival ?? former.find((source) => source && source !== loadedInPlace && source !== staged.source);
@@ -98,17 +106,20 @@ function partFor(
 }
 
 function checkPrincipalsFree(home: Home, kind: PackageKind, { id, requests }: Contents): void {
-  for (const other of listInstalled(home.db, kind).filter((each) => each.id !== id)) {
+  for (const other of listInstalled(home.db).filter((each) => each.kind !== kind || each.id !== id)) {
     const taken = requests.find(({ principal }) => principalsOf(other).includes(principal));
     if (!taken) continue;
-    throw refusal(`${taken.principal} belongs to "${other.id}"`, `Run \`claw ${kind}s uninstall ${other.id}\` first`);
+    throw refusal(
+      `${taken.principal} belongs to "${other.id}"`,
+      `Run \`claw ${other.kind}s uninstall ${other.id}\` first`,
+    );
   }
 }
 
 async function examine(home: Home, kind: PackageKind, staged: Staged, options: ReviewOptions): Promise<Review> {
   const folder = realpathSync(staged.folder);
-  const contents = await (await EXAMINERS[kind]())(home, { ...staged, folder }, options.id);
-  const { id, code, powers = [], warnings } = contents;
+  const contents = await (await EXAMINERS[kind](folder))(home, { ...staged, folder }, options.id);
+  const { id, code, powers = [], warnings, bundle } = contents;
   if (options.id && options.id !== id) {
     throw refusal(`its id is now "${id}", not "${options.id}"`, `Install it as a new ${kind}`);
   }
@@ -156,7 +167,7 @@ async function examine(home: Home, kind: PackageKind, staged: Staged, options: R
   const isBuilt = same?.isBuilt;
   return {
     ...{ ...contents, version, kind, staged, previous, isUpdate },
-    release: { version, spec, digest, publisherKey, asked, powers, settingsKeys, dependencies, isBuilt },
+    release: { version, spec, digest, publisherKey, asked, powers, bundle, settingsKeys, dependencies, isBuilt },
     newPowers: powers.filter((power) => !known[0]?.powers?.includes(power)),
     parts: requests.map((request) => partFor(home, kind, request, staged, previous, rival)),
     retired: [...retired.map((principal) => ({ principal, source: previous?.source ?? "" })), ...passengers],

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { isExtensionFolder, MANIFEST_FILE } from "../../core/host/manifest.ts";
 import { type PackageKind, shelfOf } from "../../core/state/installs.ts";
 import { isInside } from "../../core/state/paths.ts";
+import { isBundleFolder } from "../bundles/layout.ts";
 import { copyFolder, folderRefusal } from "../package/copy-folder.ts";
 import { checkExpected, type PackageSource, type SourceOptions, UNVERSIONED } from "./source.ts";
 
@@ -11,7 +12,7 @@ const MARKERS: Record<PackageKind, string> = { plugin: MANIFEST_FILE, skill: "SK
 /** Whether a folder is marked as holding a package of this kind, sound or not. */
 export async function holdsPackage(folder: string, kind: PackageKind): Promise<boolean> {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return false;
-  if (kind === "plugin") return isExtensionFolder(folder);
+  if (kind === "plugin") return isExtensionFolder(folder) || isBundleFolder(folder);
   if (kind === "hook") return (await import("../../core/host/hooks/folder.ts")).isHookPackage(folder);
   return (await import("../../core/context/skills/skill-file.ts")).findSkillFile(folder) !== undefined;
 }
@@ -22,8 +23,8 @@ export function folderSource(path: string, kind: PackageKind, { home, expect }: 
     throw folderRefusal(path, "there is no such folder", `Name the folder that holds the ${kind}'s ${MARKERS[kind]}`);
   }
   const root = realpathSync(path);
-  if (kind === "plugin" && !isExtensionFolder(root)) {
-    throw folderRefusal(root, `it has no ${MANIFEST_FILE}`, "Name the folder that holds one");
+  if (kind === "plugin" && !isExtensionFolder(root) && !isBundleFolder(root)) {
+    throw folderRefusal(root, `it has no ${MANIFEST_FILE}`, "Name the folder that holds one, or a bundle's");
   }
   if (existsSync(home.paths.root) && isInside(root, realpathSync(home.paths.root))) {
     throw folderRefusal(root, "claw's own home is inside it", `Give the ${kind} a folder of its own`);

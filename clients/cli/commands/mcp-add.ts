@@ -12,6 +12,14 @@ import { missingPermissions, type Permission } from "../../../core/policy/permis
 import { editConfig } from "../../../core/state/config/edit.ts";
 import { substitute } from "../../../core/state/config/environment.ts";
 import { isInside, resolveUserPath } from "../../../core/state/paths.ts";
+import {
+  isBlank,
+  looksLikeJson,
+  MAX_PASTE_BYTES,
+  normalize,
+  serversIn,
+  type Written,
+} from "../../../registry/analysis/server-entries.ts";
 import { forgetPrincipal, recordDecision } from "../../../registry/install/records.ts";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { openHome, printUnsetSecrets } from "../extensions.ts";
@@ -19,8 +27,7 @@ import { type JsonOption, oneLine, print, printJson, say, warn } from "../output
 import { describePermission, printPermissions } from "../permission-words.ts";
 import { hasTerminal, requireConsent } from "../prompt.ts";
 import { refreshTools } from "./found-tools.ts";
-import { findServer, SETTING, summarize } from "./mcp.ts";
-import { isBlank, looksLikeJson, MAX_PASTE_BYTES, normalize, serversIn, type Written } from "./mcp-paste.ts";
+import { checkOwn, findServer, SETTING, summarize } from "./mcp.ts";
 
 type Texts = "command" | "cwd" | "url" | "transport" | "auth" | "oauthScope" | "include" | "exclude" | "file";
 interface Options extends JsonOption, Partial<Record<Texts, string> & Record<"arg" | "env" | "header", string[]>> {
@@ -214,6 +221,8 @@ export async function add(words: string[], options: Options): Promise<void> {
   if (twice) throw new ClawError("INVALID_SERVER", `Two servers would be called ${twice}`, "Rename one");
   if (!openHome().catalogue().enabled.has("mcp"))
     throw new ClawError("EXTENSION_DISABLED", "The MCP bridge is off", "Run `claw plugins enable mcp`");
+  for (const server of openHome().catalogue().instances)
+    if (server.template === "mcp" && names.includes(server.name)) checkOwn(server, "Give yours another name");
   for (const addition of additions) await addOne(openHome(), addition, options);
   for (const name of names) {
     const home = openHome();

@@ -47,6 +47,13 @@ export function findServer(home: Home, given: string): Instance {
   return server;
 }
 
+/** A bundle's server comes and goes with the bundle. */
+export function checkOwn({ bundle, principal, name }: Instance, remedy?: string): void {
+  if (!bundle) return;
+  const off = `Uninstall that, or switch the server off: claw config set mcp.servers.${name}.enabled false`;
+  throw new ClawError("INVALID_SERVER", `${principal} is part of the bundle "${bundle.id}"`, remedy ?? off);
+}
+
 export function summarize(home: Home, server: Instance): Summary {
   const { name, principal, entry, status, reason } = server;
   const found = readFound(home.db, server);
@@ -129,6 +136,7 @@ export function accept(name: string, options: { yes?: boolean }): Promise<void> 
 export async function remove(name: string): Promise<void> {
   const home = openHome();
   const server = findServer(home, name);
+  checkOwn(server);
   const { principal, key, source } = server;
   const isShared = serversIn(home).find((other) => other.principal === principal) !== server;
   editConfig(home.paths, home.env, [{ path: [...SETTING, key], value: undefined }]);

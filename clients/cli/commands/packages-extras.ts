@@ -76,6 +76,10 @@ export function applyExtras(home: Home, review: Review, extras: Extras): void {
     throw new ClawError("USAGE", `"${extras.in}" is no place for a secret`, remedy);
   }
   if (!extras.net && !extras.workspace && !extras.secret) return;
+  if (review.bundle) {
+    const remedy = "Install it as it is, then use `claw grants add skill:<name>` or `mcp:<name>`";
+    throw new ClawError("USAGE", `Each skill and server of "${review.id}" has a grant of its own`, remedy);
+  }
   if (review.parts.length > 1) {
     const remedy = "Install it as it is, then use `claw grants add hook:<name>`";
     throw new ClawError("USAGE", `"${review.id}" holds several hooks, each with a grant of its own`, remedy);

@@ -11,7 +11,11 @@ export function findPackage(home: Home, kind: PackageKind, name: string): Instal
   const all = listInstalled(home.db, kind);
   const found = all.find((each) => each.id === id);
   if (found) return found;
-  const pack = all.find((each) => principalsOf(each).includes(`${kind}:${id}`));
+  const pack = listInstalled(home.db).find((each) => principalsOf(each).includes(`${kind}:${id}`));
+  if (pack?.bundle) {
+    const remedy = `Use \`claw plugins\` on the bundle, or switch this one off with \`claw skills disable ${id}\``;
+    throw new ClawError("NOT_INSTALLED", `"${id}" is part of the bundle "${pack.id}"`, remedy);
+  }
   if (pack) throw new ClawError("NOT_INSTALLED", `"${id}" is part of the pack "${pack.id}"`, "Name the pack instead");
   if (kind === "plugin") {
     const { origin, root } = findListing(home, name);

@@ -1,6 +1,8 @@
 // What is left to do once a package is in place: its keys, and saying why it is not on.
 import { findAccount } from "../../../core/host/channel-accounts.ts";
 import type { Home } from "../../../core/host/home.ts";
+import type { Instance } from "../../../core/host/instances/listings.ts";
+import { readLogin } from "../../../core/host/instances/login.ts";
 import { ofKind } from "../../../core/policy/permission.ts";
 import { valueAt } from "../../../core/state/config/key-path.ts";
 import { type Installed, principalsOf } from "../../../registry/install/ledger.ts";
@@ -34,8 +36,12 @@ async function askForSecrets(home: Home, holder: GrantHolder, { write, mayAsk }:
   }
 }
 
+const serverOf = (home: Home, principal: string): Instance | undefined =>
+  home.catalogue().instances.find((each) => each.principal === principal);
+
 function reasonOff(home: Home, { kind, id }: Installed, principal: string): string | undefined {
-  if (kind === "skill") return home.skills.find(principal)?.reason;
+  if (principal.startsWith("mcp:")) return serverOf(home, principal)?.reason;
+  if (principal.startsWith("skill:")) return home.skills.find(principal)?.reason;
   const name = kind === "plugin" ? id : principal;
   return home.catalogue().listings.find((listing) => listing.id === name && listing.install)?.reason;
 }
@@ -44,13 +50,16 @@ export async function makeReady(home: Home, installed: Installed, finishing: Fin
   const principals = principalsOf(installed);
   for (const principal of principals) {
     const grantee = { principal, source: installed.source };
-    await askForSecrets(home, { ...grantee, held: home.grants.held(grantee) }, finishing);
+    const instance = serverOf(home, principal);
+    await askForSecrets(home, { ...grantee, held: home.grants.held(grantee), instance }, finishing);
+    if (instance?.entry?.url && instance.values.size === 0 && !readLogin(instance, home.secrets))
+      finishing.write(`If ${principal} needs a login:\n  claw mcp login ${instance.name}`);
     for (const { name } of ofKind(home.grants.held(grantee), "channel")) {
       if (!findAccount(home.catalogue(), name)) finishing.write(`Connect it with:\n  claw channels add ${name}`);
     }
     home.forgetCatalogue();
     const reason = reasonOff(home, installed, principal);
-    const state = installed.kind === "skill" ? "ready" : "on";
+    const state = principal.startsWith("skill:") ? "ready" : "on";
     if (reason) warn(`${principals.length > 1 ? principal : "It"} is not ${state}: ${oneLine(reason)}`);
   }
 }

@@ -25,7 +25,11 @@ function describeWarning({ severity, message, file, line, evidence }: Warning): 
 
 const UNSEEN = "The model will not see it: only its slash command starts it";
 
-function introduction({ kind, parts, skill }: Review, { principal, description }: Part): string[] {
+function introduction({ kind, parts, skill, bundle }: Review, { principal, description }: Part): string[] {
+  if (bundle && !principal.startsWith("plugin:"))
+    return principal.startsWith("skill:")
+      ? [`The skill ${principal.slice(6)}: ${oneLine(description ?? "", 160)}`]
+      : [];
   if (skill && !skill.file.isModelInvocable) return [UNSEEN];
   if (skill) return [`The model will see: ${oneLine(`${skill.file.name}: ${description}`)}`];
   const name = kind === "hook" && parts.length > 1 ? [`The hook ${principal.slice("hook:".length)}`] : [];
@@ -44,7 +48,10 @@ function takeoverLines({ displaced, takesSettings, settingsKey }: Part): string[
 function partLines(review: Review, part: Part): string[] {
   const { isNew, change, extra, declined } = part;
   const whole = [...change.next, ...extra];
-  const powers = review.newPowers.map((power) => oneLine(power, MAX_REMARK_CHARS));
+  const isFirst = part === review.parts[0];
+  // An update of a large bundle would otherwise bury what is new.
+  if (review.bundle && !isFirst && !isNew && change.more.length + change.dropped.length === 0) return [];
+  const powers = isFirst ? review.newPowers.map((power) => oneLine(power, MAX_REMARK_CHARS)) : [];
   const gains = [...powers, ...describePermissions([...change.more, ...extra])];
   const isFileless = review.skill && isNew && ofKind(whole, "workspace").length === 0;
   if (isFileless)

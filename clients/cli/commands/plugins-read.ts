@@ -3,7 +3,7 @@ import { isHookFolder } from "../../../core/host/discovery.ts";
 import { basisOf } from "../../../core/host/recorded.ts";
 import type { SandboxStatus } from "../../../core/host/supervisor.ts";
 import type { LoadedConfig } from "../../../core/state/config/store.ts";
-import type { PackageKind } from "../../../core/state/installs.ts";
+import type { Install, PackageKind } from "../../../core/state/installs.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { findListing, openHome, printUnsetSecrets, unsetSecrets } from "../extensions.ts";
 import { callGateway, hasGateway } from "../link.ts";
@@ -22,6 +22,13 @@ export interface PluginSummary extends Pick<Listing, "id" | "origin" | "source" 
   reason: string | null;
   tools: string[];
   providers: string[];
+  bundle?: { format: string; principals: string[]; leftOut: string[] };
+}
+
+/** The principals of a bundle's skills and servers. */
+export function partsOf(install: Install | undefined): string[] {
+  const { skills = [], servers = [] } = install?.bundle ?? {};
+  return [...skills.map(({ id }) => `skill:${id}`), ...servers.map(({ id }) => `mcp:${id}`)];
 }
 
 /** Whether an OpenClaw plugin may register something else now than when it was recorded. */
@@ -29,7 +36,8 @@ export const isOutdated = ({ manifest, record }: Listing, loaded: LoadedConfig):
   manifest !== undefined && record !== undefined && record.basis !== basisOf(manifest, record.keys, loaded);
 
 export function summarize(listing: Listing, sandboxes: SandboxStatus[]): PluginSummary {
-  const { id, manifest, origin, source, root, status, reason, ungranted } = listing;
+  const { id, manifest, origin, source, root, status, reason, ungranted, install } = listing;
+  const bundle = install?.bundle;
   const quarantine = status === "enabled" && sandboxes.find((each) => each.id === id && each.state === "quarantined");
   return {
     id,
@@ -44,12 +52,14 @@ export function summarize(listing: Listing, sandboxes: SandboxStatus[]): PluginS
     tools: (manifest?.contributes?.tools ?? []).map(({ name }) => name),
     providers: (manifest?.contributes?.providers ?? []).map((provider) => provider.id),
     ungranted,
+    ...(bundle && { bundle: { format: bundle.format, principals: partsOf(install), leftOut: bundle.leftOut } }),
   };
 }
 
-function noteOn({ id, status, reason, ungranted, tools, providers }: PluginSummary): string {
+function noteOn({ id, status, reason, ungranted, tools, providers, bundle }: PluginSummary): string {
   if (status === "quarantined") return `${reason}. Run \`claw plugins enable ${id}\` to let it start again`;
   if (reason) return reason;
+  if (bundle) return oneLine(`bundle of ${bundle.principals.join(", ")}`, 80);
   if (ungranted.length > 0) return `has less than it asks for: see \`claw plugins info ${id}\``;
   return oneLine([...tools, ...providers.map((provider) => `provider ${provider}`)].join(", "), 80);
 }
@@ -100,13 +110,16 @@ export async function info(name: string, options: InfoOptions): Promise<void> {
   const summary = summarize(listing, await sandboxes());
   const { held, manifest, ungranted } = listing;
   if (json) return printJson({ ...summary, granted: held, unsetSecrets: unsetSecrets(home, listing), manifest });
-  const { id, version, description, status, reason, source, root } = summary;
+  const { id, version, description, status, reason, source, root, bundle } = summary;
   const rows = [
     ["Extension", `${id} ${version ?? ""}`],
     ["Description", description ?? ""],
     ["Status", reason ? `${status}: ${reason}` : status],
     ["Source", source],
     ["Folder", root],
+    ["Bundle", bundle ? `in the layout of ${bundle.format}` : ""],
+    ...(bundle?.principals ?? []).map((principal) => ["Brings", principal]),
+    ...(bundle?.leftOut ?? []).map((what) => ["Not carried over", oneLine(what)]),
     ...(manifest?.contributes?.tools ?? []).map((tool) => [`Tool ${tool.name}`, oneLine(tool.description, 100)]),
   ];
   printTable(rows.filter(([, value]) => value));

@@ -22,6 +22,7 @@ import { restartExtension } from "../link.ts";
 import { oneLine, print } from "../output.ts";
 import { printPermissions } from "../permission-words.ts";
 import { requireConsent } from "../prompt.ts";
+import { partsOf } from "./plugins-read.ts";
 
 /** A hook folder's switch is elsewhere in the config. */
 const hookSwitch = (): Promise<typeof import("./hooks-switch.ts")> => import("./hooks-switch.ts");
@@ -43,7 +44,7 @@ async function checkCanRun(home: Home, listing: Listing): Promise<void> {
   const others = listings.filter((other) => other.id !== id);
   const fault = incompatibility(manifest) ?? nameConflict(manifest, others);
   if (fault) throw cannotEnable(id, fault);
-  if (!listing.record) await checkBuilds(manifest, root);
+  if (!listing.record && !listing.install?.bundle) await checkBuilds(manifest, root);
 }
 
 async function recordedAgain(home: Home, listing: Listing): Promise<Pick<Listing, "record" | "ungranted">> {
@@ -99,8 +100,8 @@ export async function enable(name: string, { yes }: { yes?: boolean }): Promise<
 export async function disable(name: string): Promise<void> {
   if (isHookFolder({ id: name.toLowerCase() })) return (await hookSwitch()).disable(name);
   const home = openHome();
-  const { id } = findListing(home, name);
+  const { id, install } = findListing(home, name);
   setEnabled(home, id, false);
-  await restartExtension(id);
+  for (const each of [id, ...partsOf(install)]) await restartExtension(each);
   print(`Disabled ${id}`);
 }

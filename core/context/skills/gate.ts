@@ -42,6 +42,7 @@ function judge(found: Found, { id, key }: Names, agent: Agent, { config, hasProg
     hasSetting: (path) => isSettingOn(config, path),
   });
   const skill: Skill = { ...said, principal: grantee.principal, source, id, key, origin, root, file, install, missing };
+  if (found.bundle) skill.bundle = found.bundle;
   const held = (obstacle: Skill["obstacle"], reason: string): Skill => Object.assign(skill, { obstacle, reason });
 
   if (install?.revoked) return held("revoked", `Its registry withdrew this version: ${install.revoked}`);

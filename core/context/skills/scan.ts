@@ -7,6 +7,7 @@ import { type HomePaths, isInside } from "../../state/paths.ts";
 import type { Footprint } from "./footprint.ts";
 import type { Parsed, ParsedFiles } from "./parsed-files.ts";
 import { BUNDLED, MANAGED, type Place } from "./places.ts";
+import type { Skill } from "./skill.ts";
 import { SKILL_FILE, skillFileAmong } from "./skill-file.ts";
 import { skillId } from "./skill-id.ts";
 
@@ -18,6 +19,7 @@ export interface Found {
   file: string;
   source: string;
   install: Install | undefined;
+  bundle?: Skill["bundle"];
   stamp: string;
   parsed: Parsed;
 }
@@ -42,7 +44,7 @@ export function realPath(path: string): string | undefined {
 }
 
 export function scanPlace(place: Place, { paths, installs, files, footprint }: ScanTools): Found[] {
-  const { origin, folder, within } = place;
+  const { origin, folder, within, member } = place;
   const found: Found[] = [];
   const seen = new Set<string>();
 
@@ -50,7 +52,9 @@ export function scanPlace(place: Place, { paths, installs, files, footprint }: S
     const source = install?.source ?? (origin === BUNDLED ? "bundled" : `path:${root}`);
     // A fix that the owner accepted is installed under the source of the skill that it mends, and stands for it.
     if (!install && installs.some((fix) => fix.source === source && fix.id === skillId(folderName))) return;
-    found.push({ origin, folderName, root, file, source, install, stamp, parsed });
+    // A bundle's skill goes by what the review showed, and cannot name another's entry of the config.
+    const said = member && typeof parsed !== "string" ? { ...parsed, name: member.name, key: folderName } : parsed;
+    found.push({ origin, folderName, root, file, source, install, stamp, parsed: said, bundle: member?.bundle });
   }
 
   function refuse(path: string, why: string, install?: Install): void {
@@ -106,6 +110,10 @@ export function scanPlace(place: Place, { paths, installs, files, footprint }: S
     }
   }
 
+  if (member) {
+    take(folder, member.install.id, member.install);
+    return found;
+  }
   const top = footprint.note(folder) ? realPath(folder) : undefined;
   for (const install of origin === MANAGED ? installs : []) {
     const path = installedFolder(paths, install);

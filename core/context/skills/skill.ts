@@ -56,6 +56,8 @@ export interface Skill extends SkillFile, Grantee {
   /** The path of its `SKILL.md`. */
   file: string;
   install?: Install;
+  /** The bundle that it came in, all of whose files it may read. */
+  bundle?: { root: string; rootVariables: string[] };
   /** Why it is not on offer. Absent for one that is ready. */
   reason?: string;
   /** The kind of that reason. */

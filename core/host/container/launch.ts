@@ -15,7 +15,7 @@ import { type Layout, SKILL_ORIGINAL } from "./layout.ts";
 import { newName } from "./names.ts";
 import { changedWhileStarting, identify, Stage } from "./stage.ts";
 
-const CONTAINER_HOME = "/home/agent";
+export const CONTAINER_HOME = "/home/agent";
 
 const MAX_TMP_BYTES = 2 ** 30;
 const SET_UP_MS = 10 * 60_000;

@@ -16,11 +16,13 @@ import { placeholderFor } from "../../policy/secret-store.ts";
 import { isRecord, valueAt } from "../../state/config/key-path.ts";
 import { resolveSecretInput } from "../../state/config/secret-ref.ts";
 import { digestOf } from "../../state/digest.ts";
+import { SERVERS_SETTING } from "../../state/installs.ts";
 import { resolveUserPath } from "../../state/paths.ts";
 import type { CatalogueSources } from "../catalogue.ts";
 import type { Extension } from "../extension.ts";
 import { resolveGrant, secretSources } from "../extension-grant.ts";
 import { prefixOf } from "../found/store.ts";
+import { type Brought, broughtEntry, findBrought } from "./brought.ts";
 import { type Entry, instanceName, readEntry, replaceSecrets, secretsOf } from "./entry.ts";
 import { loginBinding } from "./login.ts";
 
@@ -38,6 +40,8 @@ export interface Instance {
   reason?: string;
   /** With `{{NAME}}` for each secret. Absent if it cannot be read. */
   entry?: Entry;
+  /** The bundle that brought it. `root` is known while that is on. */
+  bundle?: { id: string; root?: string | undefined };
   held: Permission[];
   /** Each secret that it uses, with its value if it has one. */
   values: Map<string, string | undefined>;
@@ -95,14 +99,15 @@ function judge(
   written: unknown,
   template: Extension,
   sources: CatalogueSources,
+  brought: Brought | undefined,
 ): [Instance, Extension?] {
   const { principal, name } = listed;
   const { loaded, grants, paths } = sources;
   const preset = valueAt(template.manifest.instances?.presets, [name]) as { entry: object; permissions?: Permissions };
-  const given = overPreset(written, preset?.entry);
+  const given = overPreset(written, brought ? broughtEntry(brought, written) : preset?.entry);
   const keyless = replaceSecrets(given, (secret) => `{{${secret.name}}}`);
   const entry = withWholePaths(keyless, paths.root);
-  const source = sourceOf(template, entry);
+  const source = brought?.install.source ?? sourceOf(template, entry);
   const manifest = manifestFor(principal, template.manifest, entry, preset?.permissions);
   const held = grants.held({ principal, source }, [...handedOn(template, manifest), ...writtenPermissions(entry)]);
   const secrets = secretSources(principal, held, sources.secrets, loaded.env);
@@ -112,6 +117,8 @@ function judge(
     values.set(secret.name, secrets.own(secret.name) ?? inEntry ?? secrets.shared(secret.name));
   }
   const instance = { ...listed, source, entry, held, values };
+  if (brought && !brought.root)
+    return [{ ...instance, status: "disabled", reason: `its bundle, ${brought.install.id}, is off` }];
   if (entry.enabled === false || entry.disabled === true)
     return [{ ...instance, status: "disabled", reason: "the config switches it off" }];
 
@@ -126,15 +133,17 @@ function judge(
   const standIn = (name: string): string => (isRevealed(name) && values.get(name)) || placeholderFor(principal, name);
   const config: InstanceConfig = { ...replaceSecrets(entry, ({ name }) => standIn(name)), name };
   for (const name of values.keys()) if (isRevealed(name)) config.env[name] ??= standIn(name);
-  const { origin, root, install } = template;
-  const code = { origin, root, install, manifest, secrets };
+  const { origin, root } = template;
+  const code = { origin, root, install: brought?.install ?? template.install, manifest, secrets };
   return [instance, { ...code, id: principal, principal, source, held, grant, config, instance }];
 }
 
 function entriesOf({ setting, presets = {} }: Declaration, sources: CatalogueSources): [string, unknown][] {
   const written = valueAt(sources.loaded.config, setting.split("."));
   const entries = Object.entries(isRecord(written) ? written : {});
-  const unwritten = Object.keys(presets).filter((name) => !entries.some(([key]) => instanceName(key) === name));
+  const servers = setting === SERVERS_SETTING ? sources.installs.flatMap(({ bundle }) => bundle?.servers ?? []) : [];
+  const implied = [...Object.keys(presets), ...servers.map(({ id }) => id)];
+  const unwritten = implied.filter((name) => !entries.some(([key]) => instanceName(key) === name));
   return [...entries, ...unwritten.map((name): [string, unknown] => [name, {}])];
 }
 
@@ -176,13 +185,15 @@ export function judgeInstances(
       const principal = `${kind}:${name}`;
       const unread = { source: "config", held: [], values: new Map() };
       const listed: Instance = { ...unread, principal, name, key, template: template.id, status: "enabled" };
+      const brought = setting === SERVERS_SETTING ? findBrought(name, sources.installs, plugins) : undefined;
+      if (brought) listed.bundle = { id: brought.install.id, root: brought.root };
       try {
         const rival = instances.find((other) => other.principal === principal);
         if (!name || rival) {
           const why = rival ? `Its name is too like "${rival.key}"` : "Its name has no letter from a to z";
           throw new ClawError("INVALID_ENTRY", why, "Give it another");
         }
-        const [instance, extension] = judge(listed, written, template, sources);
+        const [instance, extension] = judge(listed, written, template, sources, brought);
         instances.push(instance);
         if (extension) extensions.push(extension);
       } catch (error) {

@@ -9,6 +9,7 @@ import { whyOutOfReach, workspacesOf } from "../container/folders.ts";
 import type { Home } from "../home.ts";
 import { realPathOf } from "../workspace/rules.ts";
 import type { Entry } from "./entry.ts";
+import type { Instance } from "./listings.ts";
 
 export const SCRIPT = /\.([cm]?[jt]s|py|jar|sh|rb|php|dll)$/;
 const INTERPRETER = /^(node|python[\d.]*|(ba)?sh|ruby|perl|php)$/;
@@ -90,4 +91,10 @@ export function ownFolders(entry: Entry, home: Home): string[] {
   const isWithin = (path: string, other: string): boolean =>
     other !== path && isInside(other, path) && !workspaces.some((root) => isInside(other, root));
   return all.filter((path) => !all.some((other) => isWithin(path, other)));
+}
+
+/** A bundle's author wrote its entry, so no path in it is a grant. Like a preset, it may name a program on the PATH. */
+export function foldersOf({ entry, bundle }: Instance, home: Home): string[] {
+  if (!entry || (bundle && entry.command?.includes("/"))) return [];
+  return ownFolders(bundle ? { ...entry, args: [], cwd: undefined } : entry, home);
 }

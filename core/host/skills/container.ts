@@ -29,7 +29,7 @@ function ceilingOf({ sandbox }: Agent, caps: Grant[]): Grant["workspace"] {
 
 export function skillContainerRequest(home: Home, skill: Skill, place: SkillPlace): ContainerRequest {
   const { agent, sessionKey, network, caps = [], lent = [] } = place;
-  const { principal, id, root } = skill;
+  const { principal, id, root, bundle } = skill;
   const { grant, values, settings } = skillHolder(home, skill);
   const ceiling = ceilingOf(agent, caps);
   const access = workspaceAccess([grant, { workspace: ceiling }]);
@@ -41,13 +41,14 @@ export function skillContainerRequest(home: Home, skill: Skill, place: SkillPlac
     out: ceiling === "rw" && access !== "rw" ? `out/${id}` : undefined,
   };
   const placeholders = values.keys().map((name) => [name, placeholderFor(principal, name)]);
+  const roots = bundle?.rootVariables.map((name) => [name, bundle.root]) ?? [];
   return {
     ...{ principal, sessionKey, network, workspace, settings: thirdPartySettings(agent) },
     homeKey: granteeHomeKey(skill),
-    readOnly: [root],
+    readOnly: [...new Set([bundle?.root ?? root, root])],
     skill: { root, names: namesOf(skill) },
     links: linksFor(skill, workspace?.root),
-    env: { ...settings, ...Object.fromEntries(placeholders) },
+    env: { ...settings, ...Object.fromEntries([...roots, ...placeholders]) },
   };
 }
 

@@ -14,7 +14,7 @@ import { findLent, lentFolders } from "../workspace/lent-folders.ts";
 import { realPathOf } from "../workspace/rules.ts";
 import { type WorkspaceScope, WorkspaceView } from "../workspace/view.ts";
 import { ownFiles, skillFoldersIn } from "../workspace-access.ts";
-import { noteSkillRead, noteSkillText, strangersIn } from "./reading.ts";
+import { noteSkillRead, noteSkillText, skillReadLast, strangersIn } from "./reading.ts";
 import { splitSkillPath } from "./spellings.ts";
 
 export type CallFiles = Pick<
@@ -29,6 +29,9 @@ function skillAt(path: string, among: Skill[]): Skill | undefined {
   const holding = among.filter(({ root }) => path === root || (path[root.length] === "/" && path.startsWith(root)));
   return holding.sort((a, b) => b.root.length - a.root.length)[0];
 }
+
+const sharersOf = (path: string, among: Skill[]): Skill[] =>
+  among.filter(({ bundle }) => bundle && isInside(bundle.root, path));
 
 export function openFiles(
   services: AskingServices,
@@ -54,6 +57,11 @@ export function openFiles(
       const { clearChange } = await import("./crossing.ts");
       return clearChange(path, skill, call, services);
     }
+    // What a bundle's skills share is the text of the one in use, or else of any.
+    const sharers = skill ? [] : sharersOf(path, home.skills.list());
+    const inUse = sharers[0] && skillReadLast(home.db, call.sessionId)?.principal;
+    const sharer = sharers.find(({ principal }) => principal === inUse) ?? sharers[0];
+    if (sharer) return noteSkillText(home.db, call.sessionId, sharer);
     if (!skill) labels.reading(path, verb);
     if (skill) return (verb === "read" ? noteSkillRead : noteSkillText)(home.db, call.sessionId, skill);
     // A folder on a shelf is a stranger's even if it does not load as a skill.
@@ -105,11 +113,11 @@ export function openFiles(
     if (byName && !skillAt(path, skills()) && !(await workspace.stat(written).catch(() => null)))
       path = join(byName[0].root, byName[1]);
     else if (isInside(root, path)) return [workspace, written];
-    const skill = skillAt(path, skills());
-    if (!skill) return [workspace, written];
+    const folder = skillAt(path, skills())?.root ?? sharersOf(path, skills())[0]?.bundle?.root;
+    if (!folder) return [workspace, written];
     // A plugin's skills lie among the extensions, which are otherwise out of reach.
     const paths = { ...home.paths, extensions: home.paths.credentials };
-    return [new WorkspaceView({ ...common, root: skill.root, home: paths, onUse }), path];
+    return [new WorkspaceView({ ...common, root: folder, home: paths, onUse }), path];
   }
 
   return {

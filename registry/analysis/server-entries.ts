@@ -1,10 +1,10 @@
 // Reads servers' entries as READMEs give them, for whichever client they were written.
 import { evaluate } from "@humanwhocodes/momoa";
-import { wordsOf } from "../../../core/host/instances/entry.ts";
-import { formatIssue } from "../../../core/state/config/issue.ts";
-import { parseSource } from "../../../core/state/config/json5.ts";
-import { isRecord } from "../../../core/state/config/key-path.ts";
-import { ClawError } from "../../../sdk/protocol/error.ts";
+import { wordsOf } from "../../core/host/instances/entry.ts";
+import { formatIssue } from "../../core/state/config/issue.ts";
+import { parseSource } from "../../core/state/config/json5.ts";
+import { isRecord } from "../../core/state/config/key-path.ts";
+import { ClawError } from "../../sdk/protocol/error.ts";
 
 export type Written = Record<string, unknown>;
 
