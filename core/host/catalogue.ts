@@ -29,6 +29,7 @@ import { foundPrefixes, type Instance, judgeInstances, overreach } from "./insta
 import { incompatibility, unreviewed } from "./manifest.ts";
 import { isStanding, type ProviderRoute, providerRoutes, withRoutes } from "./provider-routes.ts";
 import { underLayer, withRecord } from "./recorded.ts";
+import { withoutReplaced } from "./replaced.ts";
 
 /** Any extension that was found, with why it is not on. */
 export interface Listing extends Candidate {
@@ -185,7 +186,8 @@ export function buildCatalogue(sources: CatalogueSources): Catalogue {
   const { paths, loaded, installs } = sources;
   const listings: Listing[] = [];
   const extensions: Extension[] = [];
-  for (const candidate of discoverExtensions(searchPlaces(paths, loaded), installs)) {
+  const found = discoverExtensions(searchPlaces(paths, loaded), installs);
+  for (const candidate of withoutReplaced(found, sources.grants)) {
     const [listing, extension] = judge(withRecord(candidate, sources.db), listings, sources);
     listings.push(listing);
     if (extension) extensions.push(extension);

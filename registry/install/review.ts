@@ -14,6 +14,7 @@ import { substitutesIn } from "./lock-file.ts";
 import { needsDependencies, unbuiltParts } from "./native-parts.ts";
 import { formerPassengers, type Passenger } from "./passengers.ts";
 import { otherSources, revokedFrom } from "./records.ts";
+import { reviewReplacement } from "./replaced-channels.ts";
 import { settingsOf } from "./settings.ts";
 import { isPresent } from "./shelf.ts";
 import type { Staged } from "./staging.ts";
@@ -124,6 +125,7 @@ async function examine(home: Home, kind: PackageKind, staged: Staged, options: R
     throw refusal(`its id is now "${id}", not "${options.id}"`, `Install it as a new ${kind}`);
   }
   checkPrincipalsFree(home, kind, contents);
+  if (kind === "plugin") reviewReplacement(home, contents, options.force);
   const previous = findInstalled(home.db, kind, id);
   const place = join(shelfOf(home.paths, kind), id);
   const occupant = previous?.source ?? (isPresent(place) ? place : contents.occupant);
@@ -156,6 +158,8 @@ async function examine(home: Home, kind: PackageKind, staged: Staged, options: R
   const unbuilt = isCopiedCode && code.hasNode ? unbuiltParts(folder, id) : [];
   const isStranger = contents.requests.some((each) => partFor(home, kind, each, staged, previous, rival).displaced);
   Object.assign(contents, await code?.record?.({ isStranger, mayFailToLoad: unbuilt.length > 0 }));
+  // An OpenClaw plugin has shown its channels only now.
+  if (kind === "plugin") reviewReplacement(home, contents, options.force);
   const { requests } = contents;
 
   const version = staged.version ?? contents.version;

@@ -26,10 +26,9 @@ function describeWarning({ severity, message, file, line, evidence }: Warning): 
 const UNSEEN = "The model will not see it: only its slash command starts it";
 
 function introduction({ kind, parts, skill, bundle }: Review, { principal, description }: Part): string[] {
-  if (bundle && !principal.startsWith("plugin:"))
-    return principal.startsWith("skill:")
-      ? [`The skill ${principal.slice(6)}: ${oneLine(description ?? "", 160)}`]
-      : [];
+  const [, part, id] = /^(skill|mcp):(.*)$/.exec(principal) ?? [];
+  if (bundle && part)
+    return [part === "mcp" ? `The MCP server ${id}` : `The skill ${id}: ${oneLine(description ?? "", 100)}`];
   if (skill && !skill.file.isModelInvocable) return [UNSEEN];
   if (skill) return [`The model will see: ${oneLine(`${skill.file.name}: ${description}`)}`];
   const name = kind === "hook" && parts.length > 1 ? [`The hook ${principal.slice("hook:".length)}`] : [];
@@ -45,13 +44,10 @@ function takeoverLines({ displaced, takesSettings, settingsKey }: Part): string[
   ];
 }
 
-function partLines(review: Review, part: Part): string[] {
+function changeLines(review: Review, part: Part): string[] {
   const { isNew, change, extra, declined } = part;
   const whole = [...change.next, ...extra];
-  const isFirst = part === review.parts[0];
-  // An update of a large bundle would otherwise bury what is new.
-  if (review.bundle && !isFirst && !isNew && change.more.length + change.dropped.length === 0) return [];
-  const powers = isFirst ? review.newPowers.map((power) => oneLine(power, MAX_REMARK_CHARS)) : [];
+  const powers = part === review.parts[0] ? review.newPowers.map((power) => oneLine(power, MAX_REMARK_CHARS)) : [];
   const gains = [...powers, ...describePermissions([...change.more, ...extra])];
   const isFileless = review.skill && isNew && ofKind(whole, "workspace").length === 0;
   if (isFileless)
@@ -59,13 +55,29 @@ function partLines(review: Review, part: Part): string[] {
   const words = (heading: string, permissions: Permission[]): string[] =>
     listed(heading, describePermissions(permissions));
   return [
-    ...introduction(review, part),
     ...takeoverLines(part),
     ...listed(isNew ? "It will be able to:" : "It now also wants to:", gains),
     ...words("It will no longer be able to:", change.dropped),
     ...words("You leave out that it may:", declined),
     ...words("You revoked these, and they stay revoked:", change.withheld),
   ];
+}
+
+/** A bundle may have many skills. Those that ask alike are shown together, and one that stays as it is, not at all. */
+function partLines(review: Review): string[] {
+  const parts = review.parts.map((part) => ({
+    part,
+    about: introduction(review, part),
+    changes: changeLines(review, part),
+  }));
+  if (!review.bundle) return parts.flatMap(({ about, changes }) => [...about, ...changes]);
+  const isShown = ({ part, changes }: (typeof parts)[number]): boolean =>
+    changes.length > 0 || (part.isNew && !part.principal.startsWith("mcp:"));
+  const alike = Map.groupBy(parts.filter(isShown), ({ changes }, index) => (index === 0 ? index : changes.join("\n")));
+  return [...alike.values()].flatMap((group) => [
+    ...group.flatMap(({ about }) => about),
+    ...(group[0]?.changes ?? []).map((line) => (group.length > 1 ? line.replace(/^It /, "Each ") : line)),
+  ]);
 }
 
 function skillLines({ programs, unplacedSecrets, isDeclared }: SkillAnalysis, { parts, isUpdate }: Review): string[] {
@@ -109,14 +121,14 @@ export function remarksOf(review: Review, plan: string | undefined): string[] {
 
 /** `plan` says what else the one confirmation covers. */
 export function screenOf(review: Review, plan?: string): string[] {
-  const { id, version, staged, previous, isUpdate, parts, warnings } = review;
+  const { id, version, staged, previous, isUpdate, warnings } = review;
   const versions = [...new Set([isUpdate && previous?.current.version, version].filter(Boolean))].join(" -> ");
   const sandboxed = "It runs in a sandbox, and can reach no other host, file or secret";
   return [
     oneLine(`${id} ${oneLine(versions, 80)} from ${staged.label}`),
     staged.publisherKey ? `Signed with the key ${staged.publisherKey}` : UNSIGNED,
     ...sourceNotes(review),
-    ...parts.flatMap((part) => partLines(review, part)),
+    ...partLines(review),
     ...factLines(review, plan),
     ...(isUpdate ? (widens(review) ? [] : ["It asks for nothing new"]) : [sandboxed]),
     ...listed("Warnings:", warnings.map(describeWarning)),

@@ -1,5 +1,9 @@
+import { join } from "node:path";
 import type { Listing } from "../../../core/host/catalogue.ts";
+import { homeFolder } from "../../../core/host/container/home-folder.ts";
 import { isHookFolder } from "../../../core/host/discovery.ts";
+import { granteeHomeKey } from "../../../core/host/exec/agent-container.ts";
+import { pluginPrincipal } from "../../../core/host/extension.ts";
 import { basisOf } from "../../../core/host/recorded.ts";
 import type { SandboxStatus } from "../../../core/host/supervisor.ts";
 import type { LoadedConfig } from "../../../core/state/config/store.ts";
@@ -109,7 +113,9 @@ export async function info(name: string, options: InfoOptions): Promise<void> {
   if (!listing) return;
   const summary = summarize(listing, await sandboxes());
   const { held, manifest, ungranted } = listing;
-  if (json) return printJson({ ...summary, granted: held, unsetSecrets: unsetSecrets(home, listing), manifest });
+  const ownHome = homeFolder(home.paths, granteeHomeKey({ ...listing, principal: pluginPrincipal(listing.id) }));
+  const state = listing.record && join(ownHome, ".openclaw");
+  if (json) return printJson({ ...summary, state, granted: held, unsetSecrets: unsetSecrets(home, listing), manifest });
   const { id, version, description, status, reason, source, root, bundle } = summary;
   const rows = [
     ["Extension", `${id} ${version ?? ""}`],
@@ -117,6 +123,7 @@ export async function info(name: string, options: InfoOptions): Promise<void> {
     ["Status", reason ? `${status}: ${reason}` : status],
     ["Source", source],
     ["Folder", root],
+    ["Its ~/.openclaw", state ?? ""],
     ["Bundle", bundle ? `in the layout of ${bundle.format}` : ""],
     ...(bundle?.principals ?? []).map((principal) => ["Brings", principal]),
     ...(bundle?.leftOut ?? []).map((what) => ["Not carried over", oneLine(what)]),
