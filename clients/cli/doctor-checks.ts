@@ -163,7 +163,11 @@ export async function checkPort(home: Home, runningAt: string | undefined): Prom
 }
 
 export function checkModel({ model, modelProblem = "" }: Status): Finding[] {
-  return [model ? ok("model", model) : failure("model", modelProblem, "claw onboard")];
+  return [
+    model
+      ? ok("model", model)
+      : failure("model", modelProblem, modelProblem.includes("claw onboard") ? undefined : "claw onboard"),
+  ];
 }
 
 export function checkExtensions(home: Home, { sandboxes }: Status): Finding[] {

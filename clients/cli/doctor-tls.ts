@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { readTlsFiles } from "../../core/gateway/tls.ts";
 import type { Home } from "../../core/host/home.ts";
 import { DAY_MS } from "../../core/host/proxy/certificate.ts";
+import { findRunningGateway } from "../../core/state/home-lock.ts";
 import { tlsFilesOf } from "../../core/state/tls-files.ts";
 import { type Finding, failure, ok, warning } from "./doctor-checks.ts";
 import { isSelfSigned } from "./tls.ts";
@@ -11,6 +12,9 @@ const SOON_DAYS = 14;
 
 export function checkTls({ paths, config }: Home): Finding[] {
   const { tls } = config.current().config.gateway;
+  const url = findRunningGateway(paths)?.url;
+  if (url && url.startsWith("https:") !== tls.enabled)
+    return [warning("tls", `gateway.tls.enabled is ${tls.enabled}, but the gateway is still at ${url}`, "Restart it")];
   if (!tls.enabled) return [];
   const files = tlsFilesOf(paths, tls);
   if (tls.autoGenerate && !existsSync(files.cert) && !existsSync(files.key))

@@ -20,7 +20,7 @@ export function notRunning(paths: HomePaths): ClawError {
   return new ClawError(
     "GATEWAY_NOT_RUNNING",
     `No gateway is running on ${paths.root}`,
-    "Start one with `claw gateway run`",
+    "Start one with `claw gateway run`, or its service with `claw gateway start`",
   );
 }
 

@@ -79,7 +79,7 @@ async function listen(
     throw new ClawError(
       "PORT_UNAVAILABLE",
       `Cannot listen on ${host}:${port}: ${why}`,
-      "Choose another port with --port",
+      "Choose another port with --port, or `claw config set gateway.port <port>`",
     );
   });
   const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host;

@@ -71,7 +71,7 @@ function noModel({ routes }: Catalogue): ClawError {
     named.flatMap(({ contribution: { keyless, defaultModel, secret } }) => (keyless || !defaultModel ? [] : secret)),
   );
   const orVariables = variables.size > 0 ? `, or start claw with ${[...variables].join(" or ")} set` : "";
-  const remedy = `Give a key or a local server's address in the web chat (\`claw dashboard\` prints its address)${orVariables}`;
+  const remedy = `Run \`claw onboard\`, or give a key or a local server's address in the web chat${orVariables}`;
   return new ClawError("NO_MODEL", "No model is set up yet", remedy);
 }
 

@@ -79,7 +79,13 @@ test("a second home's service is installed, restarted, mended, stopped and remov
   expect(fs.readFileSync(file, "utf8") + manager.read("journal")).not.toMatch(new RegExp(`planted|${token}`));
   const { gateway } = await json(home, "gateway", "status");
   expect(gateway).toMatchObject({ running: true, startedBy: "service" });
-  expect((await json(home, "gateway", "restart")).pid).not.toBe(gateway.pid);
+  const changed = await home.warm(["config", "set", "gateway.bind", "custom"]);
+  expect(changed.stdout).toContain("at its next start");
+  expect((await home.warm(["gateway", "restart"])).stderr).toMatch(/did not start: .*gateway\.customBindHost/);
+  expect((await home.warm(["gateway", "status"])).stdout).toMatch(/last start failed: .*gateway\.customBindHost/);
+  await home.arrange(["config", "unset", "gateway.bind"]);
+  expect(await json(home, "gateway", "restart")).toMatchObject({ result: "restarted", pid: expect.any(Number) });
+  expect((await home.warm(["logs"])).stdout).toMatch(/Started claw[\s\S]*Stopped\n.*Cannot start.*\n.*Started claw/);
 
   fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace(process.execPath, "/gone/node"));
   fs.rmSync(join(home.user, "manager", "no-linger"));

@@ -3,15 +3,17 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { CLAW, ROOT } from "./gateway.ts";
+import { CLAW, preloading, ROOT } from "./gateway.ts";
 import { onEnd } from "./lifetime.ts";
 import { quickEnv, quickNode } from "./quick-node.ts";
 import { tempFolder, writeFiles } from "./temp.ts";
 
 /** Puts stand-ins for `systemctl` and `loginctl` first on a home's PATH. What they start ends with the test. */
 export function withServiceManager(home) {
-  const standIn = join(ROOT, "test", "stand-ins", "service-manager.js");
-  const script = (name) => `#!/bin/sh\nexec '${process.execPath}' '${standIn}' ${name} "$@"\n`;
+  const standIn = join(ROOT, "test", "stand-ins", "service-manager.sh");
+  const env = { NODE: process.execPath, ...quickEnv({ NODE_OPTIONS: preloading() }) };
+  const variables = Object.entries(env).map(([name, value]) => `${name}='${value}'`);
+  const script = (name) => `#!/bin/sh\n${variables.join(" ")} exec /bin/sh '${standIn}' ${name} "$@"\n`;
   const bin = tempFolder({ systemctl: script("systemctl"), loginctl: script("loginctl") });
   for (const name of readdirSync(bin)) chmodSync(join(bin, name), 0o755);
   home.env.PATH = `${bin}:${home.env.PATH}`;

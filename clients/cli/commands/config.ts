@@ -9,6 +9,8 @@ interface Output {
   json?: boolean;
 }
 
+const NEEDS_RESTART = /^gateway\.(port|bind|customBindHost|tls)\b/;
+
 const print = (text: string): boolean => process.stdout.write(`${printable(text)}\n`);
 const printJson = (value: unknown): boolean => process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 
@@ -47,6 +49,8 @@ async function change(path: KeyPath, value: unknown): Promise<void> {
   const { loaded, errors } = readConfig(paths, process.env, process.cwd());
   const file = (value === undefined ? before.loaded : loaded).locate(path)?.file ?? paths.config;
   print(`${value === undefined ? "Unset" : "Set"} ${key} in ${file}`);
+  if (NEEDS_RESTART.test(key) && (await import("../../../core/state/home-lock.ts")).findRunningGateway(paths))
+    print("The gateway that is running takes this up at its next start");
   const known = new Set(before.loaded.warnings.map((issue) => `${issue.key} ${issue.message}`));
   await warn(loaded.warnings.filter((issue) => !known.has(`${issue.key} ${issue.message}`)));
   await warn(errors, "warning: the config is still invalid:\n");

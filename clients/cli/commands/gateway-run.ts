@@ -3,11 +3,13 @@ import { runVerb } from "../../../core/gateway/entrances.ts";
 import { type Gateway, startGateway } from "../../../core/gateway/gateway.ts";
 import { withoutGateway } from "../../../core/gateway/without-gateway.ts";
 import { homePaths } from "../../../core/state/paths.ts";
+import metadata from "../../../package.json" with { type: "json" };
 import { watchRevocations } from "../../../registry/install/revocation-timer.ts";
 import type { CliInput, CliOutput } from "../../../sdk/protocol/entrances.ts";
 import { ADMIN_METHODS } from "../../admin/index.ts";
 import { API_ROUTES } from "../../api/index.ts";
 import { METRICS_ROUTES } from "../../metrics/index.ts";
+import { logStartFailure } from "../service/start-failure.ts";
 
 export { withoutGateway };
 
@@ -78,7 +80,11 @@ export async function runGateway({ port, bind }: { port?: number; bind?: string 
     routes: async (app, services) => {
       for (const addRoutes of [API_ROUTES, METRICS_ROUTES]) await addRoutes(app, services);
     },
+  }).catch((error) => {
+    if (manager) logStartFailure(homePaths(process.env), error);
+    throw error;
   });
+  if (manager) gateway.log.info(`Started claw ${metadata.version} at ${gateway.url}`);
   // One request's fault must not end every other conversation.
   process.on("unhandledRejection", (reason) => {
     gateway.log.error(`Unhandled rejection: ${reason instanceof Error ? reason.stack : reason}`);
@@ -88,4 +94,5 @@ export async function runGateway({ port, bind }: { port?: number; bind?: string 
   await stopping;
   stopWatching();
   await drain(gateway, hurried).finally(gateway.close);
+  if (manager) gateway.log.info("Stopped");
 }

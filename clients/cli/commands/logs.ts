@@ -1,9 +1,9 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readConfigInUse } from "../../../core/state/config/last-good.ts";
 import { LOG_ARCHIVES, type LogLine, logFileOf } from "../../../core/state/log.ts";
 import { homePaths } from "../../../core/state/paths.ts";
 import { formatTime, type JsonOption, print, printJson, say } from "../output.ts";
+import { logSettingsOf } from "../service/start-failure.ts";
 
 const POLL_MS = 200;
 
@@ -46,9 +46,7 @@ function show(text: string, json: boolean | undefined): void {
 
 export async function logs({ follow, limit, json }: JsonOption & { follow?: boolean; limit: number }): Promise<void> {
   const paths = homePaths(process.env);
-  // A config that cannot be used is a reason to read the log.
-  const { errors, loaded } = readConfigInUse(paths, process.env, process.cwd()).reading;
-  const file = logFileOf(paths, errors.length === 0 ? loaded.config.logging : {});
+  const file = logFileOf(paths, logSettingsOf(paths));
   const tail = new Tail(file);
   let lines = tail.newLines();
   for (let age = 1; age <= LOG_ARCHIVES && lines.length < limit; age++)

@@ -12,6 +12,7 @@ import {
   startService,
   stopGateway,
 } from "../service/home-service.ts";
+import { lastStartFailure } from "../service/start-failure.ts";
 import { isLingering } from "../service/systemd.ts";
 
 type StopOptions = JsonOption & { force?: boolean };
@@ -79,7 +80,9 @@ export async function status({ json }: JsonOption): Promise<void> {
   const found = serviceOf(paths);
   const service = isInstalled(found) ? await describeService(paths, found) : undefined;
   const running = findRunningGateway(paths);
-  const problem = running && (await callGateway({}, "health").then(() => undefined, describeError));
+  const problem = running
+    ? await callGateway({}, "health").then(() => undefined, describeError)
+    : service && lastStartFailure(paths);
   const startedBy = running && (running.pid === service?.pid ? "service" : "hand");
   const tls = running?.url.startsWith("https:") ? await import("../tls.ts") : undefined;
   const tlsFingerprint = tls?.fingerprintOf(tls.servedCertificate(paths));
@@ -93,7 +96,7 @@ export async function status({ json }: JsonOption): Promise<void> {
   printTable([
     ["Home", paths.root],
     ["Gateway", running ? `running at ${running.url} (process ${running.pid}), ${how}` : stopped],
-    ...(problem ? [["", `It does not answer: ${problem}`]] : []),
+    ...(problem ? [["", `${running ? "It does not answer" : "Its last start failed"}: ${problem}`]] : []),
     ...(tlsFingerprint ? [["Fingerprint", tlsFingerprint]] : []),
     ["Service", service ? `${service.name}: ${service.state}` : "not installed. `claw gateway install` makes one"],
     ...(service?.outdated ? [["", "It starts another Node or claw than this one. Run `claw gateway install`"]] : []),

@@ -92,7 +92,10 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
   const where = `running at ${found?.url}${found?.pid ? ` (process ${found.pid})` : ""}, ${state}`;
   printTable([
     ["claw", `${metadata.version}${home ? ` in ${home.paths.root}` : ""}`],
-    ["Gateway", found ? where : "not running. Start it with `claw gateway run`"],
+    [
+      "Gateway",
+      found ? where : "not running. Start it with `claw gateway run`, or its service with `claw gateway start`",
+    ],
     ["Model", model ?? modelProblem ?? ""],
     ["Sessions", String(sessions.count)],
     ...(runs ? [["Runs", `${runs.running} running, ${runs.queued} queued, ${runs.parked} waiting for you`]] : []),

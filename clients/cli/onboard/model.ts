@@ -54,7 +54,8 @@ async function save(home: Home, answers: ModelAnswers): Promise<string> {
   return (await callSetup<{ model: string }>("setup.save", { ...answers, model })).model;
 }
 
-async function askForAccess(home: Home, dialogue: Dialogue): Promise<ModelAnswers | undefined> {
+/** `last` is what was just refused, of which only the key has to be typed again. */
+async function askForAccess(home: Home, dialogue: Dialogue, last?: ModelAnswers): Promise<ModelAnswers | undefined> {
   const rank = (id: string): number => COMMONEST.indexOf(id) + 1 || COMMONEST.length + 2;
   const listed = speakersIn(home).map(({ contribution: { id, label = id, keyless } }) => {
     const variable = keyVariable(home, id);
@@ -68,10 +69,14 @@ async function askForAccess(home: Home, dialogue: Dialogue): Promise<ModelAnswer
     rank: COMMONEST.length + 1,
   };
   const choices = [...[...listed, other].sort((a, b) => a.rank - b.rank), { value: LATER, label: "Later" }];
-  const provider = await dialogue.select("Which provider's models will you use?", choices);
+  const provider = await dialogue.select(
+    "Which provider's models will you use?",
+    choices,
+    last && (last.provider ?? OTHER),
+  );
   if (provider === LATER) return undefined;
   if (provider === OTHER) {
-    const baseUrl = await dialogue.text("Its address", "", (text) =>
+    const baseUrl = await dialogue.text("Its address", last?.provider ? "" : last?.baseUrl, (text) =>
       text ? undefined : "Such as http://127.0.0.1:8080/v1",
     );
     return { baseUrl, apiKey: await dialogue.secret("Its key (Enter if it needs none)") };
@@ -90,8 +95,8 @@ async function askForAccess(home: Home, dialogue: Dialogue): Promise<ModelAnswer
 }
 
 async function askUntilItWorks(home: Home, dialogue: Dialogue): Promise<string | undefined> {
-  for (;;) {
-    const access = await askForAccess(home, dialogue);
+  for (let access: ModelAnswers | undefined; ; ) {
+    access = await askForAccess(home, dialogue, access);
     if (!access) return undefined;
     try {
       dialogue.note("Trying it…");

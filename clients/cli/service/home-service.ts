@@ -9,6 +9,7 @@ import { ClawError, errorCode } from "../../../sdk/protocol/error.ts";
 import { say } from "../output.ts";
 import { defineService, MARK, type Service, type ServiceState, STOP_TIMEOUT_SECONDS } from "./definition.ts";
 import { launchdService } from "./launchd.ts";
+import { lastStartFailure } from "./start-failure.ts";
 import { systemdService } from "./systemd.ts";
 
 const START_MS = 60_000;
@@ -48,12 +49,15 @@ async function waitFor(isDone: () => boolean | Promise<boolean>, limitMs: number
 
 /** Resolves once a turn can run. */
 export async function startService(paths: HomePaths, service: Service): Promise<RunningGateway> {
+  const since = Date.now();
   await service.start();
   const hasStarted = (): boolean => findRunningGateway(paths) !== undefined;
   for (let waited = 0; waited < START_MS; waited += ASK_MANAGER_MS)
     if ((await waitFor(hasStarted, ASK_MANAGER_MS)) || !(await service.state()).pid) break;
   const running = findRunningGateway(paths);
   if (running) return running;
+  const why = lastStartFailure(paths, since);
+  if (why) throw new ClawError("SERVICE_FAILED", `The gateway did not start: ${why}`);
   throw new ClawError(
     "SERVICE_FAILED",
     "The gateway did not start",
@@ -104,7 +108,7 @@ export async function stopGateway(paths: HomePaths, service: Service, force = fa
       if (!(await waitFor(hasLeft, HURRIED_MS))) signalGateway(paths, pid, "SIGKILL");
     }
     if (await waitFor(hasLeft, TELL_AFTER_MS)) return true;
-    say("Waiting for the running turns to end. `claw gateway stop --force` does not");
+    say("Waiting for the running turns to end. Add --force to stop without waiting");
     return waitFor(hasLeft, STOP_TIMEOUT_SECONDS * 1000);
   };
   const [hasEnded] = await Promise.all([see(), stopping]);
