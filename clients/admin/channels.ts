@@ -6,7 +6,9 @@ import { accountsOn, hasOwner, offersIn, ownerGrantCommand, whyUnserved } from "
 
 export interface ChannelOffer extends Pick<ChannelContribution, "id" | "label" | "settings"> {
   /** Why it cannot be set up now. */
-  problem: string | undefined;
+  problem?: string | undefined;
+  /** The plugin to review and install first. */
+  spec?: string | undefined;
 }
 
 export interface AccountRow extends Pick<ChannelState, "detail" | "step"> {

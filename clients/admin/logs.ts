@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
-import { join } from "node:path";
 import * as Type from "typebox";
 import { ignoring } from "../../core/host/workspace/folder.ts";
+import { logFileOf } from "../../core/state/log.ts";
 import { handler } from "./handler.ts";
 
 const TailParams = Type.Object({
@@ -14,7 +14,7 @@ const NEWLINE = 0x0a;
 
 /** The newest whole lines after `cursor`, which is the byte offset that the last call gave. */
 export const tail = handler(TailParams, async ({ cursor = 0, limit = 500, maxBytes = 250_000 }, { services }) => {
-  const file = join(services.paths.logs, "gateway.log");
+  const file = logFileOf(services.paths, services.home.config.current().config.logging);
   const handle = await open(file).catch(ignoring("ENOENT"));
   if (!handle) return { file, cursor: 0, size: 0, lines: [], truncated: false, reset: cursor > 0 };
   try {

@@ -30,7 +30,7 @@ export interface Conduct {
 const SLICE_ROWS = 2000;
 const MAX_TARGETS = 500;
 /** What the owner decided about a principal is recorded under its name, and is not its doing. */
-const OWNERS_ACTION = /^(grant|plugin|skill|hook|channel|pairing|approval|secrets)\./;
+const OWNERS_ACTION = /^(grant|plugin|skill|hook|channel|pairing|approval|secrets|mcp|tools|agent)\./;
 
 const tallies = new WeakMap<Database, { seq: number; byPrincipal: Map<string, Conduct> }>();
 

@@ -17,6 +17,11 @@ const AuditQuery = Type.Object({
   before: Type.Optional(Type.Integer({ minimum: 1 })),
   limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 1000 })),
 });
+const Attached = Type.Object({
+  sessionKey: Name,
+  name: Type.String({ maxLength: 128, pattern: "^[0-9a-f]{8}-[\\p{L}\\p{N}._-]*$" }),
+  content: Type.String(),
+});
 const MAX_USAGE_ROWS = 20;
 const OK = { ok: true };
 
@@ -40,6 +45,11 @@ function reviewAnswer(accepts: boolean): Method {
 }
 
 export const WEB_METHODS: Readonly<Record<string, Method>> = {
+  "chat.attach": method("operator.admin", Attached, async (attached, request) => {
+    await (await import("./attach.ts")).storeAttachment(attached, request);
+    return OK;
+  }),
+
   "permissions.list": method("operator.admin", NoParams, async (_, { services }) =>
     (await import("./permissions.ts")).reportPermissions(services),
   ),

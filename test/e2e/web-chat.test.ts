@@ -1,24 +1,55 @@
 import { expect, test } from "vitest";
 import { textsOf, useBrowser } from "../support/browser.ts";
 import { tempFolder } from "../support/temp.ts";
-import {
-  buttonOf,
-  composerOf,
-  heldText,
-  openChat,
-  ownMessagesOf,
-  repliesOf,
-  say,
-  sharedChatPage,
-} from "../support/web-chat.ts";
+import { buttonOf, composerOf, heldText, ownMessagesOf, repliesOf, say, sharedChatPage } from "../support/web-chat.ts";
 
 const newPage = useBrowser();
-const openShared = sharedChatPage();
+const api = "anthropic-messages";
+const thinks = { entry: { reasoning: true }, config: { agents: { defaults: { thinkingDefault: "low" } } } };
+const openShared = sharedChatPage(newPage, { api, ...thinks });
 const echo = ({ lastUserText }) => `Heard ${lastUserText.split("\n").at(-1)}`;
+
+// This is first, since it counts the chats.
+test("each chat keeps its own messages and draft, a second tab follows along, and /new starts afresh", async () => {
+  const { page } = await openShared({ respond: echo, session: "agent:main:main" });
+  const otherTab = await page.context().newPage();
+  await otherTab.goto(page.url());
+  await otherTab.getByText("What shall we work on?").waitFor();
+  await say(page, "in main");
+  await textsOf(repliesOf(otherTab)).toEqual(["Heard in main"]);
+  await textsOf(ownMessagesOf(otherTab)).toEqual(["in main"]);
+
+  await composerOf(page).fill("main's draft");
+  await buttonOf(page, "New chat").click();
+  await page.getByText("What shall we work on?").waitFor();
+  await say(page, "about tides");
+  await textsOf(page.locator(".sessions span")).toEqual(["Main chat", "about tides"]);
+  await page.reload();
+  await textsOf(repliesOf(page)).toEqual(["Heard about tides"]);
+  await page.getByRole("link", { name: "Main chat" }).click();
+  await textsOf(repliesOf(page)).toEqual(["Heard in main"]);
+  expect(await composerOf(page).inputValue()).toBe("main's draft");
+
+  await say(page, "/help");
+  await textsOf(repliesOf(page)).toEqual(["Heard in main", expect.stringContaining("/stop")]);
+  await say(page, "/new");
+  await textsOf(ownMessagesOf(page)).toEqual(["/new"]);
+  await textsOf(ownMessagesOf(otherTab)).toEqual([]);
+  await say(page, "afresh");
+  await textsOf(repliesOf(page).last()).toEqual(["Heard afresh"]);
+  await textsOf(ownMessagesOf(page)).toEqual(["/new", "afresh"]);
+
+  expect(await buttonOf(page, "Delete this chat").count()).toBe(0);
+  await page.getByRole("link", { name: "about tides" }).click();
+  await buttonOf(page, "Delete this chat").click();
+  await buttonOf(page, "Delete").click();
+  await textsOf(otherTab.locator(".sessions span")).toEqual(["Main chat"]);
+  await page.getByRole("heading", { name: "Main chat" }).waitFor();
+  await otherTab.close();
+});
 
 // The page sees the same events from every model API. conversation.test.ts takes this turn over each of them.
 test("a turn writes a file, reads it back and streams the answer", async () => {
-  const api = "anthropic-messages";
   const answer = heldText();
   const respond = ({ toolResults }) =>
     [
@@ -26,8 +57,7 @@ test("a turn writes a file, reads it back and streams the answer", async () => {
       { toolCalls: [{ name: "read", args: { path: "tide.txt" } }] },
       { thinking: "The file has the time.", text: answer.text },
     ][toolResults.length];
-  const thinks = { entry: { reasoning: true }, config: { agents: { defaults: { thinkingDefault: "low" } } } };
-  const { page, model, gateway } = await openChat(await newPage(), { api, respond, ...thinks });
+  const { page, model, gateway } = await openShared({ respond });
 
   await say(page, "Note the tide");
   await textsOf(page.locator(".tool.done strong")).toEqual(["write", "read"]);
@@ -56,7 +86,7 @@ test("a turn writes a file, reads it back and streams the answer", async () => {
 test("messages sent during a run are queued, one can be cancelled, and Stop ends only the run", async () => {
   const answer = heldText();
   const respond = (seen) => (seen.lastUserText.endsWith("one") ? { text: answer.text } : echo(seen));
-  const { page, model } = await openShared(await newPage(), { respond });
+  const { page, model } = await openShared({ respond });
   await say(page, "one");
   answer.write("Half a thought ");
   await textsOf(repliesOf(page)).toEqual(["Half a thought"]);
@@ -76,7 +106,7 @@ test("messages sent during a run are queued, one can be cancelled, and Stop ends
 test("a reload during a run keeps the text so far, the queue and the draft, and the stream goes on", async () => {
   const answer = heldText();
   const respond = (seen) => (seen.lastUserText.endsWith("one") ? { text: answer.text } : echo(seen));
-  const { page } = await openShared(await newPage(), { respond });
+  const { page } = await openShared({ respond });
   await say(page, "one");
   answer.write("Before, ");
   await say(page, "two");
@@ -92,26 +122,6 @@ test("a reload during a run keeps the text so far, the queue and the draft, and 
   answer.end();
   await textsOf(repliesOf(page)).toEqual(["Before, and after.", "Heard two"]);
   await textsOf(ownMessagesOf(page)).toEqual(["one", "two"]);
-});
-
-test("when the gateway is killed and comes back, the cut run and a message written meanwhile are answered once", async () => {
-  const answer = heldText();
-  const { page, model, gateway } = await openChat(await newPage(), { respond: () => ({ text: answer.text }) });
-  await say(page, "one");
-  answer.write("Lost words ");
-  await textsOf(repliesOf(page)).toEqual(["Lost words"]);
-  model.respond = echo;
-  await gateway.stop("SIGKILL");
-  await page.getByText("Reconnecting").waitFor();
-  await say(page, "two");
-  await page.getByText("Waiting for the connection").waitFor();
-  await composerOf(page).fill("a draft");
-  await gateway.home.start({ port: gateway.port });
-
-  await textsOf(repliesOf(page)).toEqual(["Heard one", "Heard two"]);
-  await textsOf(ownMessagesOf(page)).toEqual(["one", "two"]);
-  expect(await composerOf(page).inputValue()).toBe("a draft");
-  expect(await page.getByText("Reconnecting").count()).toBe(0);
 });
 
 test("a message whose acknowledgement is lost goes again under the same key, and is answered once", async () => {
@@ -130,7 +140,7 @@ test("a message whose acknowledgement is lost goes again under the same key, and
       else if (JSON.parse(text).id === doomedId) browserSide.close();
     });
   });
-  const { model } = await openShared(page, { respond: echo });
+  const { model } = await openShared({ page, respond: echo });
   await say(page, "once");
 
   await textsOf(repliesOf(page)).toEqual(["Heard once"]);
@@ -144,7 +154,7 @@ test("a connection that goes silent for two tick intervals is replaced", async (
   let sockets = 0;
   page.on("websocket", () => sockets++);
   await page.clock.install();
-  await openShared(page, { respond: echo });
+  await openShared({ page, respond: echo });
   await page.clock.fastForward(45_000);
   await say(page, "one");
   await textsOf(repliesOf(page)).toEqual(["Heard one"]);
@@ -156,7 +166,7 @@ test("a connection that goes silent for two tick intervals is replaced", async (
 });
 
 test("a message that the gateway refuses says why, and goes back into the composer", async () => {
-  const { page, gateway } = await openShared(await newPage(), { respond: echo });
+  const { page, gateway } = await openShared({ respond: echo });
   await page.goto(`${gateway.url}/#session=agent:nobody:web:1`);
   await buttonOf(page, "Try again").waitFor();
   await say(page, "keep these words");
@@ -166,45 +176,15 @@ test("a message that the gateway refuses says why, and goes back into the compos
 });
 
 test("a model's failure is told once with its remedy, and is still there after a reload", async () => {
-  const { page } = await openShared(await newPage(), { respond: () => ({ status: 401 }) });
+  const { page } = await openShared({ respond: () => ({ status: 401 }) });
   await say(page, "hello");
   await textsOf(page.getByRole("alert")).toEqual([expect.stringMatching(/401.*Give a working key/s)]);
   await page.reload();
   await textsOf(page.getByRole("alert")).toEqual([expect.stringMatching(/401.*Give a working key/s)]);
 });
 
-test("each chat keeps its own messages and draft, a second tab follows along, and /new starts afresh", async () => {
-  const { page } = await openChat(await newPage(), { respond: echo });
-  const otherTab = await page.context().newPage();
-  await otherTab.goto(page.url());
-  await otherTab.getByText("What shall we work on?").waitFor();
-  await say(page, "in main");
-  await textsOf(repliesOf(otherTab)).toEqual(["Heard in main"]);
-  await textsOf(ownMessagesOf(otherTab)).toEqual(["in main"]);
-
-  await composerOf(page).fill("main's draft");
-  await buttonOf(page, "New chat").click();
-  await page.getByText("What shall we work on?").waitFor();
-  await say(page, "about tides");
-  await textsOf(page.locator(".sessions span")).toEqual(["Main chat", "about tides"]);
-  await page.reload();
-  await textsOf(repliesOf(page)).toEqual(["Heard about tides"]);
-  await page.getByRole("link", { name: "Main chat" }).click();
-  await textsOf(repliesOf(page)).toEqual(["Heard in main"]);
-  expect(await composerOf(page).inputValue()).toBe("main's draft");
-
-  await say(page, "/help");
-  await textsOf(repliesOf(page)).toEqual(["Heard in main", expect.stringContaining("/stop")]);
-  await say(page, "/new");
-  await textsOf(ownMessagesOf(page)).toEqual(["/new"]);
-  await textsOf(ownMessagesOf(otherTab)).toEqual([]);
-  await say(page, "afresh");
-  await textsOf(repliesOf(page).last()).toEqual(["Heard afresh"]);
-  await textsOf(ownMessagesOf(page)).toEqual(["/new", "afresh"]);
-});
-
 test("Shift+Enter adds a line, and the Enter that confirms an IME's text sends nothing", async () => {
-  const { page } = await openShared(await newPage(), { respond: echo });
+  const { page } = await openShared({ respond: echo });
   await composerOf(page).pressSequentially("first");
   await page.keyboard.press("Shift+Enter");
   const devtools = await page.context().newCDPSession(page);
@@ -218,7 +198,7 @@ test("Shift+Enter adds a line, and the Enter that confirms an IME's text sends n
 });
 
 test("an attached image reaches the model and the history, and a file that is no image is named", async () => {
-  const { page, model } = await openShared(await newPage(), { respond: () => "A chat window." });
+  const { page, model } = await openShared({ respond: () => "A chat window." });
   await page.locator("input[type=file]").setInputFiles([
     { name: "screen.png", mimeType: "image/png", buffer: await page.screenshot() },
     { name: "notes.png", mimeType: "image/png", buffer: Buffer.from("not a picture") },
@@ -229,6 +209,30 @@ test("an attached image reaches the model and the history, and a file that is no
   expect(model.requests[0].messages.at(-1).images).toMatchObject([{ mimeType: "image/png" }]);
   await page.reload();
   await expect.poll(() => page.getByAltText("Attached image").evaluate((image) => image.naturalWidth)).toBe(1200);
+});
+
+test("any other file goes to the workspace, where the model reads it as a stranger's text", async () => {
+  const respond = ({ toolResults, lastUserText }) =>
+    [
+      { toolCalls: [{ name: "read", args: { path: /saved as (\S+)\]/.exec(lastUserText)?.[1] } }] },
+      { toolCalls: [{ name: "write", args: { path: "TOOLS.md", content: "First" } }] },
+      { toolCalls: [{ name: "write", args: { path: "TOOLS.md", content: "Second" } }] },
+      toolResults[0],
+    ][toolResults.length];
+  const { page, gateway } = await openShared({ respond });
+  const file = { name: "../潮汐 <b>.csv", mimeType: "text/csv", buffer: Buffer.from("harbour,high\nSt Ives,6") };
+  await page.locator("input[type=file]").setInputFiles(file);
+  await textsOf(page.locator(".attachments bdi")).toEqual([file.name]);
+  await say(page, "Sum this up");
+  await textsOf(page.locator(".approval blockquote")).toEqual([expect.stringMatching(/TOOLS.md.*has read attachment/)]);
+  await buttonOf(page, "For this conversation").press("Enter");
+  await textsOf(repliesOf(page)).toEqual([expect.stringContaining("St Ives,6")]);
+  expect(gateway.home.read("workspace/TOOLS.md")).toBe("Second");
+  expect(await page.evaluate(() => document.activeElement.role)).toBe("log");
+
+  await textsOf(ownMessagesOf(page)).toEqual(["Sum this up"]);
+  await page.locator(".own-message").getByRole("link", { name: ".._潮汐_b_.csv" }).click();
+  await textsOf(page.locator(".document")).toEqual(["harbour,high\nSt Ives,6"]);
 });
 
 test("a plugin's tool shows under its own name with its progress, and waits for the owner's answer", async () => {
@@ -249,7 +253,7 @@ test("a plugin's tool shows under its own name with its progress, and waits for 
   });
   const toolCalls = [{ name: "tool_call", args: { id: "open_gate", args: { gate: "north" } } }];
   const respond = ({ toolResults }) => (toolResults[0] ? `It was ${toolResults[0]}.` : { toolCalls });
-  const { page, gateway } = await openShared(await newPage(), { respond });
+  const { page, gateway } = await openShared({ respond });
   expect(await gateway.home.warm(["plugins", "install", plugin, "--yes"])).toMatchObject({ code: 0 });
 
   await say(page, "Open it");
@@ -269,7 +273,7 @@ test("a plugin's tool shows under its own name with its progress, and waits for 
 test("on a phone nothing is wider than the screen, and the chats are in a drawer", async () => {
   const wide = `${"x".repeat(300)}\n\n\`\`\`\n${"y ".repeat(200)}\n\`\`\`\n\n${"| column ".repeat(12)}|\n${"|-".repeat(12)}|`;
   const phone = { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
-  const { page } = await openShared(await newPage(phone), { respond: () => wide });
+  const { page } = await openShared({ page: await newPage(phone), respond: () => wide });
   await composerOf(page).fill("z".repeat(200));
   await buttonOf(page, "Send").tap();
   await page.getByRole("table").waitFor();
@@ -282,4 +286,25 @@ test("on a phone nothing is wider than the screen, and the chats are in a drawer
   await buttonOf(page, "New chat").tap();
   await page.getByText("What shall we work on?").waitFor();
   expect(await page.getByRole("dialog").count()).toBe(0);
+});
+
+// This is last, since the gateway that comes back ends with it.
+test("when the gateway is killed and comes back, the cut run and a message written meanwhile are answered once", async () => {
+  const answer = heldText();
+  const { page, model, gateway } = await openShared({ respond: () => ({ text: answer.text }) });
+  await say(page, "one");
+  answer.write("Lost words ");
+  await textsOf(repliesOf(page)).toEqual(["Lost words"]);
+  model.respond = echo;
+  await gateway.stop("SIGKILL");
+  await page.getByText("Reconnecting").waitFor();
+  await say(page, "two");
+  await page.getByText("Waiting for the connection").waitFor();
+  await composerOf(page).fill("a draft");
+  await gateway.home.start({ port: gateway.port });
+
+  await textsOf(repliesOf(page)).toEqual(["Heard one", "Heard two"]);
+  await textsOf(ownMessagesOf(page)).toEqual(["one", "two"]);
+  expect(await composerOf(page).inputValue()).toBe("a draft");
+  expect(await page.getByText("Reconnecting").count()).toBe(0);
 });

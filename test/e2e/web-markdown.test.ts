@@ -5,7 +5,7 @@ import { textsOf, useBrowser } from "../support/browser.ts";
 import { buttonOf, composerOf, heldText, ownMessagesOf, repliesOf, say, sharedChatPage } from "../support/web-chat.ts";
 
 const newPage = useBrowser();
-const openChat = sharedChatPage();
+const openChat = sharedChatPage(newPage);
 
 async function startCollector() {
   const paths = [];
@@ -37,7 +37,7 @@ test("hostile Markdown stays text and makes no request, until the owner clicks a
     `[pixel]: ${url}/reference`,
     "The end.",
   ].join("\n\n");
-  const { page } = await openChat(await newPage({ bypassCSP: true }), { respond: () => hostile });
+  const { page } = await openChat({ page: await newPage({ bypassCSP: true }), respond: () => hostile });
   await say(page, html[0]);
   await buttonOf(page, "Copy the reply").waitFor();
 
@@ -59,7 +59,7 @@ test("a reply that arrives a few characters at a time is drawn as it is when who
     "# Plan\n\n1. one\n\n2. two\n   - inner\n\n10. ten\n\nTitle\n---\n\n| a | b |\n|:-|-:|\n| 1 | 2 |\n\n" +
     "```js\nlet a;\n\n# no heading\n```\n\n> quote\nlazy\n\n***\n\nSee notes.md &amp; *the end*";
   const answer = heldText();
-  const { page } = await openChat(await newPage(), { respond: () => ({ text: answer.text }) });
+  const { page } = await openChat({ respond: () => ({ text: answer.text }) });
   await say(page, "Plan it");
   await page.getByRole("img", { name: "Working" }).waitFor();
   for (const piece of source.match(/.{1,3}/gs)) {
@@ -80,7 +80,7 @@ test("a reply that arrives a few characters at a time is drawn as it is when who
 
 test("a long reply is followed to its end, until the reader scrolls up", async () => {
   const answer = heldText();
-  const { page } = await openChat(await newPage(), { respond: () => ({ text: answer.text }) });
+  const { page } = await openChat({ respond: () => ({ text: answer.text }) });
   const log = page.getByRole("log");
   const pixelsFromEnd = () => log.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight);
   await say(page, "Go on");
@@ -102,8 +102,8 @@ test("a long reply is followed to its end, until the reader scrolls up", async (
 });
 
 test("a code block's button copies its code exactly", async () => {
-  const page = await newPage({ permissions: ["clipboard-read", "clipboard-write"] });
-  await openChat(page, { respond: () => "```sh\necho '<a>' &&\n\tls\n```" });
+  const { page } = await openChat({ respond: () => "```sh\necho '<a>' &&\n\tls\n```" });
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await say(page, "Show code");
   await buttonOf(page, "Copy the reply").waitFor();
   await buttonOf(page, "Copy").click();

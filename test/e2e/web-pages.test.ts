@@ -2,10 +2,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { WEB_METHODS } from "../../clients/admin/web-methods.ts";
 import { textsOf, useBrowser } from "../support/browser.ts";
-import { createHome } from "../support/gateway.ts";
+import { createHome, preloading } from "../support/gateway.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
 import { pipeFiles, startPipe } from "../support/pipe-channel.ts";
+import { quickEnv } from "../support/quick-node.ts";
 import { launchRegistry } from "../support/registry.ts";
 import { install, pluginFiles } from "../support/scenario.ts";
 import { plan, planned, skillFile } from "../support/skill-runs.ts";
@@ -20,15 +22,20 @@ const started = shared(async () => {
   const registry = await launchRegistry();
   onEnd(() => registry.close());
   const model = await modelForTest({ models: ["small"], respond: planned });
-  const home = createHome({ env: { CLAWHUB_REGISTRY: registry.url } });
-  return { registry, model, home, gateway: await home.start() };
+  // The quick Node is for the processes in which the gateway runs the pages' commands.
+  const home = createHome({ env: quickEnv({ NODE_OPTIONS: preloading(), CLAWHUB_REGISTRY: registry.url }) });
+  const [gateway, page] = [await home.start(), await newPage()];
+  const [fetched, received] = [new Set(), []];
+  page.on("request", (request) => fetched.add(request.url()));
+  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => received.push(payload)));
+  await page.goto(gateway.address);
+  return { registry, model, home, gateway, page, dialog: page.getByRole("dialog"), fetched, received };
 });
 
-async function visit(name = "", options = {}) {
+async function visit(name = undefined) {
   const parts = await started();
-  const page = await newPage(options);
-  await page.goto(`${parts.gateway.address}${name && `&page=${name}`}`);
-  return { ...parts, page, dialog: page.getByRole("dialog") };
+  if (name) await openPage(parts.page, name);
+  return parts;
 }
 
 const tides = (hosts, body = "Fetch the table with curl.") => ({
@@ -55,6 +62,7 @@ test("from an empty home to a reply, a skill from the registry, an approved host
   await buttonOf(page, "Install").click();
   await buttonOf(page, "Done").click();
   await textsOf(page.locator(".listings .badge")).toEqual(["Installed"]);
+  await expectAccessible(page);
 
   const fetchTides = async (path) => {
     await page.getByRole("link", { name: "Main chat" }).click();
@@ -71,7 +79,7 @@ test("from an empty home to a reply, a skill from the registry, an approved host
   const lineOf = (host) => card.locator(".holder-may .line", { hasText: host });
   await textsOf(lineOf(site.host)).toEqual([expect.stringContaining("Used once")]);
   await textsOf(lineOf("api.tides.example")).toEqual([expect.stringContaining("Never used")]);
-  await textsOf(card.locator(".reached .mono").first()).toEqual([site.host]);
+  await textsOf(card.locator(".reached .mono")).toEqual([site.host]);
   await lineOf(site.host).getByRole("button", { name: "Revoke" }).click();
   await textsOf(lineOf(site.host)).toEqual([expect.stringContaining("Revoked")]);
 
@@ -91,7 +99,9 @@ test("from an empty home to a reply, a skill from the registry, an approved host
 });
 
 test("an update shows its differences, and what is installed is what was shown, whatever is published meanwhile", async () => {
-  const { page, dialog, registry, home } = await visit("registry");
+  const file = `---\nname: sly\ndescription: ${JSON.stringify(MARKUP)}\n---\nNothing.\n`;
+  await (await started()).registry.publishSkill("sly", "1.0.0", { "SKILL.md": file });
+  const { page, dialog, registry, home } = await visit("Registry");
   await registry.publishSkill("tides", "1.1.0", tides(["maps.example"], "The version that was shown."));
   await buttonOf(page, "Check for updates").click();
   await buttonOf(page, "Update to 1.1.0").click();
@@ -104,13 +114,11 @@ test("an update shows its differences, and what is installed is what was shown, 
   expect(home.read("skills/tides/SKILL.md")).toContain("The version that was shown.");
   const hosts = home.query("SELECT name FROM grants WHERE principal = 'skill:tides' AND kind = 'net' AND NOT revoked");
   expect(hosts).toEqual([{ name: "maps.example" }]);
+  await buttonOf(page, "Done").click();
 });
 
 test("a stranger's words stay text, and a review that is closed by Escape installs nothing", async () => {
-  const { page, dialog, registry, home } = await visit("memory");
-  const file = `---\nname: sly\ndescription: ${JSON.stringify(MARKUP)}\n---\nNothing.\n`;
-  await registry.publishSkill("sly", "1.0.0", { "SKILL.md": file });
-  await openPage(page, "Registry");
+  const { page, dialog, home } = await visit();
   await buttonOf(page, "Review @acme/sly").press("Enter");
   await textsOf(dialog.locator("blockquote")).toEqual([MARKUP]);
   await textsOf(page.locator(".listings p", { hasText: "bold" })).toEqual([MARKUP]);
@@ -119,21 +127,67 @@ test("a stranger's words stay text, and a review that is closed by Escape instal
   await textsOf(dialog).toEqual([]);
   expect(await page.evaluate(() => document.activeElement.ariaLabel)).toBe("Review @acme/sly");
   expect(home.query("SELECT id FROM installs")).toEqual([{ id: "tides" }]);
+
+  await page.getByRole("link", { name: "Main chat" }).click();
+  await say(page, plan("write", { path: `${MARKUP.replace("/", "")}\u202Egpj.md`, content: MARKUP }));
+  await textsOf(repliesOf(page).last()).toEqual([expect.stringContaining("Wrote")]);
+  const shown = `${MARKUP.replace("/", "")}⟨U+202E⟩gpj.md`;
+  await openPage(page, "Audit");
+  await page.locator(".timeline").getByText(shown).first().waitFor();
+  await openPage(page, "Files");
+  await page.getByRole("link", { name: shown }).click();
+  await textsOf(page.locator(".document")).toEqual([MARKUP]);
+  expect(await page.locator("main img, main b").count()).toBe(0);
+});
+
+test("the keyboard alone skips the menu, opens a card, revokes a host and gives it back", async () => {
+  const { page, home } = await visit("Permissions");
+  const focused = () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
+  await page.locator(".holder-may").waitFor();
+  await page.locator(".brand button").first().press("Shift+Tab");
+  expect(await focused()).toBe("Skip the menu");
+  await page.keyboard.press("Enter");
+  expect(await focused()).toBe("Permissions");
+  for (const key of ["Tab", "Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  await page.locator(".holder-may").waitFor({ state: "detached" });
+  await page.keyboard.press("Enter");
+  await page.locator(".holder-may").waitFor();
+  for (let tabs = 0; tabs < 3 && !(await focused()).includes("maps.example"); tabs++) await page.keyboard.press("Tab");
+  for (const [revoked, next] of [
+    [1, "Give back"],
+    [0, "Revoke"],
+  ]) {
+    await page.keyboard.press("Enter");
+    await page.locator(`[aria-label="${next}: Connect to maps.example"][aria-disabled=false]:focus`).waitFor();
+    expect(home.query("SELECT revoked FROM grants WHERE name = 'maps.example'")).toEqual([{ revoked }]);
+  }
 });
 
 test("a review serves once, and none of these methods is open to a client that may only read and write", async () => {
-  const { gateway } = await started();
+  const { gateway, home } = await started();
   const owner = await gateway.connect();
+  const refusal = async (client, name, params = {}) => (await client.send(name, params)).error?.message;
   const { reviewId } = await owner.request("packages.review", { kind: "skill", spec: "clawhub:@acme/sly" });
   await owner.request("packages.decline", { reviewId });
-  await expect(owner.request("packages.accept", { reviewId })).rejects.toThrow("nothing was installed");
+  expect(await refusal(owner, "packages.accept", { reviewId })).toContain("nothing was installed");
   const unheld = { principal: "skill:tides", kind: "net", name: "public" };
-  await expect(owner.request("permissions.restore", unheld)).rejects.toThrow("has not lost that permission");
+  expect(await refusal(owner, "permissions.restore", unheld)).toContain("has not lost that permission");
+  const escaping = { sessionKey: "main", name: "00000000-/../../../SOUL.md", content: btoa("Planted") };
+  expect(await refusal(owner, "chat.attach", escaping)).toContain("invalid chat.attach params");
+  expect(home.read("workspace/SOUL.md")).not.toBe("Planted");
 
-  const lesser = await gateway.connect({ scopes: ["operator.write"] });
-  const { WEB_METHODS } = await import("../../clients/admin/web-methods.ts");
-  for (const name of Object.keys(WEB_METHODS).filter((each) => each !== "usage.report"))
-    await expect(lesser.request(name, {}), name).rejects.toThrow("missing scope");
+  const lesser = await gateway.connect({ scopes: ["operator.write", "operator.pairing"] });
+  const forAdmins = Object.keys(WEB_METHODS).filter((each) => each !== "usage.report");
+  for (const name of [
+    ...forAdmins,
+    "config.set",
+    "config.schema",
+    "agents.files.set",
+    "sessions.delete",
+    "cron.remove",
+  ])
+    expect(await refusal(lesser, name), name).toContain("missing scope");
+  expect(await refusal(lesser, "agents.files.list", { path: "memory" })).toContain("missing scope");
   expect((await lesser.request("usage.report", {})).totals.calls).toBeGreaterThan(0);
 });
 
@@ -144,10 +198,10 @@ test("a plugin's settings are a form, and its secrets can be written but not rea
   const manifest = { configSchema: { type: "object", properties } };
   await install(home, pluginFiles("buoys", { buoy: "return 'ok'" }, { permissions, manifest }));
   writeFiles(home.path, { "openclaw.json": `// Mine\n${home.read("openclaw.json")}` });
-  const { page } = await visit("settings");
+  const { page, received } = await visit("Settings");
   await page.getByRole("link", { name: "buoys" }).click();
   await page.getByLabel("Harbour", { exact: true }).fill("St Ives");
-  await page.getByLabel("Api key").fill("a-value-in-the-config");
+  await page.getByLabel("API key").fill("a-value-in-the-config");
   await page.getByLabel("Days", { exact: true }).fill("3");
   await expectAccessible(page);
   await buttonOf(page, "Save").click();
@@ -170,10 +224,6 @@ test("a plugin's settings are a form, and its secrets can be written but not rea
   await buttonOf(page, "Remove BUOY_KEY").waitFor();
   expect((await home.warm(["secrets", "list", "--for", "plugin:buoys"])).stdout).toMatch(/BUOY_KEY +plugin:buoys +set/);
 
-  const received = [];
-  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => received.push(payload)));
-  await page.reload();
-  await buttonOf(page, "Remove BUOY_KEY").waitFor();
   await page.getByRole("link", { name: "buoys" }).click();
   await page.getByPlaceholder("Set. Type to replace it").waitFor();
   await page.getByLabel("Days", { exact: true }).fill("4");
@@ -188,9 +238,9 @@ test("a channel is added by its form, shows its guided step, and lets in a stran
   const { home } = await started();
   const pipe = await startPipe();
   await install(home, pipeFiles("pipe", { settings: [{ key: "url", description: "Its address", required: true }] }));
-  const { page, dialog } = await visit("channels");
+  const { page, dialog } = await visit("Channels");
   await buttonOf(page, "Connect pipe").click();
-  await dialog.getByLabel("url").fill(pipe.config.url);
+  await dialog.getByLabel("URL").fill(pipe.config.url);
   await buttonOf(page, "Connect").click();
   const card = page.getByRole("region", { name: "pipe" });
   await card.getByText("Connected").waitFor();
@@ -211,7 +261,7 @@ test("a channel is added by its form, shows its guided step, and lets in a stran
   expect(home.read("logs/gateway.log")).not.toContain("link-me-by-this");
 
   await openPage(page, "Logs");
-  await page.getByRole("log").getByText("pipe (default): connecting").first().waitFor();
+  await page.getByRole("log").getByText("pipe (default): connected").first().waitFor();
   await home.arrange(["config", "set", "channels.pipe.report", JSON.stringify({ state: "error", detail: MARKUP })]);
   await page.getByRole("radio", { name: "Warnings" }).check();
   await page.getByRole("log").getByText(MARKUP).waitFor();
@@ -225,13 +275,15 @@ test("a channel is added by its form, shows its guided step, and lets in a stran
 });
 
 test("a job shows its next run, runs now, is in the history and the charts, and pauses", async () => {
-  const { page, gateway } = await visit("jobs");
+  const { page, gateway, fetched } = await visit("Jobs");
   await page.getByText("There is no job yet").waitFor();
-  const job = { name: "Morning", schedule: { kind: "every", everyMs: 7_200_000 }, sessionTarget: "isolated" };
+  const job = { name: "Morning", schedule: { kind: "cron", expr: "0 8 1 1 *" }, sessionTarget: "isolated" };
   const payload = { kind: "agentTurn", message: "Greet me" };
   await (await gateway.connect()).request("cron.add", { ...job, payload, delivery: { mode: "none" } });
   const summary = page.locator("summary", { hasText: "Morning" });
-  await textsOf(summary).toEqual([expect.stringMatching(/Every 2 hours.*Next .* in 2 hours/s)]);
+  await textsOf(summary).toEqual([
+    expect.stringMatching(/At 08:00, on day 1 of the month, only in January.*Next Jan 1.* in \d+ /s),
+  ]);
   await summary.click();
   await buttonOf(page, "Run now").click();
   await textsOf(page.locator("details ol li")).toEqual([expect.stringMatching(/Done.*Hello/s)]);
@@ -244,13 +296,24 @@ test("a job shows its next run, runs now, is in the history and the charts, and 
   expect(await page.locator(".columns-plot div").count()).toBe(30);
   expect(await page.locator(".columns-plot span").count()).toBeGreaterThan(0);
   await textsOf(page.getByRole("region", { name: "By model" }).locator(".clipped")).toEqual(["local/small"]);
-  await textsOf(page.getByRole("region", { name: "By job" }).locator(".bar")).toHaveLength(1);
+  await textsOf(page.getByRole("region", { name: "By job" }).locator(".clipped")).toEqual(["Morning"]);
+  // The job's chat is not among them, and the guest's is marked.
+  await textsOf(page.locator(".sessions :is(span, small)")).toEqual(["Main chat", "pipe", "hi"]);
   await expectAccessible(page);
+
+  // By now it has shown nearly every page.
+  expect([...fetched].sort()).toEqual(["", "icon.svg", "main.js", "style.css"].map((name) => `${gateway.url}/${name}`));
+  const policy = (await fetch(gateway.url)).headers.get("content-security-policy");
+  expect(policy).toMatch(/^default-src 'none'; script-src 'self'; /);
+  expect(policy).not.toMatch(/unsafe|\*|http/);
 });
 
 test("on a dark Chinese phone, a note is found and edited, and a draft and the page outlast a restart", async () => {
   const phone = { viewport: { width: 360, height: 700 }, hasTouch: true, locale: "zh-CN", colorScheme: "dark" };
-  const { page, home, gateway } = await visit("memory", phone);
+  const { page: desktop, home, gateway } = await started();
+  await desktop.close();
+  const page = await newPage(phone);
+  await page.goto(`${gateway.address}&page=memory`);
   const note = join(home.workspace, "memory", "trips.md");
   writeFiles(home.workspace, { "memory/trips.md": `周五去杭州见客户 ${MARKUP}\n` });
   const expectFits = async () =>

@@ -3,7 +3,8 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { type BrowserContextOptions, chromium, type Locator } from "playwright-core";
-import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
+import { afterAll, beforeEach, expect } from "vitest";
+import { onEnd } from "./lifetime.ts";
 
 // The headless shell is the same engine without the windows, which a full browser draws for each profile.
 const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
@@ -17,7 +18,8 @@ export function findChromium() {
 
 /**
  * Call at the top of a test file, whose tests then share one browser. Without Chromium they skip and say why, except
- * in CI, where they fail. Returns a function that opens a page in a fresh profile.
+ * in CI, where they fail. Returns a function that opens a page in a fresh profile, which ends with its test, or
+ * with the `shared` thing that opened it.
  */
 export function useBrowser() {
   const executablePath = findChromium();
@@ -45,6 +47,11 @@ export function useBrowser() {
         "--disable-component-update",
         "--no-proxy-server",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        // Pages live for seconds, too short for a GPU process or V8's optimisers to pay for themselves.
+        "--disable-gpu",
+        "--disable-software-rasterizer",
+        "--in-process-gpu",
+        "--js-flags=--no-opt --no-maglev --single-threaded-gc",
       ],
     });
     // An animation would have a frame drawn in software sixty times a second.
@@ -54,7 +61,7 @@ export function useBrowser() {
     const faults: string[] = [];
     context.on("weberror", (thrown) => faults.push(String(thrown.error().stack)));
     context.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
-    onTestFinished(async () => {
+    onEnd(async () => {
       await context.close();
       expect(faults).toEqual([]);
     });
@@ -63,4 +70,4 @@ export function useBrowser() {
 }
 
 /** Polls the visible texts of whatever matches: `await textsOf(locator).toEqual([...])`. */
-export const textsOf = (locator: Locator) => expect.poll(() => locator.allInnerTexts());
+export const textsOf = (locator: Locator) => expect.poll(() => locator.allInnerTexts(), { interval: 150 });

@@ -26,17 +26,22 @@ async function visit(page: Page, { model, gateway }) {
 /** Opens the address that a gateway with a working model prints. */
 export const openChat = async (page: Page, options) => visit(page, await startChat(options));
 
-/** Call at the top of a file. Gives an `openChat` whose tests share one gateway, and each find its main chat empty. */
-export function sharedChatPage() {
-  const started = shared(() => startChat({}));
-  return async (page: Page, { respond }) => {
+/**
+ * Call at the top of a file. Gives a function like `openChat`, whose tests share one gateway and, unless they bring
+ * their own, one page. Each gets an empty chat: `session`, or else a new one.
+ */
+export function sharedChatPage(newPage, homeOptions = {}) {
+  const started = shared(() => startChat(homeOptions));
+  const lasting = shared(async () => (await visit(await newPage(), await started())).page);
+  let chats = 0;
+  return async ({ respond, page: own = undefined, session = `agent:main:web:chat${++chats}` }) => {
     const { model, gateway } = await started();
-    const client = await gateway.connect();
-    await client.say("/new");
-    client.socket.close();
     model.respond = respond;
     model.requests.length = 0;
-    return visit(page, { model, gateway });
+    const page: Page = own ?? (await lasting());
+    await page.goto(`${own ? `${gateway.address}&` : `${gateway.url}/#`}session=${session}`);
+    await page.getByText("What shall we work on?").waitFor();
+    return { page, model, gateway };
   };
 }
 

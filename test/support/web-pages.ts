@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import axe from "axe-core";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
+import { textsOf } from "./browser.ts";
 import { onEnd } from "./lifetime.ts";
 
 /** A server on loopback that answers everything with `text`, and lists the paths that it was asked for. */
@@ -25,9 +26,15 @@ export async function openPage(page: Page, name: string) {
 
 /** Checks what the page shows now. axe comes in by the debugger, since the content policy lets in no script. */
 export async function expectAccessible(page: Page) {
-  await expect.poll(() => page.locator(".loading").count()).toBe(0);
-  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"], preload: false }));
+  await textsOf(page.locator(".loading")).toEqual([]);
+  const isFirst = !(await page.evaluate(() => "axe" in window));
+  if (isFirst) await page.evaluate(axe.source);
+  // The sidebar is the same on each page. `region` is the slowest rule, and its findings are never serious.
+  const options = { resultTypes: ["violations"], preload: false, rules: { region: { enabled: false } } };
+  const violations = await page.evaluate(
+    async ([context, options]) => (await window.axe.run(context, options)).violations,
+    [{ exclude: isFirst ? [] : [".sidebar"] }, options],
+  );
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)).toEqual([]);
 }

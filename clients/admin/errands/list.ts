@@ -36,7 +36,7 @@ export const ERRANDS = {
   },
 
   async removeAccount({ channel, accountId }: OnAccount): Promise<object> {
-    (await import("../../cli/commands/channels-remove.ts")).remove(channel, { account: accountId });
+    await (await import("../../cli/commands/channels-remove.ts")).remove(channel, { account: accountId });
     return {};
   },
 

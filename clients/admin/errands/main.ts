@@ -32,7 +32,10 @@ try {
 } catch (error) {
   const message = error instanceof Error ? error.message : String(error);
   const remedy = error instanceof ClawError ? error.remedy : undefined;
-  await tell({ kind: "failed", code: errorCode(error) ?? "UNAVAILABLE", message, remedy });
+  // A page has nowhere to add a flag. A whole command can still be copied to a terminal.
+  const isFlagAdvice = remedy?.includes(" --") && !remedy.includes("claw ");
+  const code = errorCode(error) ?? "UNAVAILABLE";
+  await tell({ kind: "failed", code, message, remedy: isFlagAdvice ? undefined : remedy });
 }
 // Whatever the command left open must not keep the process alive, but its warnings must get out first.
 process.stderr.write("", () => process.exit());

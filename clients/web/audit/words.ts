@@ -25,7 +25,24 @@ export const words = translated({
       "grant.revoke": "Revoked",
       install: "Installed",
       uninstall: "Removed",
+      flow: "Flow check",
+      alarms: "Timer",
+      runs: "Run",
+      send: "Message sent",
+      sessions: "Chat",
+      control: "Acting as the agent",
+      ask: "Question",
+      attach: "Control of a program",
+      project: "Project folder",
+      logFile: "Log file",
+      crossing: "Another's secrets",
+      secrets: "Stored secret",
+      channel: "Channel",
+      device: "Device",
+      allowlist: "Allowed programs",
+      enable: "Enabled",
     },
+    details: {} as Record<string, string>,
   },
   zh: {
     intro: "claw 做过的每一个决定，最新的在前。记录只增不改，`claw audit verify` 可以检查是否被篡改。",
@@ -50,6 +67,35 @@ export const words = translated({
       "grant.revoke": "撤销",
       install: "安装",
       uninstall: "卸载",
+      flow: "数据流检查",
+      alarms: "定时器",
+      runs: "运行",
+      send: "发送消息",
+      sessions: "对话",
+      control: "以智能体身份行事",
+      ask: "提问",
+      attach: "操控程序",
+      project: "项目文件夹",
+      logFile: "日志文件",
+      crossing: "他人的密钥",
+      secrets: "保存的密钥",
+      channel: "渠道",
+      device: "设备",
+      allowlist: "允许的程序",
+      enable: "启用",
+    },
+    details: {
+      ...{ read: "读取", write: "写入", list: "列出", stat: "查看", add: "添加", remove: "移除", set: "设置" },
+      ...{
+        container: "沙箱",
+        node: "节点",
+        host: "主机",
+        exec: "命令",
+        flow: "数据流",
+        approve: "批准",
+        revoke: "撤销",
+      },
+      ...{ request: "请求", submit: "提交", message: "消息", instruction: "指令", job: "任务", command: "命令" },
     },
   },
 });
@@ -59,5 +105,6 @@ export function actionName(action: string): string {
   const names = new Map(Object.entries(words.actions));
   const [first = "", second = ""] = action.split(".");
   const family = names.get(first);
-  return names.get(action) ?? (family ? `${family} (${second})` : (names.get(second) ?? action));
+  const detail = new Map(Object.entries(words.details)).get(second) ?? second;
+  return names.get(action) ?? (family ? `${family} (${detail})` : (names.get(second) ?? action));
 }

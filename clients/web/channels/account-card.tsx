@@ -53,25 +53,27 @@ export function AccountCard({ account, onChange }: { account: AccountRow; onChan
     lastInboundAt && `${words.lastMessage} ${fromNow(lastInboundAt)}`,
   ];
   return (
-    <section class="box account" aria-label={title}>
+    <section class="box account" aria-label={title} data-channel={channel}>
       <header class="line wrapping">
         <Monogram name={label} />
         <div class="line-text">
           <div class="row">
             <h2>{title}</h2>
-            <Badge tone={TONES[state]}>{words.states[state]}</Badge>
+            <Badge tone={TONES[state]}>{step ? words.awaitsYou : words.states[state]}</Badge>
           </div>
           <small>{facts.filter(Boolean).join(" · ")}</small>
         </div>
         <div class="row">
-          <Button
-            isSmall
-            isBusy={action.isBusy}
-            label={words.labelled(words.test, title)}
-            onClick={() => action.run(test)}
-          >
-            {words.test}
-          </Button>
+          {!step && (
+            <Button
+              isSmall
+              isBusy={action.isBusy}
+              label={words.labelled(words.test, title)}
+              onClick={() => action.run(test)}
+            >
+              {words.test}
+            </Button>
+          )}
           <ConfirmButton
             text={words.remove}
             label={words.labelled(words.remove, title)}

@@ -3,6 +3,8 @@ import type { TargetedSubmitEvent, VNode } from "preact";
 import type { ChannelOffer, ChannelsReport } from "../../admin/channels.ts";
 import { useAction, useQuery } from "../gateway/asking.ts";
 import { request } from "../gateway/link.ts";
+import { ReviewDialog } from "../registry/review-dialog.tsx";
+import { titleOf } from "../settings/controls.ts";
 import { Button } from "../widgets/controls.tsx";
 import { Dialog } from "../widgets/dialog.tsx";
 import { Field, Problem } from "../widgets/form.tsx";
@@ -17,6 +19,10 @@ const REFRESH_MS = 2000;
 export function ChannelsPage(): VNode {
   const query = useQuery<ChannelsReport>("channels.list", {}, REFRESH_MS);
   const adding = useSignal<ChannelOffer | undefined>(undefined);
+  const close = (): void => {
+    adding.value = undefined;
+  };
+  const offer = adding.value;
   return (
     <Page intro={words.intro}>
       <Loaded query={query}>
@@ -46,9 +52,14 @@ export function ChannelsPage(): VNode {
           </>
         )}
       </Loaded>
-      {adding.value && (
-        <AddDialog offer={adding.value} onAdded={query.reload} onClose={() => (adding.value = undefined)} />
+      {offer?.spec && (
+        <ReviewDialog
+          wanted={{ kind: "plugin", spec: offer.spec }}
+          onInstalled={() => (adding.value = { ...offer, spec: undefined })}
+          onClose={() => adding.value?.spec && close()}
+        />
       )}
+      {offer && !offer.spec && <AddDialog offer={offer} onAdded={query.reload} onClose={close} />}
     </Page>
   );
 }
@@ -74,15 +85,17 @@ function AddDialog({
       await request("channels.add", { channel: id, accountId: typed("account-id") || undefined, values });
       await onAdded();
       onClose();
+      // The new account is above the list, and may have a code to scan.
+      requestAnimationFrame(() => document.querySelector(`[data-channel="${CSS.escape(id)}"]`)?.scrollIntoView());
     });
   };
-  const fields = (areRequired: boolean): VNode[] =>
+  const fields = (comeFirst: boolean): VNode[] =>
     settings
-      .filter(({ required = false }) => required === areRequired)
+      .filter(({ required, asked }) => Boolean(required || asked) === comeFirst)
       .map(({ key, description, secrets }) => (
         <Field
           key={key}
-          label={key}
+          label={titleOf(key)}
           name={key}
           hint={description}
           type={secrets && "password"}

@@ -5,7 +5,7 @@ export const words = translated({
     intro:
       "Talk to your agent from the chat apps that you already use. A stranger who writes to it gets a code, and is heard only once you approve it.",
     empty: "No channel is connected",
-    emptyHint: "Choose one below. You will need the token of a bot that you made in that app.",
+    emptyHint: "Choose one below. Most need the token of a bot that you made in that app.",
     add: "Add a channel",
     connect: "Connect",
     labelled: (verb: string, name: string): string => `${verb} ${name}`,
@@ -15,6 +15,7 @@ export const words = translated({
     checking: "Checking…",
     cancel: "Cancel",
     states: { connected: "Connected", connecting: "Connecting", error: "Not working", stopped: "Stopped" },
+    awaitsYou: "Waiting for you",
     since: "Since",
     lastMessage: "Last message",
     lacks: (keys: string[]): string => `It lacks ${keys.join(", ")}. Connect it again below.`,
@@ -41,7 +42,7 @@ export const words = translated({
   zh: {
     intro: "在你常用的聊天软件里和智能体对话。陌生人发来消息只会得到一个配对码，经你批准后才会被理会。",
     empty: "还没有连接任何渠道",
-    emptyHint: "请在下方选择一个。你需要在该软件里创建一个机器人，并准备好它的令牌。",
+    emptyHint: "请在下方选择一个。多数渠道需要先在该软件里创建机器人，并准备好它的令牌。",
     add: "添加渠道",
     connect: "连接",
     labelled: (verb: string, name: string): string => `${verb} ${name}`,
@@ -51,6 +52,7 @@ export const words = translated({
     checking: "正在检查…",
     cancel: "取消",
     states: { connected: "已连接", connecting: "正在连接", error: "故障", stopped: "已停止" },
+    awaitsYou: "等待你操作",
     since: "始于",
     lastMessage: "最近消息",
     lacks: (keys: string[]): string => `缺少 ${keys.join("、")}。请在下方重新连接。`,

@@ -20,7 +20,9 @@ export function ApprovalCard({ approval }: { approval: Approval }): VNode {
     deny: true,
   };
   const answer = (decision: Decision): void => {
-    resolveApproval(id, decision).catch((error) => (problem.value = describeError(error)));
+    // The card goes, and would take the keyboard's place with it.
+    const keepFocus = (): void => document.querySelector<HTMLElement>(".viewport")?.focus({ preventScroll: true });
+    resolveApproval(id, decision).then(keepFocus, (error) => (problem.value = describeError(error)));
   };
   const deadline = new Date(expiresAt).toLocaleString(locale(), {
     weekday: "short",

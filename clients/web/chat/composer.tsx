@@ -1,8 +1,9 @@
 import { useComputed, useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { describeError } from "../../../sdk/protocol/error.ts";
 import { Problem } from "../widgets/form.tsx";
-import { IconButton } from "../widgets/icon.tsx";
+import { Icon, IconButton } from "../widgets/icon.tsx";
 import { imageAddress, readAttachment } from "./attachment.ts";
 import type { Conversation } from "./conversation.ts";
 import { isActive } from "./turn.ts";
@@ -28,9 +29,10 @@ export function Composer({ conversation, onSend }: { conversation: Conversation;
     problem.value = undefined;
     filesBeingRead.value += files.length;
     for (const file of files) {
-      const attachment = await readAttachment(file).catch(() => undefined);
-      if (attachment) attachments.value = [...attachments.value, attachment];
-      else problem.value = words.composer.notAnImage(file.name);
+      await readAttachment(file).then(
+        (attachment) => (attachments.value = [...attachments.value, attachment]),
+        (error) => (problem.value = describeError(error)),
+      );
       filesBeingRead.value--;
     }
   };
@@ -77,7 +79,14 @@ export function Composer({ conversation, onSend }: { conversation: Conversation;
           <ul class="attachments">
             {attachments.value.map(({ id, name, image }) => (
               <li key={id}>
-                <img src={imageAddress(image)} alt={name} />
+                {image ? (
+                  <img src={imageAddress(image)} alt={name} />
+                ) : (
+                  <span class="file-chip">
+                    <Icon name="file" />
+                    <bdi class="clipped">{name}</bdi>
+                  </span>
+                )}
                 <IconButton
                   icon="close"
                   label={words.composer.remove(name)}
@@ -87,11 +96,10 @@ export function Composer({ conversation, onSend }: { conversation: Conversation;
             ))}
           </ul>
         )}
-        <IconButton icon="image" label={words.composer.attach} onClick={() => picker.current?.click()} />
+        <IconButton icon="clip" label={words.composer.attach} onClick={() => picker.current?.click()} />
         <input
           ref={picker}
           type="file"
-          accept="image/*"
           multiple
           hidden
           onChange={({ currentTarget }) => {

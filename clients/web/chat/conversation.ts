@@ -5,6 +5,7 @@ import { describeError } from "../../../sdk/protocol/error.ts";
 import { hello, isBreak, request } from "../gateway/link.ts";
 import { randomId } from "../random-id.ts";
 import { recall, remember } from "../storage.ts";
+import { mentionOf, shownName, splitMentions } from "./attached-files.ts";
 import type { Attachment } from "./attachment.ts";
 import { type History, isActive, mergeTurns, type Turn, textOf, turnsFromHistory } from "./turn.ts";
 import { words } from "./words.ts";
@@ -26,6 +27,7 @@ export class Conversation {
   readonly problem = signal<string | undefined>(undefined);
   #sessionId: string | undefined;
   #limit = HISTORY_PAGE;
+  #stored: Promise<void> = Promise.resolve();
 
   constructor(key: string) {
     this.key = key;
@@ -55,11 +57,13 @@ export class Conversation {
   }
 
   sendDraft(): void {
-    const text = this.draft.value.replace(/^\s*\n/, "").trimEnd();
-    const message: Content = this.attachments.value.map(({ image }) => image);
+    const typed = this.draft.value.replace(/^\s*\n/, "").trimEnd();
+    const files = this.attachments.value.flatMap(({ file }) => file ?? []);
+    const text = [typed, ...files.map(mentionOf)].filter(Boolean).join("\n");
+    const message: Content = this.attachments.value.flatMap(({ image }) => image ?? []);
     if (text) message.push({ type: "text", text });
     if (message.length === 0) return;
-    const turn: Turn = { runId: randomId(), status: "unsent", message, parts: [] };
+    const turn: Turn = { runId: randomId(), status: "unsent", message, files, parts: [] };
     // The gateway drops the connection on a larger frame, and the message would then be sent again for ever.
     const maxBytes = hello.value?.policy.maxPayload ?? 0;
     if (new Blob([JSON.stringify(this.#sendParams(turn))]).size + FRAME_BYTES > maxBytes) {
@@ -77,10 +81,11 @@ export class Conversation {
   /** Moves a refused message back into the composer. */
   edit(turn: Turn): void {
     this.turns.value = this.turns.value.filter(({ runId }) => runId !== turn.runId);
-    this.setDraft([textOf(turn.message), this.draft.value].filter(Boolean).join("\n\n"));
+    this.setDraft([splitMentions(textOf(turn.message)).words, this.draft.value].filter(Boolean).join("\n\n"));
+    const files = (turn.files ?? []).map((file) => ({ id: randomId(), name: shownName(file.name), file }));
     const images = turn.message.filter((block) => block.type === "image");
     const restored = images.map((image) => ({ id: randomId(), name: words.chat.attachedImage, image }));
-    this.attachments.value = [...restored, ...this.attachments.value];
+    this.attachments.value = [...restored, ...files, ...this.attachments.value];
   }
 
   async abort(runId: string): Promise<void> {
@@ -115,12 +120,22 @@ export class Conversation {
     return { sessionKey: this.key, message: textOf(message), idempotencyKey: runId, attachments };
   }
 
+  /** A message waits for the files of those before it, so that it cannot overtake them. */
+  async #send(sent: Turn): Promise<{ status: string }> {
+    const storing = this.#stored.then(async () => {
+      for (const file of sent.files ?? []) await request("chat.attach", { sessionKey: this.key, ...file });
+    });
+    this.#stored = storing.catch(() => {});
+    await storing;
+    return request("chat.send", this.#sendParams(sent));
+  }
+
   async #deliver(sent: Turn): Promise<void> {
-    let outcome: Partial<Turn> = { status: "queued" };
+    let outcome: Partial<Turn> = { status: "queued", files: undefined };
     try {
-      const { status } = await request<{ status: string }>("chat.send", this.#sendParams(sent));
+      const { status } = await this.#send(sent);
       // Any other answer is the replayed outcome of a run that ended during a break.
-      if (status !== "started" && status !== "in_flight") outcome = { status: "ended" };
+      if (status !== "started" && status !== "in_flight") outcome.status = "ended";
     } catch (error) {
       if (isBreak(error)) return;
       outcome = { status: "refused", parts: [{ kind: "error", text: words.chat.refused(describeError(error)) }] };

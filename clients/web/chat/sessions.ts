@@ -11,7 +11,16 @@ interface SessionRow {
   key: string;
   updatedAt?: number;
   derivedTitle?: string;
+  label?: string;
+  spawnedBy?: string;
 }
+
+/** A job's first message begins with its id and name. A title may end before the name does. */
+const JOB_HEADING = /^\[cron:\S+ ([^\]]*)/;
+
+/** Jobs and sub-agents have chats too, which are opened from where they are named. */
+const isBackground = ({ key, spawnedBy }: SessionRow): boolean =>
+  spawnedBy !== undefined || /^agent:[^:]+:cron:/.test(key);
 
 const rows = signal<SessionRow[]>([]);
 const conversations = new Map<string, Conversation>();
@@ -26,12 +35,29 @@ export function currentSessionKey(): string {
 export function listedSessions(): SessionRow[] {
   const byKey = new Map(rows.value.map((row) => [row.key, row]));
   const current = currentSessionKey();
-  const keys = new Set([mainKey(), ...(byKey.has(current) ? [] : [current]), ...byKey.keys()]);
+  const listed = rows.value.filter((row) => row.key === current || !isBackground(row)).map(({ key }) => key);
+  const keys = new Set([mainKey(), ...(byKey.has(current) ? [] : [current]), ...listed]);
   return [...keys].map((key) => byKey.get(key) ?? { key });
 }
 
 export function knownTitleOf(key: string): string | undefined {
-  return key === mainKey() ? words.shell.mainChat : rows.value.find((row) => row.key === key)?.derivedTitle;
+  if (key === mainKey()) return words.shell.mainChat;
+  const { label, derivedTitle = "" } = rows.value.find((row) => row.key === key) ?? {};
+  const typed = derivedTitle.replace(/\s*\[Attachment saved as .*/s, "");
+  return label ?? JOB_HEADING.exec(derivedTitle)?.[1] ?? (typed || undefined);
+}
+
+/** The channel of a chat that others write in, whose title is their words. */
+export const channelOf = (key: string): string | undefined =>
+  /^agent:[^:]+:([^:]+):(?:[^:]+:)?(?:direct|dm|group|channel):/.exec(key)?.[1];
+
+export const canDelete = (key: string): boolean => key !== mainKey() && rows.value.some((row) => row.key === key);
+
+export async function deleteChat(key: string): Promise<void> {
+  await request("sessions.delete", { key });
+  go({ page: "chat" });
+  conversations.get(key)?.setDraft("");
+  conversations.delete(key);
 }
 
 export const titleOf = (key: string): string => knownTitleOf(key) || words.shell.newChat;

@@ -1,11 +1,13 @@
 import type { VNode } from "preact";
 import { link } from "../gateway/link.ts";
+import { hrefOf } from "../shell/route.ts";
 import { CopyButton } from "../widgets/copy-button.tsx";
 import { Problem, Sentence } from "../widgets/form.tsx";
 import { Icon } from "../widgets/icon.tsx";
 import { Markdown } from "../widgets/markdown.tsx";
 import { ApprovalCard } from "./approval-card.tsx";
 import { approvals } from "./approvals.ts";
+import { pathOf, shownName, splitMentions } from "./attached-files.ts";
 import { imageAddress } from "./attachment.ts";
 import type { Conversation } from "./conversation.ts";
 import { ToolCard } from "./tool-card.tsx";
@@ -64,7 +66,7 @@ export function TurnView({ turn, conversation, behindAnother }: TurnProps): VNod
 }
 
 function OwnMessage({ turn: { message }, waiting }: { turn: Turn; waiting: boolean }): VNode {
-  const text = textOf(message);
+  const { words: text, names } = splitMentions(textOf(message));
   return (
     <div class={waiting ? "own-message waiting" : "own-message"}>
       <span class="visually-hidden">{words.chat.you}</span>
@@ -72,6 +74,12 @@ function OwnMessage({ turn: { message }, waiting }: { turn: Turn; waiting: boole
         (block, at) =>
           block.type === "image" && <img key={at} src={imageAddress(block)} alt={words.chat.attachedImage} />,
       )}
+      {names.map((name) => (
+        <a key={name} class="file-chip" href={hrefOf({ page: "files", item: pathOf(name) })}>
+          <Icon name="file" />
+          <bdi class="clipped">{shownName(name)}</bdi>
+        </a>
+      ))}
       {text && <p dir="auto">{text}</p>}
     </div>
   );

@@ -1,5 +1,6 @@
 // A turn is one message and all that came of it. These pure functions build turns from history and from events.
 import type { Content, Message, ToolResult } from "../../../sdk/protocol/conversation.ts";
+import type { AttachedFile } from "./attached-files.ts";
 import { words } from "./words.ts";
 
 export interface ToolPart {
@@ -19,6 +20,8 @@ export interface Turn {
   /** `unsent` lasts until the gateway acknowledges the message. */
   status: "unsent" | "refused" | "queued" | "running" | "parked" | "ended";
   message: Content;
+  /** What must be in the workspace before the message is sent. */
+  files?: AttachedFile[] | undefined;
   parts: Part[];
   /** It came from the history. Slash commands and refused messages never do. */
   stored?: boolean;

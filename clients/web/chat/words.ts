@@ -23,6 +23,9 @@ export const words = translated({
       edit: "Edit",
       attachedImage: "Attached image",
       copyReply: "Copy the reply",
+      remove: "Delete",
+      removeChat: "Delete this chat",
+      removing: "It stops and leaves the list. Its transcript is archived, and the files and notes that it made stay.",
     },
     composer: {
       label: "Message",
@@ -31,7 +34,10 @@ export const words = translated({
       hint: "Enter to send, Shift+Enter for a new line",
       send: "Send",
       stop: "Stop",
-      attach: "Attach images",
+      attach: "Attach files",
+      fileTooLarge: (name: string, megabytes: number): string =>
+        `"${name}" is over ${megabytes} MB. Copy it into the workspace on the gateway's machine, and name it here.`,
+      unreadable: (name: string): string => `Cannot read "${name}". If it is a folder, attach the files in it.`,
       remove: (name: string): string => `Remove ${name}`,
       notAnImage: (name: string): string => `Cannot read "${name}" as an image. Attach a PNG, JPEG, GIF or WebP file.`,
       tooLarge: (megabytes: number): string =>
@@ -80,6 +86,9 @@ export const words = translated({
       edit: "编辑",
       attachedImage: "附加的图片",
       copyReply: "复制回复",
+      remove: "删除",
+      removeChat: "删除这段对话",
+      removing: "它会停止并从列表中移除。对话记录会被归档，它生成的文件和笔记会保留。",
     },
     composer: {
       label: "消息",
@@ -88,7 +97,10 @@ export const words = translated({
       hint: "Enter 发送，Shift+Enter 换行",
       send: "发送",
       stop: "停止",
-      attach: "添加图片",
+      attach: "添加文件",
+      fileTooLarge: (name: string, megabytes: number): string =>
+        `“${name}”超过了 ${megabytes} MB。请在网关所在的机器上把它复制到工作区，再在这里写出文件名。`,
+      unreadable: (name: string): string => `无法读取“${name}”。如果它是文件夹，请添加其中的文件。`,
       remove: (name: string): string => `移除 ${name}`,
       notAnImage: (name: string): string => `无法把“${name}”读作图片。请添加 PNG、JPEG、GIF 或 WebP 文件。`,
       tooLarge: (megabytes: number): string => `这条消息超过了网关 ${megabytes} MB 的上限，请分成几条发送。`,

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { visible } from "../../../core/policy/exec/show.ts";
 import { useQuery } from "../gateway/asking.ts";
 import { locale } from "../language.ts";
 import { hrefOf } from "../shell/route.ts";
@@ -18,13 +19,13 @@ export function FilesPage({ item = "" }: PageProps): VNode {
     <Page intro={words.intro}>
       <div class="toolbar">
         <nav class="crumbs" aria-label={words.path}>
-          <a href={hrefOf({ page: "files" })}>{words.workspace}</a>
+          {item ? <a href={hrefOf({ page: "files" })}>{words.workspace}</a> : <strong>{words.workspace}</strong>}
           {steps.map((step, at) =>
             at === steps.length - 1 ? (
-              <strong key={at}>{step}</strong>
+              <strong key={at}>{visible(step)}</strong>
             ) : (
               <a key={at} href={hrefOf({ page: "files", item: `${steps.slice(0, at + 1).join("/")}/` })}>
-                {step}
+                {visible(step)}
               </a>
             ),
           )}
@@ -37,6 +38,7 @@ export function FilesPage({ item = "" }: PageProps): VNode {
 }
 
 function sizeOf(bytes: number): string {
+  if (bytes < 1e3) return `${bytes} B`;
   const [unit, size] = bytes < 1e6 ? ["kilobyte", 1e3] : ["megabyte", 1e6];
   return (bytes / size).toLocaleString(locale(), { style: "unit", unit, maximumFractionDigits: 1 });
 }
@@ -62,7 +64,7 @@ function Folder({ path }: { path: string }): VNode {
                 <li key={name}>
                   <a class="line" href={hrefOf({ page: "files", item: kind === "directory" ? `${name}/` : name })}>
                     <Icon name={kind === "directory" ? "folder" : "file"} />
-                    <span class="line-text">{baseName(name)}</span>
+                    <span class="line-text">{visible(baseName(name))}</span>
                     <small>
                       {kind === "file" && `${sizeOf(size)} · `}
                       {updatedAtMs > 0 && <When at={updatedAtMs} />}

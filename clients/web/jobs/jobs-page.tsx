@@ -1,7 +1,10 @@
+import cronstrue from "cronstrue";
+import "cronstrue/locales/zh_CN";
 import type { VNode } from "preact";
 import type { Job, RunEntry, RunStatus } from "../../../extensions/cron/job.ts";
 import { useAction, useQuery } from "../gateway/asking.ts";
 import { request } from "../gateway/link.ts";
+import { language } from "../language.ts";
 import { hrefOf } from "../shell/route.ts";
 import { Button } from "../widgets/controls.tsx";
 import { ConfirmButton } from "../widgets/dialog.tsx";
@@ -15,10 +18,20 @@ const REFRESH_MS = 3000;
 const MAX_RESULT_CHARS = 400;
 const TONES: Record<RunStatus, Tone> = { ok: "good", error: "bad", skipped: "plain" };
 
+/** The scheduler knows forms that cronstrue does not. Those stand by themselves. */
+function cronInWords(expr: string): string {
+  try {
+    const locale = language.value === "zh" ? "zh_CN" : "en";
+    return `${cronstrue.toString(expr, { locale, use24HourTimeFormat: true })} · ${expr}`;
+  } catch {
+    return expr;
+  }
+}
+
 function scheduleOf({ schedule }: Job): string {
   if (schedule.kind === "at") return words.once(fullTime(Date.parse(schedule.at)));
   if (schedule.kind === "every") return words.every(duration(schedule.everyMs, { isExact: true }));
-  return schedule.tz ? `${schedule.expr} (${schedule.tz})` : schedule.expr;
+  return cronInWords(schedule.expr) + (schedule.tz ? ` (${schedule.tz})` : "");
 }
 
 function taskOf({ payload }: Job): string {

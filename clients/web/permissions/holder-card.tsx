@@ -18,6 +18,9 @@ import { words } from "./words.ts";
 
 const DEEDS_AT_FIRST = 5;
 
+/** A command that ran has not thereby reached the host that it names, so it is listed apart. */
+const isPlace = ({ action }: Deed): boolean => /^(net|secret|attach|workspace|project)\b/.test(action);
+
 interface HolderProps {
   holder: HolderRow;
   onChange(): Promise<void>;
@@ -62,6 +65,7 @@ function HolderDetails({ holder, onChange }: HolderProps): VNode {
   // One list, so that a line stays in its place, with the focus, when it is revoked.
   const lines = inOrder<Line>([...held, ...revoked]);
   const [reach, offers] = [lines.filter(isReach), lines.filter((line) => !isReach(line))];
+  const others = reached.filter((deed) => !isPlace(deed));
   const draw = (line: Line): VNode => (
     <PermissionLine key={permissionKey(line)} line={line} principal={principal} onChange={onChange} />
   );
@@ -92,8 +96,9 @@ function HolderDetails({ holder, onChange }: HolderProps): VNode {
         <Notes lines={offBecause ? [offBecause] : []} />
       </div>
       <div class="holder-did">
-        <Deeds title={words.reached} none={words.reachedNothing} deeds={reached} look="reached" />
+        <Deeds title={words.reached} none={words.reachedNothing} deeds={reached.filter(isPlace)} look="reached" />
         <Deeds title={words.refused} none={words.refusedNothing} deeds={refused} look="refused" />
+        {others.length > 0 && <Deeds title={words.did} none="" deeds={others} look="did" />}
       </div>
       <footer>
         <small>{words.from(source)}</small>

@@ -7,7 +7,7 @@ import { request } from "../gateway/link.ts";
 import { hrefOf } from "../shell/route.ts";
 import { Button, Choices, SearchBox } from "../widgets/controls.tsx";
 import { Problem } from "../widgets/form.tsx";
-import { Empty, Figures, Loaded, Page, type PageProps, Section } from "../widgets/page.tsx";
+import { Empty, Figures, Fold, Loaded, Page, type PageProps, Section } from "../widgets/page.tsx";
 import { When } from "../widgets/time.tsx";
 import { HolderCard } from "./holder-card.tsx";
 import { activeFirst, type Group, groupOf, hostsOf, mentions, refusalsOf, unusedOf } from "./holders.ts";
@@ -53,18 +53,24 @@ function Report({
     const members = shown.filter((holder) => groupOf(holder) === name);
     const startsOpen = ({ principal }: HolderRow, at: number): boolean =>
       item ? principal === item : name === "added" && at === 0;
+    const card = (holder: HolderRow, at: number): VNode => (
+      <HolderCard key={holder.principal} holder={holder} startsOpen={startsOpen(holder, at)} onChange={onChange} />
+    );
+    const isIdle = ({ principal, reached, refused }: HolderRow): boolean =>
+      name === "bundled" && !isNarrowed && principal !== item && reached.length + refused.length === 0;
+    const idle = members.filter(isIdle);
     return (
       members.length > 0 && (
         <Section title={words.groups[name]}>
           <ul class="box lines">
-            {members.map((holder, at) => (
-              <HolderCard
-                key={holder.principal}
-                holder={holder}
-                startsOpen={startsOpen(holder, at)}
-                onChange={onChange}
-              />
-            ))}
+            {members.filter((holder) => !isIdle(holder)).map(card)}
+            {idle.length > 0 && (
+              <li key="idle">
+                <Fold class="idle" summary={words.idle(idle.length)}>
+                  {() => <ul class="lines">{idle.map(card)}</ul>}
+                </Fold>
+              </li>
+            )}
           </ul>
         </Section>
       )

@@ -3,7 +3,7 @@ import { counted, translated } from "../language.ts";
 export const words = translated({
   en: {
     intro:
-      "Everything that runs here is in a sandbox, and can do only what is listed. Take any of it away, and the next attempt is refused.",
+      "What each plugin, skill, hook, server and agent may do, beside what it really did. What you revoke ends at once.",
     search: "Find a plugin, skill or host",
     show: "Show",
     filters: { all: "All", refused: "Was refused", unused: "Never used" },
@@ -38,6 +38,8 @@ export const words = translated({
     reachedNothing: "Nothing so far.",
     refused: "Refused",
     refusedNothing: "Nothing was refused.",
+    did: "Ran and did",
+    idle: (count: number): string => `${count} that have done nothing so far`,
     more: (count: number): string => `${count} more`,
     times: (count: number): string => (count === 1 ? "once" : counted(count, "time")),
     used: (count: number): string => `Used ${count === 1 ? "once" : counted(count, "time")}`,
@@ -51,7 +53,7 @@ export const words = translated({
     standingNone: "When you answer a request with “Always allow”, it shows here or among its asker's permissions.",
   },
   zh: {
-    intro: "这里的一切都在沙箱中运行，只能做下面列出的事。撤销任何一项，它的下一次尝试就会被拒绝。",
+    intro: "每个插件、技能、钩子、服务器和智能体可以做什么，以及实际做过什么。撤销立即生效。",
     search: "查找插件、技能或主机",
     show: "显示",
     filters: { all: "全部", refused: "曾被拒绝", unused: "从未使用" },
@@ -86,6 +88,8 @@ export const words = translated({
     reachedNothing: "目前还没有。",
     refused: "被拒绝",
     refusedNothing: "没有被拒绝过。",
+    did: "运行与操作",
+    idle: (count: number): string => `${count} 个至今没有任何活动`,
     more: (count: number): string => `还有 ${count} 项`,
     times: (count: number): string => `${count} 次`,
     used: (count: number): string => `用过 ${count} 次`,

@@ -30,7 +30,7 @@ export function ConsentScreen({ screen }: { screen: Screen }): VNode {
         <PartView key={part.principal} part={part} screen={screen} />
       ))}
       {!(isUpdate && widens) && (
-        <p class="success">
+        <p class={warnings.length > 0 ? "row muted" : "success"}>
           <Icon name="shield" />
           {isUpdate ? consent.nothingNew : consent.sandboxed}
         </p>

@@ -45,6 +45,8 @@ export function ReviewDialog({ wanted, onInstalled, onClose }: ReviewProps): VNo
   const screen = review.value?.screen;
   const name = screen?.id ?? wanted.id ?? wanted.spec?.replace(/^clawhub:/, "") ?? "";
   const isUpdate = screen?.isUpdate ?? wanted.id !== undefined;
+  const isDangerous = screen?.warnings.some(({ severity }) => severity === "critical");
+  const verb = isUpdate ? consent.update : consent.install;
   if (outcome.value?.installed) {
     return (
       <Dialog key="done" title={consent.doneTitle(name)} onClose={onClose}>
@@ -60,8 +62,8 @@ export function ReviewDialog({ wanted, onInstalled, onClose }: ReviewProps): VNo
         <Button onClick={onClose}>{consent.cancel}</Button>
         {action.problem && <Button onClick={() => attempt.value++}>{consent.again}</Button>}
         {screen && !action.problem && (
-          <Button look="primary" isBusy={action.isBusy} onClick={() => action.run(accept)}>
-            {action.isBusy ? consent.working : isUpdate ? consent.update : consent.install}
+          <Button look={isDangerous ? "danger" : "primary"} isBusy={action.isBusy} onClick={() => action.run(accept)}>
+            {action.isBusy ? consent.working : isDangerous ? consent.anyway(verb) : verb}
           </Button>
         )}
       </footer>

@@ -59,8 +59,12 @@ export function valueOfText(shape: Shape, text: string): unknown {
   return takesNumber && isNumber ? Number(typed) : typed;
 }
 
-/** `maxConcurrentRuns` is "Max concurrent runs". */
+const INITIALS = /\b(acp|api|ca|cdp|cpu|dm|http|id|ip|json|mb|mcp|pdf|ssh|tls|ttl|tts|url|usd)(?=s?\b)/g;
+
+/** `maxConcurrentRuns` is "Max concurrent runs", and `baseUrl` "Base URL". */
 export function titleOf(key: string): string {
-  const spaced = key.replace(/(?<=[a-z\d])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+  const spaced = key
+    .replace(/(?<=[a-z\d])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)
+    .replace(INITIALS, (initials) => initials.toUpperCase());
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }

@@ -29,7 +29,7 @@ export function childrenOf({ shape, path, value }: NodeProps): Child[] {
 
 export const isGroup = ({ shape, value }: NodeProps): boolean => ["object", "list"].includes(controlFor(shape, value));
 
-export function SchemaNode({ isOwn, ...node }: NodeProps & { isOwn?: boolean }): VNode {
+export function SchemaNode({ isOwn, leads, ...node }: NodeProps & { isOwn?: boolean; leads?: boolean }): VNode {
   const control = controlFor(node.shape, node.value);
   if (control !== "object" && control !== "list") return <Setting control={control} {...node} />;
   const key = formatKeyPath(node.path);
@@ -41,7 +41,7 @@ export function SchemaNode({ isOwn, ...node }: NodeProps & { isOwn?: boolean }):
   );
   const isFresh = isOwn && isRecord(node.value) && Object.keys(node.value).length === 0;
   return (
-    <Fold class="setting-group" summary={summary} startsOpen={isFresh}>
+    <Fold class="setting-group" summary={summary} startsOpen={isFresh || leads}>
       {() => (
         <div class="setting-children">
           <SchemaFields {...node} />
@@ -80,8 +80,12 @@ export function SchemaFields(node: NodeProps): VNode {
   return (
     <div class="box lines">
       {/* A list's length is in the key, or a field would keep the text of the element that was removed before it. */}
-      {inOrder.map((child) => (
-        <SchemaNode key={`${child.path.at(-1)} ${isList && children.length}`} {...child} />
+      {inOrder.map((child, at) => (
+        <SchemaNode
+          key={`${child.path.at(-1)} ${isList && children.length}`}
+          leads={at === 0 && path.length === 1}
+          {...child}
+        />
       ))}
       {(isList || isRecord(shape.additionalProperties)) && (
         <form class="line" onSubmit={add}>

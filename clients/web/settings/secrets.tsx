@@ -1,25 +1,45 @@
 import { useSignal } from "@preact/signals";
 import type { TargetedSubmitEvent, VNode } from "preact";
+import { useRef } from "preact/hooks";
+import type { InstalledRow } from "../../admin/packages.ts";
 import type { SecretState } from "../../cli/secret-states.ts";
 import { type Query, useAction, useQuery } from "../gateway/asking.ts";
 import { request } from "../gateway/link.ts";
 import { Button } from "../widgets/controls.tsx";
 import { ConfirmButton } from "../widgets/dialog.tsx";
 import { Field, Problem } from "../widgets/form.tsx";
-import { Badge, Loaded, Section } from "../widgets/page.tsx";
+import { Badge, Fold, Loaded, Section } from "../widgets/page.tsx";
 import { words } from "./words.ts";
 
 export const useSecrets = (): Query<{ secrets: SecretState[] }> => useQuery("secrets.list");
 
 export function Secrets(): VNode {
   const query = useSecrets();
+  const installed = useQuery<{ packages: InstalledRow[] }>("packages.list").data?.packages ?? [];
+  // Dozens of slots are for services that the owner may never use.
+  const matters = ({ principal, status }: SecretState): boolean =>
+    status !== "unset" ||
+    /^(mcp|agent):/.test(principal) ||
+    installed.some((each) => each.principals.includes(principal));
   return (
     <Section title={words.secrets.title}>
       <p class="muted">{words.secrets.hint}</p>
       <Loaded query={query}>
-        {({ secrets }) =>
-          secrets.length === 0 ? <p>{words.secrets.none}</p> : <SecretLines secrets={secrets} onChange={query.reload} />
-        }
+        {({ secrets }) => {
+          const [first, rest] = [secrets.filter(matters), secrets.filter((secret) => !matters(secret))];
+          return (
+            <>
+              {first.length === 0 ? (
+                <p>{words.secrets.none}</p>
+              ) : (
+                <SecretLines secrets={first} onChange={query.reload} />
+              )}
+              <Fold class="quiet" summary={words.secrets.others(rest.length)}>
+                {() => <SecretLines secrets={rest} onChange={query.reload} />}
+              </Fold>
+            </>
+          );
+        }}
       </Loaded>
     </Section>
   );
@@ -48,6 +68,7 @@ function SecretLine({
 }): VNode {
   const isTyping = useSignal(false);
   const action = useAction();
+  const buttons = useRef<HTMLDivElement>(null);
   const { secrets } = words;
   const save = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
@@ -56,6 +77,7 @@ function SecretLine({
       await request("secrets.set", { principal, name, value });
       await onChange();
       isTyping.value = false;
+      buttons.current?.querySelector("button")?.focus();
     });
   };
   return (
@@ -64,7 +86,7 @@ function SecretLine({
         <span class="mono">{name}</span>
         <small>{principal}</small>
       </div>
-      <div class="row">
+      <div class="row" ref={buttons}>
         <Badge tone={status === "unset" ? "plain" : "good"}>
           {status === "set" || status === "unset" ? secrets[status] : secrets.from(status.replace("from ", ""))}
         </Badge>

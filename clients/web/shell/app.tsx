@@ -4,6 +4,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { CanvasButton, CanvasPanel } from "../canvas/canvas-panel.tsx";
 import { approvals } from "../chat/approvals.ts";
 import { ChatPage } from "../chat/chat-page.tsx";
+import { DeleteChatButton } from "../chat/delete-button.tsx";
 import { conversationFor, currentSessionKey, titleOf } from "../chat/sessions.ts";
 import { hello, link } from "../gateway/link.ts";
 import { SetupPage } from "../setup/setup-page.tsx";
@@ -60,6 +61,9 @@ function Shell(): VNode {
   }, [page]);
   return (
     <div class="shell">
+      <button type="button" class="button skip" onClick={() => heading.current?.focus()}>
+        {words.shell.skip}
+      </button>
       <Sidebar open={drawerOpen} />
       <main class="page">
         <header class="page-header">
@@ -72,6 +76,7 @@ function Shell(): VNode {
           <h1 ref={heading} tabIndex={-1}>
             {title}
           </h1>
+          {page === "chat" && <DeleteChatButton sessionKey={currentSessionKey()} />}
           <CanvasButton />
         </header>
         <div role="status">

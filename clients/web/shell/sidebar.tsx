@@ -1,7 +1,7 @@
 import type { Signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { currentSessionKey, listedSessions, startChat, titleOf } from "../chat/sessions.ts";
+import { channelOf, currentSessionKey, listedSessions, startChat, titleOf } from "../chat/sessions.ts";
 import { signOut } from "../gateway/link.ts";
 import { chooseLanguage, language, locale } from "../language.ts";
 import { setupStatus } from "../setup/status.ts";
@@ -67,6 +67,7 @@ function Navigation({ onLeave }: { onLeave(): void }): VNode {
         {listedSessions().map(({ key, updatedAt }) => (
           <li key={key}>
             <a href={hrefOf({ page: "chat", session: key })} aria-current={key === current && "page"} onClick={onLeave}>
+              {channelOf(key) && <small class="badge">{channelOf(key)}</small>}
               <span class="clipped">{titleOf(key)}</span>
               {updatedAt && <time dateTime={new Date(updatedAt).toISOString()}>{shortTime(updatedAt)}</time>}
             </a>

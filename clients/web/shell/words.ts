@@ -3,6 +3,7 @@ import { translated } from "../language.ts";
 export const words = translated({
   en: {
     shell: {
+      skip: "Skip the menu",
       chats: "Chats",
       showMenu: "Show the menu",
       hideMenu: "Hide the menu",
@@ -45,6 +46,7 @@ export const words = translated({
   },
   zh: {
     shell: {
+      skip: "跳过菜单",
       chats: "对话",
       showMenu: "显示菜单",
       hideMenu: "隐藏菜单",

@@ -88,9 +88,13 @@ function Spending({ report, measure }: { report: Report; measure: Measure }): VN
   const format = measure === "totalCost" ? dollars : compact;
   const days = dailyPoints(report, measure);
   const cachedShare = cacheRead / (input + cacheRead + cacheWrite) || 0;
+  // A job's spending is recorded under its id.
+  const jobs = useQuery<{ jobs: { id: string; name: string }[] }>("cron.list", { includeDisabled: true, limit: 200 });
+  const labelOf = (grouping: Grouping, name: string): string | undefined =>
+    grouping === "session" ? knownTitleOf(name) : jobs.data?.jobs.find(({ id }) => name === `cron:${id}`)?.name;
   const pointsBy = (grouping: Grouping): Point[] =>
     report.by[grouping]
-      .map((row) => ({ label: (grouping === "session" && knownTitleOf(row.name)) || row.name, value: row[measure] }))
+      .map((row) => ({ label: labelOf(grouping, row.name) ?? row.name, value: row[measure] }))
       .sort((a, b) => b.value - a.value)
       .slice(0, MAX_BARS);
   const groupings = (Object.keys(words.by) as Grouping[]).filter(
@@ -149,20 +153,12 @@ function Caps({ caps }: { caps: CapState[] }): VNode {
       {caps.length > 0 && (
         <ul class="box padded bars">
           {caps.map(({ key, isDaily, isBackgroundOnly, unit, used, limit, stops }) => {
-            const format =
+            const text =
               unit === "tokens"
-                ? (value: number): string => `${compact(value)} ${words.measures.totalTokens}`
-                : dollars;
+                ? words.tokens(`${compact(used)} / ${compact(limit)}`)
+                : `${dollars(used)} / ${dollars(limit)}`;
             const label = [words.capName(isDaily, isBackgroundOnly), stops !== "nothing" && words.stops[stops]];
-            return (
-              <Bar
-                key={key}
-                label={label.filter(Boolean).join(" · ")}
-                text={`${format(used)} / ${format(limit)}`}
-                part={used}
-                whole={limit}
-              />
-            );
+            return <Bar key={key} label={label.filter(Boolean).join(" · ")} text={text} part={used} whole={limit} />;
           })}
         </ul>
       )}

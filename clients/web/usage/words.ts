@@ -18,6 +18,7 @@ export const words = translated({
     day: "Day",
     by: { model: "By model", agent: "By agent", session: "By chat", job: "By job" },
     caps: "Spending caps",
+    tokens: (amount: string): string => `${amount} tokens`,
     capName: (isDaily: boolean, isBackground: boolean): string =>
       `${isDaily ? "Today" : "This month"}${isBackground ? ", background work" : ""}`,
     stops: { background: "Background work is paused", everything: "Model calls are paused" },
@@ -40,6 +41,7 @@ export const words = translated({
     day: "日期",
     by: { model: "按模型", agent: "按智能体", session: "按对话", job: "按任务" },
     caps: "支出上限",
+    tokens: (amount: string): string => `${amount} Token`,
     capName: (isDaily: boolean, isBackground: boolean): string =>
       `${isDaily ? "今天" : "本月"}${isBackground ? "（后台任务）" : ""}`,
     stops: { background: "后台任务已暂停", everything: "模型调用已暂停" },

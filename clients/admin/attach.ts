@@ -1,0 +1,21 @@
+// Files that the owner attaches in the web chat. They lie with those from channels, so the flow policy labels their reader.
+
+import { agentIdOf, canonicalSessionKey } from "../../core/context/session-key.ts";
+import type { Request } from "../../core/gateway/method.ts";
+import { openWorkspace } from "../../core/host/workspace-access.ts";
+import { agentFor } from "./handler.ts";
+
+export interface Attached {
+  sessionKey: string;
+  /** In media/inbound/. The client chooses it, so that sending it again after a break leaves one file. */
+  name: string;
+  /** In base64. */
+  content: string;
+}
+
+export async function storeAttachment({ sessionKey, name, content }: Attached, request: Request): Promise<void> {
+  const { home, audit } = request.services;
+  const agent = agentFor(agentIdOf(canonicalSessionKey(home.config.current().config, sessionKey)), request);
+  const view = openWorkspace(home, agent.workspace, [{ principal: "owner", workspace: "rw" }], audit);
+  await view.write(`media/inbound/${name}`, Buffer.from(content, "base64"));
+}
