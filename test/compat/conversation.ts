@@ -15,7 +15,8 @@ async function after(act, service, chat, wanted) {
 
 /**
  * Sets the channel up as its owner would, and talks through it. `settings` are for `claw channels add`, and
- * `whenReady(gateway)` waits until the service can reach the plugin. `sendsUnasked` if the service lets a bot begin.
+ * `whenReady(gateway)` waits until the service can reach the plugin. `sendsUnasked` if the service lets a bot begin,
+ * and `group: ""` if it has no groups.
  */
 export async function converse(start, service, options) {
   const { channel, settings = service.config, person = "ann", group = "a-group", whenReady, sendsUnasked } = options;
@@ -23,6 +24,8 @@ export async function converse(start, service, options) {
   const flags = Object.entries(settings).flatMap(([key, value]) => ["--set", `${key}=${value}`]);
   const rig = await start({
     env: service.env,
+    // It takes the place of claw's own channel for this service.
+    flags: ["--force"],
     config: { messages: { queue: { debounceMs: 0 } } },
     commands: [["channels", "add", channel, ...flags, "--set", "groupPolicy=open"]],
   });
@@ -36,11 +39,12 @@ export async function converse(start, service, options) {
   const approve = () => home.arrange(["pairing", "approve", channel, code]);
   await (sendsUnasked ? after(approve, service, person, /./) : approve());
   await ask({ text: "hello there" }, /echo hello there/);
-  await ask({ text: "hello all", group }, /echo .*hello all/s);
+  if (group) await ask({ text: "hello all", group, mention: true }, /echo .*hello all/s);
   if (sendsUnasked) {
-    const send = () => home.arrange(["message", "send", "--channel", channel, "--target", group, "--message", "news"]);
-    await after(send, service, group, /news/);
+    const send = () =>
+      home.arrange(["message", "send", "--channel", channel, "--target", group || person, "--message", "news"]);
+    await after(send, service, group || person, /news/);
   }
-  expect(model.requests).toHaveLength(2);
+  expect(model.requests).toHaveLength(group ? 2 : 1);
   return rig;
 }

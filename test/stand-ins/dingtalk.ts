@@ -1,54 +1,92 @@
-// DingTalk's Stream mode and robot API, at their real host names on the pretend internet.
-// The stream follows docs/learn/stream/protocol.md of open-dingtalk/developerpedia.
+// DingTalk's Stream mode and robot API. The stream follows docs/learn/stream/protocol.md of open-dingtalk/developerpedia.
 import { randomUUID } from "node:crypto";
-import { json } from "node:stream/consumers";
-import { WebSocketServer } from "ws";
-import { startInternet } from "./internet.ts";
+import { fileOf, shownOf, startHosted } from "./hosted.ts";
 
 const MESSAGES = "/v1.0/im/bot/messages/get";
-const STREAM = "wss-open-connection.dingtalk.com";
+const [STREAM, STORE] = ["wss-open-connection.dingtalk.com", "files.oss-cn-hangzhou.aliyuncs.com"];
+const MAX_PARAM_BYTES = 15_000;
+
+const refusal = (status, code) => ({ status, code, message: code });
 
 /**
- * `config` is its `channels.dingtalk`, and `env` leads a gateway here. `sent` lists `{ chat, plain, via }` for each
- * message of the robot, where `chat` is a staff id or a group's id. A card is listed once its stream is finished.
+ * `config` is its `channels.dingtalk`. `sent` lists the robot's messages, whose `chat` is a staff id or a group's id. A
+ * card is listed once its stream is finished. With `isOnInternet` it has its real host names, and `env` leads there.
  */
-export async function startDingTalk({ clientId = "ding-test-app", clientSecret = "the-dingtalk-app-secret" } = {}) {
-  const accessToken = randomUUID();
-  const [sent, acknowledged] = [[], []];
-  const [tickets, sessions, cards, sockets] = [new Map(), new Map(), new Map(), new Set()];
-  const refusal = (status, code) => ({ status, code, message: code });
+export async function startDingTalk({ isOnInternet = false } = {}) {
+  const [clientId, clientSecret] = ["ding-test-app", "the-dingtalk-app-secret"];
+  const [sent, answers, failures, sockets] = [[], [], [], []];
+  const [tickets, sessions, cards, files, tokens] = Array.from({ length: 5 }, () => new Map());
 
-  function post(chats, via, content) {
-    for (const chat of chats) sent.push({ chat, via, plain: content.text ?? content.content });
-    return { processQueryKey: randomUUID() };
+  function post(chat, via, content) {
+    const { text, mediaId, photoURL, fileName } = content;
+    const stored = files.get(mediaId ?? photoURL);
+    const file = stored && { ...stored, name: fileName ?? stored.name };
+    const shown = text === undefined ? { plain: content.content } : shownOf(text);
+    sent.push({ chat, via, content, file, messageId: randomUUID(), ...shown });
+    return { processQueryKey: sent.at(-1).messageId };
+  }
+
+  function send(chat, via, { robotCode, msgKey, msgParam }) {
+    if (failures.length > 0) return failures.shift();
+    if (robotCode !== clientId) return refusal(400, "invalidParameter.robotCode.notExsit");
+    if (Buffer.byteLength(msgParam) > MAX_PARAM_BYTES) return refusal(400, "invalidParameter.msgParam.tooLong");
+    const content = JSON.parse(msgParam);
+    const needed = {
+      ...{ sampleText: ["content"], sampleMarkdown: ["title", "text"], sampleImageMsg: ["photoURL"] },
+      sampleFile: ["mediaId", "fileName", "fileType"],
+    }[msgKey];
+    if (!needed?.every((key) => content[key])) return refusal(400, "invalidParameter.msgParam.invalid");
+    return chat === "nobody" ? { processQueryKey: "none", invalidStaffIdList: [chat] } : post(chat, via, content);
+  }
+
+  function recall({ processQueryKeys: [key], openConversationId }, via) {
+    const message = sent.find((each) => each.messageId === key && each.via === via);
+    if (!message || (via === "group" && message.chat !== openConversationId))
+      return { failedResult: { [key]: "NOT_FOUND" } };
+    message.isDeleted = true;
+    return { successResult: [key], failedResult: {} };
   }
 
   const deliverCard = ({ outTrackId, openSpaceId }) => {
     cards.set(outTrackId, openSpaceId.replace(/^dtv1\.card\/\/IM_\w+\./, ""));
     return { success: true, result: [{ success: true }] };
   };
+  const isLive = (token) => tokens.get(token) > Date.now();
   const OPEN = {
     "POST /v1.0/gateway/connections/open": (body) => {
       if (body.clientId !== clientId || body.clientSecret !== clientSecret) return refusal(401, "authFailed");
       const ticket = randomUUID();
       tickets.set(ticket, body.subscriptions);
-      return { endpoint: `wss://${STREAM}:443/connect`, ticket };
+      return { endpoint: `${site.origin(STREAM, "ws")}/connect`, ticket };
     },
-    "POST /v1.0/oauth2/accessToken": ({ appKey, appSecret }) =>
-      appKey === clientId && appSecret === clientSecret
-        ? { accessToken, expireIn: 7200 }
-        : refusal(400, "invalidClientIdOrSecret"),
+    "POST /v1.0/oauth2/accessToken": ({ appKey, appSecret }) => {
+      if (appKey !== clientId || appSecret !== clientSecret) return refusal(400, "invalidClientIdOrSecret");
+      const accessToken = randomUUID();
+      tokens.set(accessToken, Date.now() + 7_200_000);
+      return { accessToken, expireIn: 7200 };
+    },
     "POST /robot/sendBySession": (body, query) => {
       const chat = sessions.get(query.get("session"));
       if (!chat) return { errcode: 300001, errmsg: "session does not exist" };
-      post([chat], "session", body[body.msgtype]);
-      return { errcode: 0, errmsg: "ok" };
+      return post(chat, "session", body[body.msgtype]) && { errcode: 0, errmsg: "ok" };
     },
+    "POST /media/upload": async ({ media }, query) => {
+      if (!isLive(query.get("access_token"))) return { errcode: 40014, errmsg: "invalid access_token" };
+      const media_id = `@${randomUUID()}`;
+      files.set(media_id, { ...(await fileOf(media)), type: query.get("type") });
+      return { errcode: 0, errmsg: "ok", media_id };
+    },
+    "GET /stored": (_, query) => new Response(files.get(query.get("code")).bytes),
   };
   const SIGNED_IN = {
-    "POST /v1.0/robot/oToMessages/batchSend": (body) => post(body.userIds, "direct", JSON.parse(body.msgParam)),
-    "POST /v1.0/robot/groupMessages/send": (body) =>
-      post([body.openConversationId], "group", JSON.parse(body.msgParam)),
+    "POST /v1.0/robot/oToMessages/batchSend": (body) => send(body.userIds[0], "direct", body),
+    "POST /v1.0/robot/groupMessages/send": (body) => send(body.openConversationId, "group", body),
+    "POST /v1.0/robot/otoMessages/batchRecall": (body) => recall(body, "direct"),
+    "POST /v1.0/robot/groupMessages/recall": (body) => recall(body, "group"),
+    "POST /v1.0/robot/messageFiles/download": ({ downloadCode }) =>
+      files.has(downloadCode)
+        ? { downloadUrl: `${site.origin(STORE).replace("https:", "http:")}/stored?code=${downloadCode}` }
+        : refusal(400, "invalidParameter.robotCode.downloadCode"),
     "POST /v1.0/robot/emotion/reply": () => ({ success: true }),
     "POST /v1.0/robot/emotion/recall": () => ({ success: true }),
     "POST /v1.0/card/instances": ({ outTrackId }) => ({ success: true, result: outTrackId }),
@@ -57,66 +95,79 @@ export async function startDingTalk({ clientId = "ding-test-app", clientSecret =
     "POST /v1.0/card/instances/createAndDeliver": deliverCard,
     "PUT /v1.0/card/streaming": (body) => {
       if (!cards.has(body.outTrackId)) return refusal(400, "param.stream.outTrackId");
-      if (body.isFinalize) post([cards.get(body.outTrackId)], "card", body);
+      if (body.isFinalize) post(cards.get(body.outTrackId), "card", body);
       return { success: true, result: true };
     },
   };
 
-  async function api(request, response) {
-    const { pathname, searchParams } = new URL(request.url, "https://api.dingtalk.com");
-    const name = `${request.method} ${pathname}`;
-    const isSignedIn = request.headers["x-acs-dingtalk-access-token"] === accessToken;
-    const guarded = SIGNED_IN[name] && (isSignedIn ? SIGNED_IN[name] : () => refusal(400, "InvalidAuthentication"));
-    const handle = OPEN[name] ?? guarded ?? (() => refusal(404, "InvalidAction.NotFound"));
-    const { status = 200, ...answer } = handle(await json(request).catch(() => ({})), searchParams);
-    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(answer));
-  }
-
-  const internet = await startInternet({ "api.dingtalk.com": api, "oapi.dingtalk.com": api, [STREAM]: api });
-  const upgrader = new WebSocketServer({ noServer: true });
-  internet.server.on("upgrade", (request, socket, head) => {
-    const ticket = new URL(request.url, `https://${STREAM}`).searchParams.get("ticket");
-    const subscriptions = tickets.get(ticket);
-    // A ticket opens one connection.
-    if (!tickets.delete(ticket)) return socket.end("HTTP/1.1 401 Unauthorized\r\n\r\n");
-    upgrader.handleUpgrade(request, socket, head, (client) => {
-      if (subscriptions.some(({ topic }) => topic === MESSAGES)) sockets.add(client);
-      client.on("message", (data) => acknowledged.push(JSON.parse(data).headers.messageId));
-      client.on("close", () => sockets.delete(client)).on("error", () => {});
-    });
+  const site = await startHosted(["api.dingtalk.com", "oapi.dingtalk.com", STREAM, STORE], {
+    isOnInternet,
+    answer({ method, url, headers, body }) {
+      const name = `${method} ${url.pathname}`;
+      if (OPEN[name]) return OPEN[name](body, url.searchParams);
+      if (!SIGNED_IN[name]) return refusal(404, "InvalidAction.NotFound");
+      return isLive(headers["x-acs-dingtalk-access-token"])
+        ? SIGNED_IN[name](body)
+        : refusal(400, "InvalidAuthentication");
+    },
+    admit({ searchParams }) {
+      const subscriptions = tickets.get(searchParams.get("ticket"));
+      // A ticket opens one connection.
+      if (!tickets.delete(searchParams.get("ticket"))) return undefined;
+      return (socket) => {
+        if (!subscriptions.some(({ topic }) => topic === MESSAGES)) return;
+        sockets.push(socket.on("close", () => sockets.splice(sockets.indexOf(socket), 1)));
+        socket.on("message", (data) => answers.push(JSON.parse(data)));
+      };
+    },
   });
 
+  /** Once, to the oldest connection. */
+  function push(type, topic, data, messageId = randomUUID()) {
+    const headers = { contentType: "application/json", messageId, time: String(Date.now()), topic };
+    sockets[0]?.send(JSON.stringify({ specVersion: "1.0", type, headers, data: JSON.stringify(data) }));
+  }
+
+  /** In a `group`, the robot hears only what mentions it. `more` has further fields of the message. */
+  function say({ from = "ann", text, group = undefined, mention = false, file = undefined, more = {} }) {
+    if (group && !mention) return;
+    const [session, downloadCode] = [randomUUID(), randomUUID()];
+    sessions.set(session, group ?? from);
+    if (file) files.set(downloadCode, file);
+    push("CALLBACK", MESSAGES, {
+      msgId: `msg${randomUUID()}`,
+      ...(file
+        ? { msgtype: "file", content: { downloadCode, fileName: file.name } }
+        : { msgtype: "text", text: { content: group ? ` ${text}` : text } }),
+      conversationId: group ?? `cid-with-${from}`,
+      conversationType: group ? "2" : "1",
+      ...(group && { conversationTitle: "A group", isInAtList: true, atUsers: [{ dingtalkId: "$:LWCP_v1:robot" }] }),
+      ...{ senderId: `$:LWCP_v1:${from}`, senderStaffId: from, senderNick: from },
+      ...{ chatbotUserId: "$:LWCP_v1:robot", robotCode: clientId, createAt: Date.now() },
+      sessionWebhook: `${site.origin("oapi.dingtalk.com")}/robot/sendBySession?session=${session}`,
+      sessionWebhookExpiredTime: Date.now() + 5_400_000,
+      ...more,
+    });
+  }
+
   return {
-    config: { clientId, clientSecret },
-    env: internet.env,
-    requests: internet.requests,
-    sent,
-    acknowledged,
-    connections: () => sockets.size,
-    /** In a `group`, the robot is mentioned, or it would hear nothing. A message is pushed once, to one connection. */
-    say({ from = "ann", text, group = undefined, id = `msg${randomUUID()}` }) {
-      const session = randomUUID();
-      sessions.set(session, group ?? from);
-      const data = {
-        msgId: id,
-        msgtype: "text",
-        text: { content: text },
-        conversationId: group ?? `cid-with-${from}`,
-        conversationType: group ? "2" : "1",
-        ...(group && { conversationTitle: "A group", isInAtList: true, atUsers: [{ dingtalkId: "$:LWCP_v1:robot" }] }),
-        senderId: `$:LWCP_v1:${from}`,
-        senderStaffId: from,
-        senderNick: from,
-        chatbotUserId: "$:LWCP_v1:robot",
-        robotCode: clientId,
-        createAt: Date.now(),
-        sessionWebhook: `https://oapi.dingtalk.com/robot/sendBySession?session=${session}`,
-        sessionWebhookExpiredTime: Date.now() + 5_400_000,
-      };
-      const headers = { contentType: "application/json", messageId: id, time: String(Date.now()), topic: MESSAGES };
-      const [socket] = sockets;
-      socket?.send(JSON.stringify({ specVersion: "1.0", type: "CALLBACK", headers, data: JSON.stringify(data) }));
+    ...{
+      env: site.env,
+      requests: site.requests,
+      close: site.close,
+      sent,
+      answers,
+      sockets,
+      tokens,
+      failures,
+      push,
+      say,
     },
-    close: internet.close,
+    config: { clientId, clientSecret, ...(!isOnInternet && { apiRoot: site.origin() }) },
+    connections: () => sockets.length,
+    failNext: ({ status }) =>
+      failures.push(
+        status === 429 ? refusal(403, "Forbidden.AccessDenied.QpsLimitForApi") : refusal(500, "system.error"),
+      ),
   };
 }

@@ -1,154 +1,220 @@
-// Feishu's long connection and message API, at their real host names on the pretend internet. The connection's frames are
-// protocol buffers, as Feishu's own SDK (@larksuiteoapi/node-sdk) reads and writes them.
-import { randomUUID } from "node:crypto";
-import { json } from "node:stream/consumers";
-import { WebSocketServer } from "ws";
-import { startInternet } from "./internet.ts";
+// Feishu's message, file, reaction and card APIs, with the limits and codes of open.feishu.cn/document.
+import { randomInt, randomUUID } from "node:crypto";
+import { feishuEvents } from "./feishu-events.ts";
+import { fileOf, shownOf, startHosted } from "./hosted.ts";
 
-const SOCKETS = "msg-frontier.feishu.cn";
-const FIELD = { sequence: 1, log: 2, service: 3, method: 4, header: 5, payload: 8 };
-const METHOD = { control: 0, data: 1 };
-const CLIENT = { PingInterval: 120, ReconnectCount: -1, ReconnectInterval: 1, ReconnectNonce: 0 };
+const [API, SOCKETS] = ["open.feishu.cn", "msg-frontier.feishu.cn"];
 const BOT = { open_id: "ou_bot", app_name: "Test bot", activate_status: 2 };
+const MAX_CARD_BYTES = 30_000;
+const EMOJI = ["THUMBSUP", "HEART", "Typing"];
+const ID_TYPES = { ou_: "open_id", oc_: "chat_id" };
 
-const varint = (number) => (number < 128 ? [number] : [(number % 128) + 128, ...varint(Math.floor(number / 128))]);
+const refusal = (code, msg, status = 400) => ({ status, code, msg });
 
-function field(number, value) {
-  if (typeof value === "number") return Buffer.from([number * 8, ...varint(value)]);
-  return Buffer.concat([Buffer.from([number * 8 + 2, ...varint(Buffer.byteLength(value))]), Buffer.from(value)]);
+/** Every element of a text, a post or a card, as a reader sees it. */
+function piecesOf(node) {
+  if (typeof node !== "object" || node === null) return [];
+  if (node.tag === "button") return [{ button: { label: node.text.content, value: node.behaviors[0].value } }];
+  if (node.tag === "markdown" || node.tag === "md") return [shownOf(node.content ?? node.text)];
+  if (node.tag === "plain_text") return [{ plain: node.content }];
+  return typeof node.text === "string" ? [{ plain: node.text }] : Object.values(node).flatMap(piecesOf);
 }
 
-function frame(method, headers, payload) {
-  const pairs = Object.entries(headers).map(([key, value]) => Buffer.concat([field(1, key), field(2, value)]));
-  return Buffer.concat([
-    ...[field(FIELD.sequence, 0), field(FIELD.log, 0), field(FIELD.service, 1), field(FIELD.method, method)],
-    ...pairs.map((pair) => field(FIELD.header, pair)),
-    field(FIELD.payload, JSON.stringify(payload)),
-  ]);
-}
-
-/** Each field as `[number, value]`. */
-function* fieldsOf(bytes) {
-  let at = 0;
-  const next = () => (bytes[at] < 128 ? bytes[at++] : bytes[at++] - 128 + 128 * next());
-  while (at < bytes.length) {
-    const [tag, number] = [next(), next()];
-    const isBytes = tag % 8 === 2;
-    yield [tag >> 3, isBytes ? bytes.subarray(at, at + number) : number];
-    if (isBytes) at += number;
-  }
-}
-
-function readFrame(bytes) {
-  const fields = [...fieldsOf(bytes)];
-  const pairs = fields.filter(([number]) => number === FIELD.header).map(([, pair]) => [...fieldsOf(pair)]);
-  const headers = Object.fromEntries(pairs.map((pair) => pair.map(([, text]) => String(text))));
-  return { headers, payload: JSON.parse(String(new Map(fields).get(FIELD.payload) ?? "") || "null") };
-}
-
-/** The words of a text, a post or a card. */
-function wordsOf(content) {
-  if (typeof content !== "object" || content === null) return [];
-  return Object.entries(content).flatMap(([key, value]) =>
-    ["text", "content"].includes(key) && typeof value === "string" ? value : wordsOf(value),
-  );
+function show(message, content) {
+  const pieces = piecesOf(content);
+  const all = (key) => pieces.flatMap((piece) => piece[key] ?? []);
+  const shown = { plain: all("plain").join("\n"), tags: all("tags"), images: all("images"), buttons: all("button") };
+  return Object.assign(message, shown, { content });
 }
 
 /**
- * `config` is its `channels.feishu`, and `env` leads a gateway here. `sent` lists `{ chat, plain, type }` for each of the
- * bot's messages, where `chat` is a person's open id or a group's id. `acknowledged` lists the events answered with 200.
+ * `config` is its `channels.feishu`. `sent` lists the bot's messages, whose `chat` is a person's open id or a group's id.
+ * With `isOnInternet` it has its real host names, and `env` leads a gateway there.
  */
-export async function startFeishu({ appId = "cli_0123456789abcdef", appSecret = "the-feishu-app-secret" } = {}) {
-  const token = `t-${randomUUID()}`;
-  const [sent, acknowledged] = [[], []];
-  const [chatOfMessage, people, sockets] = [new Map(), new Map(), new Set()];
+export async function startFeishu({ isOnInternet = false, lacks = [] } = {}) {
+  const [appId, appSecret, ticket] = ["cli_0123456789abcdef", "the-feishu-app-secret", randomUUID()];
+  const events = feishuEvents(appId);
+  const [sent, typing, failures] = [[], [], []];
+  const [messages, people, files, cards, posted, tokens] = Array.from({ length: 6 }, () => new Map());
+  const newMessage = (fields) => {
+    const message = { messageId: `om_${randomUUID()}`, reactions: [], others: [], ...fields };
+    return messages.set(message.messageId, message).get(message.messageId);
+  };
 
-  function post(chat, { msg_type: type, content }) {
-    if (!chat) return { status: 400, code: 230001, msg: "invalid receive_id" };
-    const id = `om_${randomUUID()}`;
-    sent.push({ id, chat: people.get(chat) ?? chat, type, plain: wordsOf(JSON.parse(content)).join("\n") });
-    return { data: { message_id: id, chat_id: chat, msg_type: type } };
+  function post(chat, { msg_type: type, content: json, uuid }, size, more = {}) {
+    const content = JSON.parse(json);
+    const card = content.type === "card" ? cards.get(content.data.card_id) : undefined;
+    const file = files.get(content.file_key ?? content.image_key);
+    if (failures.length > 0) return failures.shift();
+    if (uuid?.length > 50) return refusal(230001, "uuid is too long");
+    if (posted.has(uuid)) return posted.get(uuid);
+    if (chat === "oc_left") return refusal(230002, "The bot can not be outside the group.");
+    if (type !== "text" && size > MAX_CARD_BYTES) return refusal(230025, "The length reaches its limit.");
+    if (file && file.type !== type) return refusal(230055, "The type of file upload does not match.");
+    if (card?.message) return refusal(230099, "The card was sent already");
+    const message = show(newMessage({ chat: people.get(chat) ?? chat, type, file, ...more }), card?.json ?? content);
+    sent.push(message);
+    if (card) card.message = message;
+    const answer = { data: { message_id: message.messageId, chat_id: chat, msg_type: type } };
+    if (uuid) posted.set(uuid, answer);
+    return answer;
+  }
+
+  async function upload(key, type, file, name) {
+    if (file.size === 0) return refusal(234010, "File's size can't be 0.");
+    if (type === "image" && name === "huge.png") return refusal(234039, "Image resolution exceeds limit.");
+    const id = `${key}_v3_${randomUUID()}`;
+    files.set(id, { ...(await fileOf(file, name)), type });
+    return { data: { [`${key}_key`]: id } };
+  }
+
+  function changeCard(id, sequence, change) {
+    const card = cards.get(id);
+    if (!card) return refusal(200740, "The card entity does not exist");
+    if (!(sequence > card.sequence && sequence < 2 ** 31)) return refusal(300317, "The sequence did not increment");
+    const refused = change(card);
+    card.sequence = sequence;
+    if (card.message) show(card.message, card.json);
+    return refused ?? { data: {} };
   }
 
   const OPEN = {
-    "POST /open-apis/auth/v3/tenant_access_token/internal": (body) =>
-      body.app_id === appId && body.app_secret === appSecret
-        ? { tenant_access_token: token, expire: 7200 }
-        : { code: 10014, msg: "app secret invalid" },
-    "POST /callback/ws/endpoint": (body) =>
-      body.AppID === appId && body.AppSecret === appSecret
-        ? { data: { URL: `wss://${SOCKETS}/ws/v2?ticket=${token}&device_id=1&service_id=1`, ClientConfig: CLIENT } }
-        : { code: 514, msg: "auth failed", data: {} },
+    "POST /open-apis/auth/v3/tenant_access_token/internal": ({ body }) => {
+      if (body.app_id !== appId || body.app_secret !== appSecret) return refusal(10014, "app secret invalid", 200);
+      const token = `t-${randomUUID()}`;
+      tokens.set(token, Date.now() + 7_200_000);
+      return { tenant_access_token: token, expire: 7200 };
+    },
+    "POST /callback/ws/endpoint": ({ body }) => {
+      if (body.AppID !== appId || body.AppSecret !== appSecret) return { code: 514, msg: "auth failed", data: {} };
+      const URL = `${site.origin(SOCKETS, "ws")}/ws/v2?ticket=${ticket}&device_id=1&service_id=1`;
+      return { data: { URL, ClientConfig: events.client } };
+    },
   };
   const SIGNED_IN = {
-    "GET /open-apis/bot/v3/info": () => ({ bot: BOT }),
-    "GET /open-apis/contact/v3/users/:id": (_, id) => ({ data: { user: { open_id: id, name: id.slice(3) } } }),
-    "GET /open-apis/im/v1/chats/:id": () => ({ data: { name: "A group", chat_mode: "group" } }),
-    "POST /open-apis/im/v1/messages": (body) => post(body.receive_id, body),
-    "POST /open-apis/im/v1/messages/:id/reply": (body, id) => post(chatOfMessage.get(id), body),
-    "POST /open-apis/im/v1/messages/:id/reactions": () => ({ data: { reaction_id: "reaction" } }),
-    "DELETE /open-apis/im/v1/messages/:id/reactions/reaction": () => ({ data: {} }),
+    "GET bot/v3/info": () => ({ bot: BOT }),
+    "GET contact/v3/users/:id": (_, id) => ({ data: { user: { open_id: id, name: id.slice(3) } } }),
+    "GET im/v1/chats/:id": () => ({ data: { name: "A group", chat_mode: "group" } }),
+    "POST im/v1/images": ({ body }) => upload("image", "image", body.image, body.image.name),
+    "POST im/v1/files": ({ body }) =>
+      upload("file", body.file_type === "opus" ? "audio" : "file", body.file, body.file_name),
+    "POST im/v1/messages": ({ body, url, size }) =>
+      url.searchParams.get("receive_id_type") === ID_TYPES[body.receive_id.slice(0, 3)]
+        ? post(body.receive_id, body, size)
+        : refusal(230034, "The receive_id is invalid."),
+    "POST cardkit/v1/cards": ({ body }) => {
+      const card_id = `7${randomInt(1e9, 1e10)}${randomInt(1e7, 1e8)}`;
+      cards.set(card_id, { json: JSON.parse(body.data), sequence: 0 });
+      return { data: { card_id } };
+    },
+    "PUT cardkit/v1/cards/:id": ({ body }, id) =>
+      changeCard(id, body.sequence, (card) => void Object.assign(card, { json: JSON.parse(body.card.data) })),
+    "PATCH cardkit/v1/cards/:id/settings": ({ body }, id) =>
+      changeCard(id, body.sequence, ({ json }) => void Object.assign(json.config, JSON.parse(body.settings).config)),
+    "PUT cardkit/v1/cards/:id/elements/:id/content": ({ body }, id, element) =>
+      changeCard(id, body.sequence, ({ json }) => {
+        if (!json.config.streaming_mode) return refusal(300309, "Card streaming closed");
+        json.body.elements.find(({ element_id }) => element_id === element).content = body.content;
+      }),
+  };
+  const OF_MESSAGE = {
+    "GET ": (_, { messageId, type, content, from }) => {
+      const body = { content: JSON.stringify(type === "interactive" ? { elements: [] } : content) };
+      return { data: { items: [{ message_id: messageId, msg_type: type, sender: { id: from ?? appId }, body }] } };
+    },
+    "POST /reply": ({ body, size }, { chat, messageId, thread }) =>
+      post(chat, body, size, { replyTo: messageId, thread: thread ?? (body.reply_in_thread ? messageId : undefined) }),
+    "PATCH ": ({ body }, message) => {
+      const content = JSON.parse(body.content);
+      const isShared = message.content.config?.update_multi && content.config?.update_multi;
+      return isShared ? show(message, content) && { data: {} } : refusal(230001, "It is not a shared card");
+    },
+    "DELETE ": (_, message) => Object.assign(message, { isDeleted: true }) && { data: {} },
+    "GET /resources/:id": ({ url }, _, key) =>
+      files.get(key)?.type === url.searchParams.get("type")
+        ? new Response(files.get(key).bytes)
+        : refusal(234003, "File not in message."),
+    "POST /reactions": ({ body }, message) => {
+      const name = body.reaction_type.emoji_type;
+      if (!EMOJI.includes(name)) return refusal(231001, "reaction type is invalid.");
+      if (name === "Typing") typing.push(message.messageId);
+      message.reactions.push(name);
+      return { data: { reaction_id: name } };
+    },
+    "GET /reactions": ({ url }, { reactions, others }) => {
+      const [name, start, size] = ["reaction_type", "page_token", "page_size"].map((key) => url.searchParams.get(key));
+      const itemOf = (operator_id, reaction_id) => ({ reaction_id, operator: { operator_id } });
+      const all = [...others.map((id) => itemOf(id, id)), ...(reactions.includes(name) ? [itemOf(appId, name)] : [])];
+      const end = Number(start) + Math.min(Number(size ?? 20), 50);
+      return { data: { items: all.slice(Number(start), end), has_more: end < all.length, page_token: String(end) } };
+    },
+    "DELETE /reactions/:id": (_, { reactions }, id) =>
+      reactions.includes(id)
+        ? reactions.splice(reactions.indexOf(id), 1) && { data: {} }
+        : refusal(231007, "Not yours"),
   };
 
-  async function api(request, response) {
-    const { pathname } = new URL(request.url, "https://open.feishu.cn");
-    const [id] = /\bo[muc]_[\w-]+/.exec(pathname) ?? [];
-    const name = `${request.method} ${pathname.replace(id, ":id")}`;
-    const stranger = () => ({ status: 400, code: 99991663, msg: "Invalid access token for authorization" });
-    const guarded =
-      SIGNED_IN[name] && (request.headers.authorization === `Bearer ${token}` ? SIGNED_IN[name] : stranger);
-    const handle = OPEN[name] ?? guarded ?? (() => ({ status: 404, code: 404, msg: "page not found" }));
-    const { status = 200, ...answer } = handle(await json(request).catch(() => ({})), id);
-    response
-      .writeHead(status, { "content-type": "application/json" })
-      .end(JSON.stringify({ code: 0, msg: "ok", ...answer }));
+  function route(request) {
+    const { method, url, headers } = request;
+    if (OPEN[`${method} ${url.pathname}`]) return OPEN[`${method} ${url.pathname}`](request);
+    if (!(tokens.get(headers.authorization?.slice(7)) > Date.now())) return refusal(99991663, "Invalid access token");
+    const ids = [];
+    const idAfter = /(?<=\/(?:messages|users|chats|cards|elements|resources|reactions)\/)[^/]+/g;
+    const name = url.pathname.replace("/open-apis/", "").replace(idAfter, (id) => ids.push(id) && ":id");
+    if (lacks.includes(name.split("/")[0])) return refusal(99991672, "One of the following scopes is required");
+    const handle = SIGNED_IN[`${method} ${name}`];
+    if (handle) return handle(request, ...ids);
+    const [ofMessage, message] = [
+      OF_MESSAGE[`${method} ${name.replace("im/v1/messages/:id", "")}`],
+      messages.get(ids[0]),
+    ];
+    if (!ofMessage || !message) return refusal(230001, "Your request contains an invalid request parameter.");
+    return message.isDeleted ? refusal(230011, "The message is recalled.") : ofMessage(request, message, ids[1]);
   }
 
-  const internet = await startInternet({ "open.feishu.cn": api, [SOCKETS]: api });
-  const upgrader = new WebSocketServer({ noServer: true });
-  internet.server.on("upgrade", (request, socket, head) => {
-    if (!request.url.includes(token)) return socket.end("HTTP/1.1 401 Unauthorized\r\n\r\n");
-    upgrader.handleUpgrade(request, socket, head, (client) => {
-      sockets.add(client);
-      client.on("close", () => sockets.delete(client)).on("error", () => {});
-      client.on("message", (bytes) => {
-        const { headers, payload } = readFrame(bytes);
-        if (headers.type === "ping") client.send(frame(METHOD.control, { type: "pong" }, CLIENT));
-        else if (payload?.code === 200) acknowledged.push(headers.message_id);
-      });
-    });
+  const site = await startHosted([API, SOCKETS], {
+    isOnInternet,
+    admit: (url) => (url.searchParams.get("ticket") === ticket ? events.take : undefined),
+    async answer(request) {
+      const result = await route(request);
+      return result instanceof Response ? result : { code: 0, msg: "ok", ...result };
+    },
   });
 
+  /** `from` begins with `ou_`, and `group` with `oc_`. `more` has further fields of the event's message. */
+  function say({ from = "ou_ann", text, group, mention = false, file, type = "text", content, more = {} }) {
+    const chat = group ?? `oc_with_${from}`;
+    if (!group) people.set(chat, from);
+    const key = `file_v3_${randomUUID()}`;
+    if (file) files.set(key, { ...file, type: type === "image" ? "image" : "file" });
+    const ofFile = type === "image" ? { image_key: key } : { file_key: key, file_name: file?.name };
+    const given = content ?? (file ? ofFile : { text: mention ? `@_user_1 ${text}` : text });
+    const kind = file && type === "text" ? "file" : type;
+    const stored = newMessage({ chat, from, type: kind, content: given, thread: more.thread_id && more.root_id });
+    const message = {
+      ...{ message_id: stored.messageId, chat_id: chat, chat_type: group ? "group" : "p2p", message_type: kind },
+      ...{ create_time: String(Date.now()), content: JSON.stringify(given) },
+      ...(mention && { mentions: [{ key: "@_user_1", id: { open_id: BOT.open_id }, name: BOT.app_name }] }),
+      ...more,
+    };
+    events.push("im.message.receive_v1", { sender: { sender_id: { open_id: from }, sender_type: "user" }, message });
+    return stored;
+  }
+
   return {
-    config: { appId, appSecret },
-    env: internet.env,
-    requests: internet.requests,
-    sent,
-    acknowledged,
-    connections: () => sockets.size,
-    /** `from` is an open id, which begins with `ou_`, and `group` a chat id, which begins with `oc_`. */
-    say({ from = "ou_ann", text, group = undefined, mentions = true, id = `om_${randomUUID()}` }) {
-      const chat = group ?? `oc_with_${from}`;
-      const isMention = group && mentions;
-      if (!group) people.set(chat, from);
-      chatOfMessage.set(id, chat);
-      const message = {
-        message_id: id,
-        chat_id: chat,
-        chat_type: group ? "group" : "p2p",
-        message_type: "text",
-        create_time: String(Date.now()),
-        content: JSON.stringify({ text: isMention ? `@_user_1 ${text}` : text }),
-        ...(isMention && { mentions: [{ key: "@_user_1", id: { open_id: BOT.open_id }, name: BOT.app_name }] }),
-      };
-      const event = {
-        schema: "2.0",
-        header: { event_id: `event-${id}`, event_type: "im.message.receive_v1", app_id: appId, tenant_key: "tenant" },
-        event: { sender: { sender_id: { open_id: from }, sender_type: "user" }, message },
-      };
-      const [socket] = sockets;
-      socket?.send(frame(METHOD.data, { type: "event", message_id: id, sum: "1", seq: "0", trace_id: id }, event));
+    ...{ env: site.env, requests: site.requests, close: site.close, events, sent, typing, tokens, failures, say },
+    config: { appId, appSecret, ...(!isOnInternet && { domain: site.origin() }) },
+    connections: () => events.sockets.size,
+    press({ from, messageId, label }) {
+      const { chat, buttons } = messages.get(messageId);
+      const context = { open_message_id: messageId, open_chat_id: chat.startsWith("oc_") ? chat : `oc_with_${chat}` };
+      const action = { tag: "button", value: buttons.find((button) => button.label === label).value };
+      events.push("card.action.trigger", { operator: { open_id: from }, action, context });
     },
-    close: internet.close,
+    failNext({ status, retryAfterMs }) {
+      const headers = { "x-ogw-ratelimit-reset": String(retryAfterMs / 1000) };
+      const limited = { ...refusal(99991400, "request trigger frequency limit", 429), headers };
+      failures.push(status === 429 ? limited : new Response("Bad gateway", { status }));
+    },
   };
 }

@@ -4,6 +4,9 @@ import { CHATTING, converse } from "../conversation.ts";
 import { trial } from "../trial.ts";
 
 trial("@openclaw-china/dingtalk", { job: CHATTING }, async (start) => {
-  const { review } = await converse(start, await startDingTalk(), { channel: "dingtalk", sendsUnasked: true });
+  const { review } = await converse(start, await startDingTalk({ isOnInternet: true }), {
+    channel: "dingtalk",
+    sendsUnasked: true,
+  });
   expect(review).not.toContain("see the value");
 });

@@ -4,9 +4,9 @@ import { CHATTING, converse } from "../conversation.ts";
 import { trial } from "../trial.ts";
 
 trial("@openclaw/feishu", { job: CHATTING }, async (start) => {
-  const feishu = await startFeishu();
+  const feishu = await startFeishu({ isOnInternet: true });
   const options = { channel: "feishu", person: "ou_ann", group: "oc_group", sendsUnasked: true };
   const { review } = await converse(start, feishu, options);
-  expect(feishu.acknowledged).toHaveLength(3);
+  expect(feishu.events.answers).toMatchObject([{ code: 200 }, { code: 200 }, { code: 200 }]);
   expect(review).not.toContain("see the value of its secret FEISHU_APP_SECRET");
 });
