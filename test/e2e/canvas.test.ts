@@ -32,9 +32,11 @@ test("a chart is shown with the files beside it, outlasts a reload, and can be p
   const { gateway, use } = await rig();
   const page = await newPage();
   const frame = page.locator("iframe").contentFrame();
+  // Leaving the chart sooner would cut its fetch short, and its script would throw.
+  const drawn = () => expect.poll(() => frame.locator("rect").count(), { interval: 150 }).toBe(5);
   await page.goto(gateway.address);
   await say(page, call("canvas", { action: "present", target: "canvas/rain.html" }));
-  await expect.poll(() => frame.locator("rect").count()).toBe(5);
+  await drawn();
   expect(
     await frame
       .locator("rect")
@@ -45,15 +47,18 @@ test("a chart is shown with the files beside it, outlasts a reload, and can be p
 
   await page.evaluate(() => localStorage.removeItem("claw.canvas.shown"));
   await page.reload();
+  await drawn();
   await frame.getByText("About").click();
   await frame.getByText("Measured in März").waitFor();
   // As after a crash, the page does not hear of its own end.
   await page.evaluate(() => (Storage.prototype.removeItem = () => {}));
   await page.reload();
   await buttonOf(page, "Show the canvas").click();
+  await drawn();
   await buttonOf(page, "Hide the canvas").click();
   await buttonOf(page, "Show the canvas").click();
   await frame.getByText("Rain").waitFor();
+  await drawn();
   await use({ action: "navigate", url: "about.html" });
   await frame.getByText("Measured in März").waitFor();
   await use({ action: "hide" });

@@ -59,7 +59,7 @@ export function useBrowser() {
     const context = await (await launching).newContext({ ...usual, ...options });
     // A page that throws, or does what its content policy forbids, fails the test whatever else it shows.
     const faults: string[] = [];
-    context.on("weberror", (thrown) => faults.push(String(thrown.error().stack)));
+    context.on("weberror", (thrown) => faults.push(thrown.error().stack || String(thrown.error())));
     context.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
     onEnd(async () => {
       await context.close();
