@@ -1,7 +1,5 @@
 // `registerContextEngine`. OpenClaw shows an engine the history once a turn, before the new message, and the turn's
 // messages after it. claw asks before each request, so the turn so far is kept from the engine and added to its answer.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type {
   Assembled,
   AssembleInput,
@@ -12,7 +10,7 @@ import type {
   Message,
 } from "claw/sdk";
 import { type Foreign, host } from "./host.ts";
-import { agentDir, notRegistered } from "./session.ts";
+import { agentDir, notRegistered, writeSessionFile } from "./session.ts";
 import { blocksOf } from "./tools.ts";
 
 interface Turn {
@@ -38,19 +36,8 @@ export function registerContextEngine(id: string, factory: (context: Foreign) =>
 
 export const hasContextEngine = (): boolean => factories.size > 0;
 
-/** Engines read a session from its file, so they get a copy of what they were shown, in OpenClaw's format. */
 function withFile({ sessionId, sessionKey }: EngineSession, messages: Message[]): Foreign {
-  const folder = join(host.stateDir, "shown");
-  mkdirSync(folder, { recursive: true });
-  const sessionFile = join(folder, `${sessionId}.jsonl`);
-  const timestamp = new Date().toISOString();
-  const entries = messages.map((message, at) => ({
-    ...{ type: "message", id: String(at + 1), parentId: at > 0 ? String(at) : null },
-    ...{ timestamp, message },
-  }));
-  const lines = [{ type: "session", version: 3, id: sessionId, timestamp }, ...entries];
-  writeFileSync(sessionFile, lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
-  return { sessionId, sessionKey, sessionFile };
+  return { sessionId, sessionKey, sessionFile: writeSessionFile(sessionId, messages) };
 }
 
 /** Any other role, such as a summary's, is read as the user's. */

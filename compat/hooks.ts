@@ -4,7 +4,7 @@ import { describeError, type HookCall, type HookContribution, type HookEvent, ty
 import { HOOK_EVENTS, isHookEvent } from "../sdk/protocol/hooks.ts";
 import { type Foreign, host, lacks, trouble } from "./host.ts";
 import { asJson, cut } from "./names.ts";
-import { contextOf } from "./session.ts";
+import { contextOf, writeSessionFile } from "./session.ts";
 
 interface Listener {
   event: HookEvent;
@@ -18,6 +18,16 @@ const SYNONYMS: Record<string, HookEvent> = {
   before_agent_start: "before_prompt_build",
   agent_turn_prepare: "before_prompt_build",
   "gateway:pre-restart": "gateway:shutdown",
+};
+/** What OpenClaw's events have, and claw's do not. */
+const ABSENT_FIELDS: Partial<Record<HookEvent, string[]>> = {
+  llm_input: ["systemPrompt", "imagesCount"],
+  llm_output: ["lastAssistant"],
+  message_received: ["metadata"],
+  message_sending: ["metadata"],
+  before_reset: ["sessionFile"],
+  before_compaction: ["sessionFile"],
+  after_compaction: ["sessionFile"],
 };
 const ADDITIONS = ["prependContext", "prependSystemContext", "appendSystemContext"] as const;
 const listeners: Listener[] = [];
@@ -125,10 +135,24 @@ function merge(merged: HookResult, event: HookEvent, result: Foreign, payload: F
   }
 }
 
+/** The file is written only for a hook that reads it, and a field that claw never sends is named when it is read. */
+function withFieldsOfOpenClaw(event: HookEvent, heard: Foreign): Foreign {
+  const missing = (name: string) => () => lacks(`\`${name}\` in the event ${event}`);
+  const getters: Record<string, () => unknown> = Object.fromEntries(
+    (ABSENT_FIELDS[event] ?? []).map((name) => [name, missing(name)]),
+  );
+  if (getters.sessionFile && heard.messages)
+    getters.sessionFile = () => writeSessionFile(heard.sessionId, heard.messages);
+  for (const [name, get] of Object.entries(getters)) Object.defineProperty(heard, name, { get, configurable: true });
+  return heard;
+}
+
 export async function fireHook(event: HookEvent, payload: Foreign, call: HookCall): Promise<HookResult> {
   const { toolName, toolCallId, port } = payload;
-  const context: Foreign = { ...contextOf(call), trigger: "user", toolName, toolCallId, port, config: host.config };
-  const heard = { runId: context.runId, sessionId: context.sessionId, ...structuredClone(payload) };
+  const context: Foreign = { ...contextOf(call), toolName, toolCallId, port, config: host.config };
+  context.trigger = context.sessionKey.includes(":cron:") ? "cron" : "user";
+  const { runId, sessionId } = context;
+  const heard = withFieldsOfOpenClaw(event, { runId, sessionId, ...structuredClone(payload) });
   const merged: HookResult = {};
   for (const { hear } of listeners.filter((each) => each.event === event)) {
     try {

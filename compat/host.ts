@@ -52,3 +52,11 @@ export function unsupported(what: string): () => never {
 
 /** The call that the running code serves. */
 export const calls = new AsyncLocalStorage<Call<Foreign>>();
+
+/** Plugins often answer first and work afterwards, when what the call offered has stopped working. */
+export const endedCalls = new WeakSet<Call<Foreign>>();
+
+export function openCall(): Call<Foreign> | undefined {
+  const call = calls.getStore();
+  return call && !endedCalls.has(call) ? call : undefined;
+}

@@ -7,7 +7,7 @@ import { serveContextEngine } from "./context-engine.ts";
 import { describeEntrances, runCommand, runMethod, runService, servicesStarted } from "./entrances.ts";
 import { untilExit } from "./exit.ts";
 import { describeHooks, fireHook } from "./hooks.ts";
-import { calls, type Foreign, host, trouble } from "./host.ts";
+import { calls, endedCalls, type Foreign, host, trouble } from "./host.ts";
 import { serveProvider } from "./providers.ts";
 import { runRoute } from "./routes.ts";
 import { callTool, describeTools, searchToolOf } from "./tools.ts";
@@ -64,6 +64,7 @@ export default defineExtension(async (claw): Promise<Extension> => {
           ? new ClawError(errorCode(error) ?? "FAILED", describeError(error) + lines.join(""))
           : error;
       } finally {
+        endedCalls.add(call);
         await troubles.saved;
       }
     };

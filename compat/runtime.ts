@@ -2,13 +2,12 @@
 import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { type Claw, ClawError, describeError, errorCode, type RunState } from "claw/sdk";
-import { calls, type Foreign, HOST_VERSION, host, lacks, trouble, unsupported } from "./host.ts";
+import { ClawError } from "claw/sdk";
+import { type Foreign, HOST_VERSION, host, lacks, trouble, unsupported } from "./host.ts";
 import { logger } from "./logger.ts";
 import { mediaRuntime } from "./media.ts";
+import { complete, enqueueSystemEvent, OWNERS_MODEL, runEmbeddedAgent, subagent } from "./runs.ts";
 import { agentDir } from "./session.ts";
-import { blocksOf } from "./tools.ts";
 
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 /** What awaiting, printing and interop look for. */
@@ -24,14 +23,6 @@ export function noticingGaps<Part extends object>(part: Part, path: string): Par
       const isGroup = value && Object.getPrototypeOf(value) === Object.prototype && name !== "defaults";
       return isGroup ? noticingGaps(value, `${path}.${name}`) : value;
     },
-  });
-}
-
-async function asking<T>(what: string, work: (claw: Claw) => Promise<T>): Promise<T> {
-  if (!host.claw) throw new ClawError("NOT_GRANTED", `Cannot use ${what} during an install`);
-  return work(host.claw).catch((error) => {
-    if (/NOT_GRANTED|NOT_ALLOWED/.test(errorCode(error) ?? "")) trouble(`was refused ${what}: ${describeError(error)}`);
-    throw error;
   });
 }
 
@@ -57,89 +48,6 @@ function runCommandWithTimeout([file = "", ...args]: string[], given: Foreign): 
     });
     child.stdin?.on("error", () => {}).end(input);
   });
-}
-
-const textOf = (content: unknown): string =>
-  blocksOf(content)
-    .map((block) => (block.type === "text" ? block.text : ""))
-    .join("\n");
-
-/** Each session that a plugin names is one of its own. */
-const sessionName = (key: unknown): string =>
-  String(key ?? "main")
-    .replace(/[^\w.-]+/g, "-")
-    .slice(-100);
-/** The last run in each, and what it was asked. */
-const lastRuns = new Map<string, { runId: string; message: string }>();
-
-async function startRun({
-  sessionKey,
-  message,
-  extraSystemPrompt,
-  provider,
-  model,
-  timeoutMs,
-  deliver,
-}: Foreign): Promise<{ runId: string }> {
-  if (deliver) lacks("the delivery of a sub-agent's reply");
-  const request = {
-    session: sessionName(sessionKey),
-    message: [extraSystemPrompt, message].filter(Boolean).join("\n\n"),
-    model: provider && model ? `${provider}/${model}` : model,
-    timeoutMs,
-  };
-  const runId = await asking("a run", (claw) => {
-    const call = calls.getStore();
-    return call ? call.startRun(request) : claw.runs.start(request);
-  });
-  lastRuns.set(request.session, { runId, message });
-  return { runId };
-}
-
-const endOf = (runId: string): Promise<RunState> => asking("a run", (claw) => claw.runs.wait(runId));
-
-const subagent = {
-  run: startRun,
-  async waitForRun({ runId, timeoutMs = 30_000 }: Foreign): Promise<object> {
-    const run = await Promise.race([endOf(runId), setTimeout(timeoutMs, undefined, { ref: false })]);
-    if (!run || run.status === "timeout") return { status: "timeout" };
-    return run.ok ? { status: "ok" } : { status: "error", error: run.text };
-  },
-  /** The last exchange. Whole transcripts would need the permission to read everybody's. */
-  async getSessionMessages({ sessionKey }: Foreign): Promise<object> {
-    const last = lastRuns.get(sessionName(sessionKey));
-    const run = last && (await asking("a run", (claw) => claw.runs.find(last.runId)));
-    const asked = last ? [{ role: "user", content: blocksOf(last.message) }] : [];
-    return { messages: [...asked, ...(run?.ok ? [{ role: "assistant", content: blocksOf(run.text) }] : [])] };
-  },
-  async deleteSession({ sessionKey }: Foreign): Promise<void> {
-    lastRuns.delete(sessionName(sessionKey));
-  },
-};
-
-async function runEmbeddedAgent({ prompt, sessionKey, sessionId, ...rest }: Foreign): Promise<object> {
-  const run = await endOf((await startRun({ ...rest, message: prompt, sessionKey: sessionKey ?? sessionId })).runId);
-  const durationMs = (run.endedAt ?? 0) - (run.startedAt ?? 0);
-  return { payloads: [{ text: run.text, isError: !run.ok }], meta: { durationMs, aborted: run.status === "aborted" } };
-}
-
-async function complete({ messages = [], systemPrompt, model, maxTokens }: Foreign): Promise<object> {
-  const { system = [], other = [] } = Object.groupBy<string, Foreign>(messages, ({ role }) =>
-    role === "system" ? role : "other",
-  );
-  const turns = other.map(({ role, content }) => (other.length > 1 ? `${role}: ` : "") + textOf(content));
-  const instructions = [systemPrompt, ...system.map(({ content }) => textOf(content))].filter(Boolean).join("\n\n");
-  const question = { model, maxTokens, system: instructions, content: turns.join("\n\n") };
-  const answer = await asking("a model", (claw) => {
-    const call = calls.getStore();
-    return call ? call.models.chat(question) : claw.inBackground(({ models }) => models.chat(question));
-  });
-  return { ...answer, content: answer.text, agentId: host.agentId, usage: {} };
-}
-
-function enqueueSystemEvent(text: string, { sessionKey = "main" }: Foreign = {}): boolean {
-  asking("a system event", (claw) => claw.runs.notify({ sessionKey }, text)).catch(logger.warn);
-  return true;
 }
 
 /** Only a key that was stored for this plugin, as a placeholder. */
@@ -174,7 +82,7 @@ export function createRuntime(channel: object): Foreign {
     },
     state: { resolveStateDir: () => host.stateDir },
     agent: {
-      defaults: {},
+      defaults: OWNERS_MODEL,
       resolveAgentDir: (_config: unknown, id?: string) => agentDir(id),
       resolveAgentWorkspaceDir: () => host.workspaceDir,
       resolveAgentIdentity: () => undefined,

@@ -1,7 +1,7 @@
 // A call's context, in OpenClaw's words.
-import { mkdirSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Call, ClawError } from "claw/sdk";
+import { type Call, ClawError, type Message } from "claw/sdk";
 import { type Foreign, host } from "./host.ts";
 
 export function agentDir(agentId: string = host.agentId): string {
@@ -31,6 +31,21 @@ export function contextOf(call?: Call<Foreign>): Record<string, Foreign> {
     agentAccountId: known.accountId ?? chat?.accountId,
     senderIsOwner: isOwner,
   };
+}
+
+/** Plugins read a session from its file, so they get a copy of what they were shown, in OpenClaw's format. */
+export function writeSessionFile(sessionId: string, messages: Message[]): string {
+  const folder = join(host.stateDir, "shown");
+  mkdirSync(folder, { recursive: true });
+  const file = join(folder, `${sessionId}.jsonl`);
+  const timestamp = new Date().toISOString();
+  const entries = messages.map((message, at) => ({
+    ...{ type: "message", id: String(at + 1), parentId: at > 0 ? String(at) : null },
+    ...{ timestamp, message },
+  }));
+  const lines = [{ type: "session", version: 3, id: sessionId, timestamp }, ...entries];
+  writeFileSync(file, lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  return file;
 }
 
 /** For something that the install recorded, and that the plugin did not register this time. */

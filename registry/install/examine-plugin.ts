@@ -8,6 +8,7 @@ import type { Home } from "../../core/host/home.ts";
 import { isHookPackage } from "../../core/host/hooks/folder.ts";
 import { incompatibility, isExtensionFolder, readManifest } from "../../core/host/manifest.ts";
 import { manifestWith, type PluginRecord } from "../../core/host/recorded.ts";
+import { isReplaceable } from "../../core/host/replaced.ts";
 import { NEVER_OFFERED, requestedPermissions } from "../../core/policy/permission.ts";
 import type { Manifest } from "../../sdk/protocol/manifest.ts";
 import { findWarnings } from "../analysis/index.ts";
@@ -56,7 +57,7 @@ export async function examinePlugin(home: Home, { folder }: Staged): Promise<Con
   const { listings } = home.catalogue();
   const namesakes = listings.filter((listing) => listing.id === id && listing.origin === "global");
   const replaced = namesakes.find(({ install }) => install) ?? namesakes[0];
-  const others = listings.filter((listing) => listing !== replaced);
+  const others = listings.filter((listing) => listing !== replaced && !isReplaceable(listing));
   const fault = incompatibility(manifest) ?? nameConflict(manifest, others);
   if (fault) throw refusal(fault);
   checkAdmitted(home, manifest);

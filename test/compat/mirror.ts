@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import pacote from "pacote";
 
-const STORE = join(import.meta.dirname, "..", "..", "node_modules", ".cache", "claw-compat");
+const STORE = join(import.meta.dirname, "..", "..", ".setup", "survey");
 const CACHE = join(STORE, "npm");
 
 const folderOf = ({ slug, version }) => join(STORE, `${slug}-${version}`);

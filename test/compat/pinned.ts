@@ -1,5 +1,5 @@
-// The plugins of the survey: the 8 most downloaded channels and the 17 most downloaded others, among the packages that
-// call themselves OpenClaw plugins in one day's partial list of npm. Downloads are for the month before that day.
+// The plugins of the survey: the 8 most downloaded channels and all 19 others, among the packages that are or call
+// themselves OpenClaw plugins in one day's partial list of npm. Downloads are for the month before that day.
 const ROWS = [
   ["@openclaw/feishu", "2026.9.5", 390376, "channel"],
   ["@ollama/openclaw-web-search", "0.2.2", 35969, "tool"],
@@ -24,8 +24,10 @@ const ROWS = [
   ["jasper-context-compactor", "0.4.1", 1175, "hook"],
   ["@nicfox77/parakeet-stt", "0.2.9", 1145, "tool"],
   ["@calltelemetry/openclaw-linear", "0.9.29", 1138, "tool"],
+  ["@mindfoldhq/oh-my-openclaw", "0.1.11", 729, "hook"],
   ["@projectavatar/openclaw-avatar", "2.2.0", 701, "hook"],
   ["@robertogongora/graphiti", "0.6.2", 680, "context engine"],
+  ["clawmarket", "0.6.8", 655, "provider"],
 ] as const;
 
 /** `slug` names its file in plugins/. */

@@ -250,6 +250,7 @@ it("lets one plugin be the memory, the context engine and a provider", async () 
   const other = await testModel({
     respond: (seen) => `other: ${seen.lastUserText.slice(-5)}`,
     key: "mind-key-0123456789",
+    models: ["m1"],
   });
   const body = `const kept = [];
     api.registerTool(tool("memory_search", () => JSON.stringify(kept)));

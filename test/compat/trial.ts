@@ -7,6 +7,8 @@ import { obedient, testModel } from "../support/scenario.ts";
 import { startMirror } from "./mirror.ts";
 import { PINNED } from "./pinned.ts";
 
+const homes = new WeakMap();
+
 /**
  * Installs the plugin by its npm name in a fresh home, accepts the grant that claw proposes, runs each of `commands`
  * (arguments for `claw`, or `{ args, input }`) and starts the gateway. `flags` are for the install; the other options
@@ -17,6 +19,7 @@ async function start(plugin, result, { respond = obedient, flags = [], commands 
   onEnd(mirror.close);
   const model = await testModel({ respond });
   const home = createHome({ model, config: merged({ packages: { npm: mirror.url } }, config), ...options });
+  homes.set(result, home);
   const installed = await home.cli(["plugins", "install", `npm:${plugin.name}@${plugin.version}`, "--yes", ...flags]);
   const review = installed.stdout + installed.stderr;
   if (process.env.COMPAT_VERBOSE) console.log(review);
@@ -36,12 +39,32 @@ async function start(plugin, result, { respond = obedient, flags = [], commands 
 /**
  * Tries a plugin of pinned.ts. `run(start)` must throw unless the plugin does `job`. `fails` says why one is known not
  * to: its trial still runs, and the table shows what happened. `needs` is what the owner must do beyond accepting.
+ * A `run` that takes `refused(words, check)` has its known failure only in `check`, once doctor has said `words`.
  */
 export function trial(name, { job, fails = undefined, needs = undefined }, run) {
   const plugin = PINNED.find((each) => each.name === name);
   test(name, async ({ task }) => {
     if (!hasOnlyLoopback()) throw new Error("A stranger's plugin is tried only by `npm run compat`, with no network");
-    const result = Object.assign(task.meta, { job, fails, needs, installs: false });
-    await run((options) => start(plugin, result, options));
+    const result = Object.assign(task.meta, { job, needs, installs: false, ...(run.length < 2 && { fails }) });
+    async function refused(words, check) {
+      await expect.poll(async () => (await homes.get(result).warm(["plugins", "doctor"])).stdout).toMatch(words);
+      result.fails = fails;
+      await check();
+    }
+    await run((options) => start(plugin, result, options), refused);
   });
 }
+
+/** For `commands`. */
+export const configure = (id, config) => ["config", "set", `plugins.entries.${id}.config`, JSON.stringify(config)];
+export const storeKey = (id, name, input) => ({ args: ["secrets", "set", name, "--for", `plugin:${id}`], input });
+
+/** All that the model was sent with `message`. */
+export async function promptFor({ client, model }, message, session = undefined) {
+  await client.say(message, session);
+  return JSON.stringify(model.requests.at(-1).body);
+}
+
+/** The folder that is `~/.openclaw` to the plugin, as `claw plugins info` names it. */
+export const stateOf = async (home, id) =>
+  JSON.parse((await home.warm(["plugins", "info", id, "--json"])).stdout).state;
