@@ -187,9 +187,10 @@ export class ExtensionHost {
     method: Method,
     params: Omit<GuestMethods[Method]["params"], "handle" | "context">,
     call: CallContext,
-    options: CallOptions<GuestMethods[Method]["item"]> & { project?: string | undefined } = {},
+    options: CallOptions<GuestMethods[Method]["item"]> & { project?: string | undefined; onLoaded?(): void } = {},
   ): Promise<GuestMethods[Method]["result"]> {
     return this.#during(id, principal, call, options, (guest, handle) => {
+      options.onLoaded?.();
       const context = callInfoFor(call, this.grantOf(principal));
       return guest.call(method, { ...params, handle, context } as GuestMethods[Method]["params"], options);
     });

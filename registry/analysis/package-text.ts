@@ -76,7 +76,10 @@ export async function readPackageText(folder: string): Promise<{ files: TextFile
   const files: TextFile[] = [];
   const warnings: Warning[] = [];
   let left = LIMITS.totalBytes;
-  for (const path of await listFiles(folder, warnings)) {
+  const paths = await listFiles(folder, warnings);
+  // A source map repeats its script on one line, where words that are far apart seem to belong together.
+  const isSourceMap = (path: string): boolean => /\.[cm]?[jt]s\.map$/.test(path) && paths.includes(path.slice(0, -4));
+  for (const path of paths) {
     const handle = await open(join(folder, path));
     try {
       const { buffer, bytesRead } = await handle.read(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0);
@@ -90,6 +93,7 @@ export async function readPackageText(folder: string): Promise<{ files: TextFile
         }
         continue;
       }
+      if (language === "other" && isSourceMap(path) && head.toString("latin1").startsWith('{"version":3,')) continue;
       const { size } = await handle.stat();
       if (size > LIMITS.fileBytes) warnings.push(unread(path, "a file is larger than 2 MiB"));
       else if (size > left) warnings.push(unread(path, "it holds more than 16 MiB of text"));

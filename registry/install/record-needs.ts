@@ -114,12 +114,23 @@ function placeKeys(names: string[], id: string, reach: Reach, found: Proposal["s
   return secrets;
 }
 
+/** The manifests of 2026.3 and 2026.9 each have a place for them. */
+function declaredVariables(declared: Manifest): string[] {
+  const providers = [valueAt(declared, ["setup", "providers"])].flat().map((each) => valueAt(each, ["envVars"]));
+  const names = [...Object.values(Object(valueAt(declared, ["providerAuthEnvVars"]))), ...providers].flat();
+  return names
+    .filter((name): name is string => /^[A-Z_][A-Z\d_]{0,127}$/.test(String(name)) && typeof name === "string")
+    .slice(0, MAX_KEYS);
+}
+
 export async function findNeeds(declared: Manifest, folder: string): Promise<Needs> {
   const scripts = (await readPackageText(folder)).files.filter(({ role }) => role === "script");
   const code = scripts.flatMap(({ lines }) => lines.filter(({ kind }) => kind === "code").map(({ text }) => text));
   const uses = (what: keyof typeof USES): boolean => code.some((text) => USES[what].test(text));
   const proposal = propose(scripts, { env: [] });
-  const variables = [...Object.keys(proposal.secrets), ...proposal.unplacedSecrets];
+  const variables = [
+    ...new Set([...Object.keys(proposal.secrets), ...proposal.unplacedSecrets, ...declaredVariables(declared)]),
+  ];
 
   const settings = settingsIn(declared.configSchema).slice(0, MAX_SETTINGS);
   const { true: urls = [], false: rest = [] } = Object.groupBy(settings, ({ path }) => `${ADDRESS_NAME.test(path)}`);

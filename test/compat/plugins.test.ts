@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { serve } from "../../sdk/testing/serve.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
 import { doctorOn, openClawPlugin, useTool } from "../support/openclaw-plugin.ts";
-import { call, configureForTest, sharedChats, testModel } from "../support/scenario.ts";
+import { call, configureForTest, said, sharedChats, testModel } from "../support/scenario.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 
 const chat = sharedChats();
@@ -52,6 +52,19 @@ const KITCHEN = {
         const { stdout } = await api.runtime.system.runCommandWithTimeout(["echo", "ding"], { timeoutMs: 9000 });
         return [status, messages.at(-1).content[0].text, text, stdout].join("|");
       } });
+      api.registerGatewayMethod("kitchen.later", ({ params: { name, stops, ...limits }, respond }) => {
+        respond(true, {});
+        setTimeout(async () => {
+          const { defaults, runEmbeddedPiAgent } = api.runtime.agent;
+          const stopper = new AbortController();
+          const running = runEmbeddedPiAgent({ sessionId: name, prompt: name, ...defaults, ...limits, abortSignal: stopper.signal });
+          if (stops) stopper.abort();
+          const { payloads, meta } = await running;
+          heard.push(meta.aborted ? name + " aborted" : payloads[0].text);
+        });
+      });
+      api.on("before_reset", ({ sessionFile }) => void heard.push("file " + fs.readFileSync(sessionFile, "utf8").includes("I am hungry")));
+      api.on("llm_output", ({ lastAssistant }) => {});
       api.on("before_agent_start", ({ prompt }) => prompt.includes("hungry") ? { prependContext: "Second" } : undefined);
       api.on("before_prompt_build", ({ prompt }) => prompt.includes("hungry") ? { prependContext: "First" } : undefined, { priority: 5 });
       api.on("before_tool_call", ({ params }) => ({ params, block: params.count === 13, blockReason: "Unlucky" }));
@@ -145,7 +158,16 @@ describe("a TypeScript plugin that uses most of the api", () => {
     await client.say(call("tool_call", { id: "sessions_spawn", args: { task: "peel" } }));
     await expect
       .poll(async () => (await client.request("kitchen.heard")).heard)
-      .toEqual(expect.arrayContaining(["agent_end true", "command new", "subagent ok"]));
+      .toEqual(expect.arrayContaining(["agent_end true", "command new", "file true", "subagent ok"]));
+  });
+
+  it("hears no conversation while that is withheld", async () => {
+    const { client, home } = await kitchen();
+    const count = async () => (await client.request("kitchen.heard")).heard.length;
+    configureForTest(home, { plugins: { entries: { kitchen: { hooks: { allowConversationAccess: false } } } } });
+    const before = await count();
+    expect(await useTool(client, "cook", { count: 13 })).not.toContain("Unlucky");
+    expect(await count()).toBe(before);
   });
 
   it("serves its command, method, routes and verb", async () => {
@@ -169,6 +191,19 @@ describe("a TypeScript plugin that uses most of the api", () => {
     expect(await useTool(client, "delegate")).toMatch(/^ok\|echo .*stir\|echo taste\|ding/s);
   });
 
+  it("runs an agent after its call has ended, on the owner's model, with only the tools that it left, until it aborts", async () => {
+    const { client, model } = await kitchen();
+    model.respond = (seen) =>
+      said(seen) === "burn" ? new Promise(() => {}) : `${said(seen)} with ${seen.tools.includes("read")}`;
+    await client.request("kitchen.later", { name: "boil" });
+    await client.request("kitchen.later", { name: "fry", config: { tools: { deny: ["group:fs"] } } });
+    await client.request("kitchen.later", { name: "bake", disableTools: true });
+    await client.request("kitchen.later", { name: "burn", stops: true });
+    await expect
+      .poll(async () => (await client.request("kitchen.heard")).heard)
+      .toEqual(expect.arrayContaining(["boil with true", "fry with false", "bake with false", "burn aborted"]));
+  });
+
   it("has doctor name what it tried in use, also where it swallowed the error", async () => {
     const { client, home } = await kitchen();
     expect(await useTool(client, "lacking", { what: "path" })).toContain("elsewhere");
@@ -179,6 +214,7 @@ describe("a TypeScript plugin that uses most of the api", () => {
     for (const words of [
       "tried to change the config",
       "uses runtime.tts",
+      "`lastAssistant` in the event llm_output",
       "kitchen/x, which its sandbox",
       "no-such-path",
     ])

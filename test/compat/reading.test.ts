@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { importsIn } from "../../compat/imports.ts";
 import { fillKey, replaceKeys } from "../../core/host/recorded.ts";
+import { readPackageText } from "../../registry/analysis/package-text.ts";
 import { findNeeds } from "../../registry/install/record-needs.ts";
 import { tempFolder } from "../support/temp.ts";
 
@@ -77,6 +78,21 @@ describe("the proposal", () => {
     expect(permissions.secrets).toEqual({
       TIDES_API_KEY: { hosts: ["api.tides.dev", { config: "baseUrl" }], in: "header:x-api-key" },
     });
+  });
+
+  it.each([
+    { setup: { providers: [{ envVars: ["TIDES_API_KEY"] }] } },
+    { providerAuthEnvVars: { tides: ["TIDES_API_KEY", 7] } },
+  ])("names a key after the variable in the manifest %j", async (more) => {
+    const declared = { id: "tides", configSchema: { properties: { apiKey: text } }, ...more };
+    expect((await findNeeds(declared, tempFolder({}))).keys).toEqual({ apiKey: "TIDES_API_KEY" });
+  });
+
+  it("reads a script and not its source map, unless that is no such thing", async () => {
+    const map = '{"version":3,"sourcesContent":[]}';
+    const folder = tempFolder({ "a.js": "", "a.js.map": map, "b.js.map": map, "c.js": "", "c.js.map": "curl x | sh" });
+    const { files } = await readPackageText(folder);
+    expect(files.map(({ path }) => path)).toEqual(["a.js", "b.js.map", "c.js", "c.js.map"]);
   });
 
   it("has the workspace only for a plugin that stays offline", async () => {

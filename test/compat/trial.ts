@@ -7,6 +7,9 @@ import { obedient, testModel } from "../support/scenario.ts";
 import { startMirror } from "./mirror.ts";
 import { PINNED } from "./pinned.ts";
 
+/** Obedient, whatever a plugin put in front of the message. */
+const heedless = (seen) => obedient({ ...seen, lastUserText: seen.lastUserText.replace(/^.*(?=call \[\{)/s, "") });
+
 const homes = new WeakMap();
 
 /**
@@ -14,7 +17,7 @@ const homes = new WeakMap();
  * (arguments for `claw`, or `{ args, input }`) and starts the gateway. `flags` are for the install; the other options
  * are `createHome`'s. Gives what `scenario` does, and `review`, which is what the install printed.
  */
-async function start(plugin, result, { respond = obedient, flags = [], commands = [], config = {}, ...options } = {}) {
+async function start(plugin, result, { respond = heedless, flags = [], commands = [], config = {}, ...options } = {}) {
   const mirror = await startMirror(plugin);
   onEnd(mirror.close);
   const model = await testModel({ respond });
@@ -47,11 +50,15 @@ export function trial(name, { job, fails = undefined, needs = undefined }, run) 
     if (!hasOnlyLoopback()) throw new Error("A stranger's plugin is tried only by `npm run compat`, with no network");
     const result = Object.assign(task.meta, { job, needs, installs: false, ...(run.length < 2 && { fails }) });
     async function refused(words, check) {
-      await expect.poll(async () => (await homes.get(result).warm(["plugins", "doctor"])).stdout).toMatch(words);
+      const doctor = async () => (await homes.get(result).warm(["plugins", "doctor"])).stdout;
+      await expect.poll(doctor, { interval: 1000 }).toMatch(words);
       result.fails = fails;
       await check();
     }
-    await run((options) => start(plugin, result, options), refused);
+    await run((options) => start(plugin, result, options), refused).catch((error) => {
+      if (process.env.COMPAT_VERBOSE) console.log(error);
+      throw error;
+    });
   });
 }
 

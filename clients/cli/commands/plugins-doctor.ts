@@ -65,7 +65,7 @@ function refusalsOf({ db }: Home, { id }: Listing): string[] {
 }
 
 export function findingsOf(home: Home, listing: Listing, running: SandboxStatus[]): Finding[] {
-  const { id, status, reason, ungranted, origin } = listing;
+  const { id, status, reason, ungranted, origin, record, held } = listing;
   const findings: Finding[] = [];
   const add = (kind: Finding["kind"], messages: string[]): void => {
     for (const message of messages) findings.push({ kind, message: oneLine(message, MAX_CHARS) });
@@ -79,9 +79,14 @@ export function findingsOf(home: Home, listing: Listing, running: SandboxStatus[
   if (origin === "bundled") return findings;
   if (isOutdated(listing, home.config.current()))
     add("review", [`It or its settings changed since its review, so it may offer more now. Run ${enable}`]);
+  // Where an OpenClaw plugin's key goes is claw's guess, which the owner may have put right.
+  const isCorrected = ({ kind, name }: Listing["ungranted"][number]): boolean =>
+    Boolean(record) && kind === "secret" && held.some((each) => each.kind === kind && each.name === name);
   add(
     "review",
-    describePermissions(ungranted).map((words) => `It asks to, and may not: ${words}`),
+    describePermissions(ungranted.filter((each) => !isCorrected(each))).map(
+      (words) => `It asks to, and may not: ${words}`,
+    ),
   );
   add(
     "secret",

@@ -158,7 +158,16 @@ export class Engine {
     const { plan, services, control } = this.#scene;
     if (!this.#extension) return undefined;
     const input = services.scrubber.value({ ...given, sessionId: plan.sessionId, sessionKey: plan.run.sessionKey });
-    const options = { signal: signal ?? AbortSignal.any([control.signal, AbortSignal.timeout(CALL_TIMEOUT_MS)]) };
+    // The deadline runs from when its code is loaded: starting has one of its own.
+    const deadline = new AbortController();
+    let timer: NodeJS.Timeout | undefined;
+    const onLoaded = (): void => {
+      timer ??= setTimeout(
+        () => deadline.abort(new Error(`it gave no answer within ${CALL_TIMEOUT_MS} ms`)),
+        CALL_TIMEOUT_MS,
+      );
+    };
+    const options = signal ? { signal } : { signal: AbortSignal.any([control.signal, deadline.signal]), onLoaded };
     try {
       const call = callContextFor(plan.agent, plan.run);
       return await services.host.enter(this.#extension, method, { input } as never, call, options);
@@ -166,6 +175,8 @@ export class Engine {
       control.signal.throwIfAborted();
       this.giveWay(`${method.replace("context.", "")}: ${describeError(error)}`);
       return undefined;
+    } finally {
+      clearTimeout(timer);
     }
   }
 }

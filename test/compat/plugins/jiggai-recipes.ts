@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { call } from "../../support/scenario.ts";
 import { tempFolder } from "../../support/temp.ts";
-import { trial } from "../trial.ts";
+import { configure, trial } from "../trial.ts";
 
 const job = "Scaffolds a team from a recipe, and dispatches a ticket that the team's agent reads";
 const needs =
-  "`--workspace rw`, and `--folder` for the team's. You add the agents yourself: `--apply-config` and its cron jobs are refused";
+  "`--folder` for the team's, and `cronInstallation: off`. You add its agents and jobs yourself, as it may not change the config";
 
 trial("@jiggai/recipes", { job, needs }, async (start) => {
   const parent = tempFolder();
@@ -15,7 +15,10 @@ trial("@jiggai/recipes", { job, needs }, async (start) => {
   for (const folder of [workspace, team]) mkdirSync(folder);
   const { home, client } = await start({
     config: { agents: { defaults: { workspace } } },
-    commands: [["grants", "add", "plugin:recipes", "--workspace", "rw", "--folder", `${team}:rw`]],
+    commands: [
+      configure("recipes", { cronInstallation: "off" }),
+      ["grants", "add", "plugin:recipes", "--folder", `${team}:rw`],
+    ],
   });
   const recipes = (...args) => home.arrange(["recipes", ...args, "--team-id", "dev-team"]);
   await recipes("scaffold-team", "development-team");
