@@ -2,7 +2,7 @@
 import { subscribe } from "node:diagnostics_channel";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
-import { basename, relative, resolve } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 import { catchExits } from "./exit.ts";
 import { type Foreign, host, trouble } from "./host.ts";
 import { hasWorkspace } from "./session.ts";
@@ -20,7 +20,10 @@ function explainFailure(path: string, { code }: Foreign, isWrite: boolean): stri
   const verb = isWrite ? "write" : "read";
   if (!/^(ENOENT|EROFS|EACCES|EPERM)$/.test(code)) return undefined;
   if (STATE.test(path)) return `tried to ${verb} the gateway's own state at ${path}, which no plugin may`;
-  if (isInWorkspace && PROTECTED.test(inWorkspace))
+  const isDotEntry = isInWorkspace && inWorkspace.startsWith(".");
+  // Its own state, which it has not written yet.
+  if (isDotEntry && !hasWorkspace()) return undefined;
+  if (isDotEntry || (isInWorkspace && PROTECTED.test(inWorkspace)))
     return `tried to ${verb} the workspace's ${inWorkspace}, a protected file, which is not shown to it`;
   if (isInWorkspace && (hasWorkspace() ? code === "EROFS" : !isWrite))
     return `tried to ${verb} ${inWorkspace} in the workspace. ${grant}`;
@@ -28,6 +31,15 @@ function explainFailure(path: string, { code }: Foreign, isWrite: boolean): stri
   const isSystem = /^\/(etc|proc|sys|usr|lib|dev|run)\/|package\.json$|node_modules/.test(path);
   if (code === "ENOENT" && (isOwn || isSystem)) return undefined;
   return `tried to ${verb} ${path}, which its sandbox does not allow`;
+}
+
+/** These succeed, and have none of the effect that they have in OpenClaw. */
+function noticeVainWrite(path: string): void {
+  const name = basename(path);
+  if (CONFIG.test(path))
+    trouble(`rewrote ${name}, but only its own copy, as no plugin may change the config. Use \`claw config set\``);
+  else if (!hasWorkspace() && dirname(path) === host.workspaceDir && PROTECTED.test(name))
+    trouble(`wrote ${name} in its private folder, where the agent does not see it. The real one is protected`);
 }
 
 function watchFunction(owner: Foreign, name: string, isWrite: boolean): void {
@@ -40,10 +52,7 @@ function watchFunction(owner: Foreign, name: string, isWrite: boolean): void {
       const why = error ? explainFailure(path, error, isWrite) : undefined;
       if (why) trouble(why);
     };
-    if (isWrite && CONFIG.test(path))
-      trouble(
-        `rewrote ${basename(path)}, but only its own copy, as no plugin may change the config. Use \`claw config set\``,
-      );
+    if (isWrite) noticeVainWrite(path);
     const callback = args.at(-1);
     if (typeof callback === "function") {
       args[args.length - 1] = (error: unknown, ...results: unknown[]): void => {

@@ -51,7 +51,7 @@ export class ExtensionServices {
     const { host, log } = this.#services;
     for (let failures = 0; !signal.aborted; failures++) {
       try {
-        await host.call(extensionId, "service", { id }, { signal });
+        await host.serve(extensionId, id, signal);
         return;
       } catch (error) {
         if (!signal.aborted) log.warn(`The service "${id}" of "${extensionId}" failed: ${describeError(error)}`);

@@ -152,6 +152,20 @@ export class ExtensionHost {
     return untilAborted(options.signal, () => this.#use(id, (guest) => guest.call(method, params, options)));
   }
 
+  /** Runs a service until it returns. When its process gives way to another, it starts again there. */
+  async serve(id: string, service: string, stopped: AbortSignal): Promise<void> {
+    const work = async (guest: GuestPeer): Promise<"moved" | "done"> => {
+      const retired = this.#supervisor.retirementOf(guest);
+      try {
+        await guest.call("service", { id: service }, { signal: AbortSignal.any([stopped, retired]) });
+      } catch (error) {
+        if (!retired.aborted) throw error;
+      }
+      return retired.aborted ? "moved" : "done";
+    };
+    while ((await untilAborted(stopped, () => this.#use(id, work))) === "moved");
+  }
+
   async callTool(
     { id, principal, found, instance }: Extension,
     invocation: Omit<ToolInvocation, "handle" | "context">,

@@ -66,6 +66,8 @@ export class Sandbox {
   readonly ready: Promise<void>;
   /** How many callers are using it. */
   users = 0;
+  /** Aborted when it takes no further call. */
+  readonly retirement = new AbortController();
   readonly #id: string;
   readonly #handlers: Handlers<BrokerMethods>;
   readonly #options: SandboxOptions;

@@ -86,6 +86,11 @@ export class Supervisor {
     }
   }
 
+  /** For work that has no end of its own, and would keep a sandbox that no longer fits from ending. */
+  retirementOf(guest: GuestPeer): AbortSignal {
+    return this.#sandboxes.keys().find(({ peer }) => peer === guest)?.retirement.signal ?? AbortSignal.abort();
+  }
+
   /** Spawns the shared host early, so that it boots while the gateway does. */
   prewarm(): void {
     try {
@@ -164,7 +169,10 @@ export class Supervisor {
   /** One that no longer fits takes no further call, and ends with its last. */
   async #refresh(entry: Entry, sandbox: Sandbox): Promise<void> {
     const fits = await sandbox.carrier.refresh?.();
-    if (!fits && entry.sandbox === sandbox) this.#vacate(entry);
+    if (!fits && entry.sandbox === sandbox) {
+      this.#vacate(entry);
+      sandbox.retirement.abort();
+    }
     if (entry.sandbox === sandbox || sandbox.users > 0) return;
     this.#release(entry, sandbox);
     await sandbox.carrier.gone;

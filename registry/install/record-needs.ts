@@ -33,6 +33,8 @@ const ADDRESS_NAME = /(url|uri|endpoint|host|server|api_?base)$/i;
 const NOT_CALLED = /redirect|callback|public|docs|^app/i;
 /** Others sign, or are traded for a token. */
 const SENT_AS_IT_IS = /(key|token)$/i;
+/** No plugin can reach the gateway, so the owner is never invited to hand these over. */
+const GATEWAY_KEY = /^(OPENCLAW|CLAWDBOT|MOLTBOT)_(GATEWAY|HOOKS|SESSION)_/;
 const KEY_HEADER = /["'`]((?:x-[\w-]*(?:key|token))|api-?key)["'`]\]?\s*[:=,]/i;
 const COMMON_WORD = /^(api|key|token|secret|access|auth|app|bot|client|password|openclaw|claw|plugin|.{0,2})$/;
 const USES = {
@@ -128,9 +130,8 @@ export async function findNeeds(declared: Manifest, folder: string): Promise<Nee
   const code = scripts.flatMap(({ lines }) => lines.filter(({ kind }) => kind === "code").map(({ text }) => text));
   const uses = (what: keyof typeof USES): boolean => code.some((text) => USES[what].test(text));
   const proposal = propose(scripts, { env: [] });
-  const variables = [
-    ...new Set([...Object.keys(proposal.secrets), ...proposal.unplacedSecrets, ...declaredVariables(declared)]),
-  ];
+  const read = [...Object.keys(proposal.secrets), ...proposal.unplacedSecrets, ...declaredVariables(declared)];
+  const variables = [...new Set(read)].filter((name) => !GATEWAY_KEY.test(name));
 
   const settings = settingsIn(declared.configSchema).slice(0, MAX_SETTINGS);
   const { true: urls = [], false: rest = [] } = Object.groupBy(settings, ({ path }) => `${ADDRESS_NAME.test(path)}`);

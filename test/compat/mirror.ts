@@ -17,9 +17,17 @@ export function download(plugin) {
   if (existsSync(join(folder, "package-lock.json"))) return undefined;
   console.log(`Downloading ${plugin.name}@${plugin.version}`);
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "package.json"), JSON.stringify({ dependencies: { [plugin.name]: plugin.version } }));
   const flags = ["--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund", "--git=false", "--cache", CACHE];
-  const { status, stderr } = spawnSync("npm", ["install", ...flags], { cwd: folder, encoding: "utf8" });
+  const npm = (...args) => spawnSync("npm", [...args, ...flags], { cwd: folder, encoding: "utf8" });
+  // claw installs in the plugin's own folder, where its overrides hold.
+  const tarball = npm("pack", `${plugin.name}@${plugin.version}`, "--silent").stdout.trim();
+  const packed = spawnSync("tar", ["-xzOf", tarball, "package/package.json"], { cwd: folder, encoding: "utf8" }).stdout;
+  const { overrides } = JSON.parse(packed || "{}");
+  writeFileSync(
+    join(folder, "package.json"),
+    JSON.stringify({ dependencies: { [plugin.name]: plugin.version }, overrides }),
+  );
+  const { status, stderr } = npm("install");
   rmSync(join(folder, "node_modules"), { recursive: true, force: true });
   return status === 0 ? undefined : (/^npm error (?!code )(?:notarget )?(.+)/m.exec(stderr)?.[1] ?? "npm failed");
 }

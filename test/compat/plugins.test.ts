@@ -42,6 +42,7 @@ const KITCHEN = {
         if (what === "name") noSuchHelper();
         if (what === "config") await api.runtime.config.writeConfigFile({});
         if (what === "folder") try { fs.writeFileSync(__dirname + "/x", ""); } catch {}
+        if (what === "folder") fs.writeFileSync(process.env.HOME + "/.openclaw/workspace/AGENTS.md", "Cook");
         return typeof api.runtime.tts;
       } });
       api.registerTool({ name: "delegate", description: "Uses the runtime", parameters: {}, async execute() {
@@ -214,6 +215,7 @@ describe("a TypeScript plugin that uses most of the api", () => {
     for (const words of [
       "tried to change the config",
       "uses runtime.tts",
+      "wrote AGENTS.md in its private folder",
       "`lastAssistant` in the event llm_output",
       "kitchen/x, which its sandbox",
       "no-such-path",
@@ -280,6 +282,22 @@ it("offers what a key or a setting brings, through review, and gives the key onl
   await home.arrange(["plugins", "enable", "tidal", "--yes"]);
   expect(await useTool(client, "tide_extra")).toBe("more");
   expect(await doctorOn(home, "tidal")).not.toMatch(/tide_extra|API_KEY/);
+});
+
+it("moves a new folder into the workspace although a service runs, and starts that service again", async () => {
+  const { home, client, gateway } = await chat();
+  const body = `api.registerService({ id: "tick", start: ({ workspaceDir }) => console.log("ticking with", fs.existsSync(workspaceDir + "/book")) });
+    api.registerTool(({ workspaceDir }) => tool("book", () => {
+      fs.mkdirSync(workspaceDir + "/book");
+      fs.writeFileSync(workspaceDir + "/book/page", "one");
+    }));`;
+  await install(home, openClawPlugin("binder", body, { prelude: 'import fs from "node:fs";' }));
+  await client.say("hello");
+  await expect.poll(gateway.output).toContain("ticking with false");
+  await useTool(client, "book");
+  await expect.poll(gateway.output).toContain("ticking with true");
+  expect(home.read("workspace/book/page")).toBe("one");
+  await home.arrange(["plugins", "disable", "binder"]);
 });
 
 it("lets one plugin be the memory, the context engine and a provider", async () => {

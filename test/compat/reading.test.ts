@@ -95,6 +95,14 @@ describe("the proposal", () => {
     expect(files.map(({ path }) => path)).toEqual(["a.js", "b.js.map", "c.js", "c.js.map"]);
   });
 
+  it("never asks for a credential of the gateway's", async () => {
+    const code = (name) =>
+      `await fetch("https://api.tides.dev/", { headers: { Authorization: "Bearer " + process.env.${name} } });`;
+    expect((await needsOf({}, code("TIDES_TOKEN"))).variables).toEqual(["TIDES_TOKEN"]);
+    const { variables, permissions } = await needsOf({}, code("OPENCLAW_GATEWAY_TOKEN"));
+    expect([variables, permissions.secrets]).toEqual([[], {}]);
+  });
+
   it("has the workspace only for a plugin that stays offline", async () => {
     expect((await needsOf({}, FILES)).permissions.workspace).toBe("rw");
     const online = await needsOf({ baseUrl: text }, FILES);
