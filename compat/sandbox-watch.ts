@@ -10,7 +10,8 @@ import { hasWorkspace } from "./session.ts";
 const WRITERS = ["writeFile", "appendFile", "mkdir", "rename", "rm", "unlink"];
 const READERS = ["readFile", "readdir", "open"];
 const CONFIG = /(^|\/)(openclaw|clawdbot|moltbot)\.json$/;
-const STATE = /\/\.?(openclaw|clawdbot|claw)\/(credentials|cron|agents\/[^/]+\/(sessions|agent\/auth-profiles))/;
+const STATE =
+  /\/\.?(openclaw|clawdbot|claw)\/(credentials|cron|agents\/[^/]+\/(sessions(\/sessions\.json|\/[^/]+\.jsonl)?$|agent\/auth-profiles))/;
 const PROTECTED = /^(([A-Z]+|memory)\.md$|(memory|skills|hooks)(\/|$))/;
 
 function explainFailure(path: string, { code }: Foreign, isWrite: boolean): string | undefined {

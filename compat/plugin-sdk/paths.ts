@@ -1,7 +1,8 @@
 /** The paths below `openclaw/plugin-sdk` that resolve, from both 2026.3 and 2026.9. */
 export const PATHS: string[] = `
   account-core account-helpers account-id account-resolution account-resolution-runtime agent-runtime
-  agent-scope-runtime allow-from approval-auth-runtime bluebubbles boolean-param bundled-channel-config-schema
+  agent-scope-runtime allow-from approval-auth-runtime blob-runtime bluebubbles boolean-param
+  bundled-channel-config-schema
   channel-actions channel-activity-runtime channel-config-helpers channel-config-primitives channel-config-schema
   channel-config-writes channel-contract channel-core channel-dm-policy channel-entry-contract channel-feedback
   channel-inbound channel-inbound-debounce channel-ingress-runtime channel-lifecycle channel-mention-gating

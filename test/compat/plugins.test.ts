@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { serve } from "../../sdk/testing/serve.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
 import { doctorOn, openClawPlugin, useTool } from "../support/openclaw-plugin.ts";
-import { call, configureForTest, said, sharedChats, testModel } from "../support/scenario.ts";
+import { call, configureForTest, obedient, said, sharedChats, testModel } from "../support/scenario.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 
 const chat = sharedChats();
@@ -58,10 +58,10 @@ const KITCHEN = {
         setTimeout(async () => {
           const { defaults, runEmbeddedPiAgent } = api.runtime.agent;
           const stopper = new AbortController();
-          const running = runEmbeddedPiAgent({ sessionId: name, prompt: name, ...defaults, ...limits, abortSignal: stopper.signal });
+          const running = runEmbeddedPiAgent({ sessionId: name, ...defaults, ...limits, abortSignal: stopper.signal });
           if (stops) stopper.abort();
           const { payloads, meta } = await running;
-          heard.push(meta.aborted ? name + " aborted" : payloads[0].text);
+          heard.push(meta.aborted ? name + " aborted" : name + " " + payloads[0].text.includes("soup"));
         });
       });
       api.on("before_reset", ({ sessionFile }) => void heard.push("file " + fs.readFileSync(sessionFile, "utf8").includes("I am hungry")));
@@ -194,15 +194,15 @@ describe("a TypeScript plugin that uses most of the api", () => {
 
   it("runs an agent after its call has ended, on the owner's model, with only the tools that it left, until it aborts", async () => {
     const { client, model } = await kitchen();
-    model.respond = (seen) =>
-      said(seen) === "burn" ? new Promise(() => {}) : `${said(seen)} with ${seen.tools.includes("read")}`;
-    await client.request("kitchen.later", { name: "boil" });
-    await client.request("kitchen.later", { name: "fry", config: { tools: { deny: ["group:fs"] } } });
-    await client.request("kitchen.later", { name: "bake", disableTools: true });
-    await client.request("kitchen.later", { name: "burn", stops: true });
+    model.respond = (seen) => (said(seen) === "wait" ? new Promise(() => {}) : obedient(seen));
+    const prompt = call("tool_call", { id: "cook", args: { count: 1 } });
+    await client.request("kitchen.later", { name: "boil", prompt });
+    await client.request("kitchen.later", { name: "fry", prompt, config: { tools: { deny: ["cook"] } } });
+    await client.request("kitchen.later", { name: "bake", prompt, disableTools: true });
+    await client.request("kitchen.later", { name: "burn", prompt: "wait", stops: true });
     await expect
       .poll(async () => (await client.request("kitchen.heard")).heard)
-      .toEqual(expect.arrayContaining(["boil with true", "fry with false", "bake with false", "burn aborted"]));
+      .toEqual(expect.arrayContaining(["boil true", "fry false", "bake false", "burn aborted"]));
   });
 
   it("has doctor name what it tried in use, also where it swallowed the error", async () => {

@@ -22,7 +22,7 @@ trial("@jiggai/recipes", { job, needs }, async (start) => {
   });
   const recipes = (...args) => home.arrange(["recipes", ...args, "--team-id", "dev-team"]);
   await recipes("scaffold-team", "development-team");
-  await recipes("dispatch", "--owner", "lead", "--request", "Sand the keel");
+  await recipes("dispatch", "--owner", "lead", "--request", "Sand the keel", "--yes");
 
   await home.arrange(["agents", "add", "lead", "--workspace", team]);
   const { text } = await client.say(call("exec", { command: "cat work/backlog/*.md" }), "agent:lead:main");
