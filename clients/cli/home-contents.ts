@@ -3,7 +3,7 @@ const OWN_NAMES = [
   /^openclaw\.(last-good\.)?json$/,
   /^claw\.(sqlite(-wal|-shm|-journal)?|lock\.json)$/,
   /^gateway\.(json|lock)$/,
-  /^(\.env|revocations\.checked|import\.offered|\.restoring-.*)$/,
+  /^(\.env|revocations\.checked|import\.offered|docker-id|\.restoring-.*)$/,
   /^(credentials|extensions|skills|hooks|storage|sandboxes|agents|registry|logs|cache)$/,
 ];
 

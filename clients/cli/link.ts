@@ -1,9 +1,11 @@
 // Finding a gateway and connecting to it.
+import { hostname } from "node:os";
 import { findRunningGateway } from "../../core/state/home-lock.ts";
 import { type HomePaths, homePaths } from "../../core/state/paths.ts";
 import metadata from "../../package.json" with { type: "json" };
 import { ClawError, describeError } from "../../sdk/protocol/error.ts";
 import { type ConnectionOptions, GatewayConnection } from "../connection.ts";
+import type { Identity } from "../node/identity.ts";
 import { warn } from "./output.ts";
 
 export interface AddressOptions {
@@ -60,16 +62,30 @@ export async function connect(options: AddressOptions, listeners: Listeners = {}
   const isOwn =
     running !== undefined && socketUrl(running).origin === url.origin.replace(/(?<=\/)localhost\b/, "127.0.0.1");
   const token = options.token ?? (isOwn || !options.url ? (await homeCredential(paths)).secret : undefined);
-  const connectParams = (): object => ({
-    client: { id: "gateway-client", version: metadata.version, platform: process.platform, mode: "backend" },
-    role: "operator",
-    scopes: ["operator.admin"],
-    // Without a terminal there is nobody here to put a question to.
-    caps: options.caps ?? ["tool-events", ...(process.stdin.isTTY ? [] : ["unattended"])],
-    ...(token && { auth: { token } }),
-  });
-  const socket = await secureSocket(url, isOwn ? paths : undefined, options.tlsFingerprint);
-  return GatewayConnection.open({ url: url.href, socket, connectParams, ...listeners });
+  const { platform } = process;
+  const client = { id: "gateway-client", version: metadata.version, platform, mode: "backend" };
+  const claims = { client, role: "operator", scopes: ["operator.admin"] };
+  async function open(identity?: Identity): Promise<GatewayConnection> {
+    const connectParams = (nonce: string, gatewayTime: number): object => ({
+      ...claims,
+      // Without a terminal there is nobody here to put a question to.
+      caps: options.caps ?? ["tool-events", ...(process.stdin.isTTY ? [] : ["unattended"])],
+      ...(token && { auth: { token } }),
+      ...(identity && {
+        client: { ...client, displayName: `claw on ${hostname()}` },
+        device: identity.prove({ ...claims, token }, nonce, gatewayTime),
+      }),
+    });
+    const socket = await secureSocket(url, isOwn ? paths : undefined, options.tlsFingerprint);
+    return GatewayConnection.open({ url: url.href, socket, connectParams, ...listeners });
+  }
+  const connection = await open();
+  if (connection.hello.auth?.scopes?.length !== 0) return connection;
+  // From beyond its loopback, a gateway gives scopes only to a device, and only it can tell where that begins.
+  connection.close();
+  const identity = new (await import("../node/identity.ts")).Identity(paths, "cli");
+  identity.remember({});
+  return open(identity);
 }
 
 export async function callGateway<T>(options: AddressOptions, method: string, params: object = {}): Promise<T> {

@@ -123,13 +123,11 @@ export class Link {
     const { identity, displayName, secret, commands } = this.#options;
     const { platform } = process;
     const client = { id: "node-host", mode: "node", version: metadata.version, platform, displayName };
-    const token = this.#deviceToken ?? secret ?? "";
-    const fields = ["v3", identity.id, client.id, client.mode, "node", "", signedAt, token, nonce, platform, ""];
-    const signature = identity.sign(fields.join("|"));
+    const token = this.#deviceToken ?? secret;
     return {
       ...{ client, role: "node", scopes: [], caps: ["system"], commands: Object.keys(commands) },
       auth: this.#deviceToken ? { deviceToken: token } : { token: secret },
-      device: { id: identity.id, publicKey: identity.publicKey, signature, signedAt, nonce },
+      device: identity.prove({ client, role: "node", scopes: [], token }, nonce, signedAt),
     };
   }
 

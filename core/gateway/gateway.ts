@@ -149,7 +149,6 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
   runner.recover();
   alarms.start(({ principal, name, payload }, signal) => host.ring(principal, { name, payload }, signal));
   const stopWatching = home.config.watch(() => {
-    log.info("Reloaded the config");
     host.catalogue();
     runner.lanes.applyCapacities();
   });

@@ -2,9 +2,10 @@ import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { copyFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { get } from "node:https";
+import { createServer as createPlainServer } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { createServer } from "node:tls";
+import { connect, createServer } from "node:tls";
 import { describe, expect, test } from "vitest";
 import { Metric } from "../../clients/metrics/series.ts";
 import { portOf } from "../../core/gateway/listen-address.ts";
@@ -89,6 +90,25 @@ test("`claw logs` reads the owner's file, back through its rotations", async () 
     false,
   ]);
   expect((await home.warm(["logs"])).stdout).toMatch(/self-signed[\s\S]*Listening on https:/);
+});
+
+test("through a proxy, another machine's command has the owner's scopes, as one device, but only with the token", async () => {
+  const { home, url, file } = await secure();
+  const proxy = createPlainServer(async (client) => {
+    const gateway = connect({ host: "127.0.0.1", port: portOf(url), ca: readFileSync(file("served.pem")) });
+    for (const end of [client, gateway]) end.on("error", () => {});
+    const [request] = await once(client, "data");
+    gateway.write(String(request).replace("\r\n", "\r\nX-Forwarded-For: 192.0.2.7\r\n"));
+    client.pipe(gateway).pipe(client);
+  });
+  onEnd(() => void proxy.close());
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  const other = createHome();
+  const say = (token) =>
+    other.warm(["agent", "--message", "far", "--url", `ws://127.0.0.1:${proxy.address().port}`, "--token", token]);
+  for (const _ of [1, 2]) expect(await say(TOKEN)).toMatchObject({ code: 0, stdout: "echo far\n" });
+  expect(home.query("SELECT count(*) AS n FROM devices WHERE role = 'operator'")).toEqual([{ n: 1 }]);
+  expect((await say("wrong")).stderr).toContain("not the gateway's token");
 });
 
 describe("with TLS", () => {

@@ -146,7 +146,13 @@ describe("uninstall --all", () => {
   test("asks first, and then removes only what is claw's", async () => {
     const [outside, linked] = [tempFolder({ "novel.md": "mine" }), tempFolder({ "index.ts": "mine" })];
     const config = { agents: { list: [{ id: "main" }, { id: "far", workspace: outside }] } };
-    const files = { "workspace/a.md": "", "credentials/key": "", "taxes.pdf": "mine", "backups/mine.tar.gz": "mine" };
+    const files = {
+      "workspace/a.md": "",
+      "credentials/key": "",
+      "docker-id": "",
+      "taxes.pdf": "mine",
+      "backups/mine.tar.gz": "mine",
+    };
     const home = createHome({ config, files });
     fs.symlinkSync(linked, join(home.path, "extensions"));
     writeFiles(home.user, { ".bashrc": "alias l=ls\n" });

@@ -29,7 +29,8 @@ type Key = (string | number)[];
 type Workspace = { id: string; path: string };
 
 /** The keys whose value may be relative to the home. */
-const PATH_KEY = /^agents\..*\.workspace$|\.(extraDirs|load\.paths)\.\d+$|^secrets\.providers\..*\.path$|tokenFile$/;
+const PATH_KEY =
+  /^agents\..*\.workspace$|\.(extraDirs|load\.paths)\.\d+$|^secrets\.providers\..*\.path$|tokenFile$|^gateway\.tls\.\w+Path$/;
 
 function* stringsIn(value: unknown, key: Key = []): Generator<[Key, string]> {
   if (typeof value === "string") yield [key, value];

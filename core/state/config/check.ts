@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { nearMiss, type Report } from "./conform.ts";
 import { isRecord, type KeyPath, valueAt } from "./key-path.ts";
@@ -67,6 +68,8 @@ function explain(error: ErrorObject, config: unknown): Parameters<Report> {
     case "required":
       return [[...path, params.missingProperty], { message: "is missing", remedy: "Add it" }];
     case "pattern":
+      if (propertyName === undefined && path.at(-1) !== "id")
+        return [path, { message: "is not in the form that this key takes", remedy: shape?.description ?? remedy }];
       return [
         propertyName === undefined ? path : [...path, propertyName],
         {
@@ -93,6 +96,8 @@ function explain(error: ErrorObject, config: unknown): Parameters<Report> {
   }
 }
 
+const PROXY_RANGES = ["loopback", "linklocal", "uniquelocal"];
+
 /** Checks what a schema cannot say. Runs beside the schema's check, so any key may have any type. */
 export function checkMeaning(config: unknown, fail: Report): void {
   const zonePath = ["agents", "defaults", "userTimezone"];
@@ -106,6 +111,13 @@ export function checkMeaning(config: unknown, fail: Report): void {
     if (typeof url !== "string" || (/^https?:\/\//i.test(url.trim()) && URL.canParse(url))) continue;
     const remedy = "Write it in full, such as http://127.0.0.1:11434/v1";
     fail(["models", "providers", id, "baseUrl"], { message: "must be an http or https address", remedy });
+  }
+
+  const proxies = valueAt(config, ["gateway", "trustedProxies"]);
+  for (const [index, proxy] of Array.isArray(proxies) ? proxies.entries() : []) {
+    if (typeof proxy !== "string" || PROXY_RANGES.includes(proxy) || isIP(proxy.replace(/\/[\d.]+$/, ""))) continue;
+    const remedy = "Write it like 127.0.0.1 or 10.0.0.0/8";
+    fail(["gateway", "trustedProxies", index], { message: "is not an IP address or range", remedy });
   }
 
   const ids = new Set<string>();
