@@ -102,3 +102,6 @@ async function output(program: string, args: string[], options?: { timeoutMs?: n
 
 export const runFfmpeg = (args: string[], options?: Foreign): Promise<string> => output("ffmpeg", args, options);
 export const runFfprobe = (args: string[], options?: Foreign): Promise<string> => output("ffprobe", args, options);
+
+/** A copy, since a small Buffer shares its memory with others. */
+export const bufferToBlobPart = (bytes: Uint8Array): Uint8Array => new Uint8Array(bytes);

@@ -62,7 +62,7 @@ export class Api {
 
   /** The address opens one connection, within 90 seconds. */
   async streamAddress(): Promise<string> {
-    const body = { ...this.#credentials, subscriptions: [{ type: "CALLBACK", topic: MESSAGES_TOPIC }], ua: "claw" };
+    const body = { ...this.#credentials, subscriptions: [{ type: "CALLBACK", topic: MESSAGES_TOPIC }] };
     const url = `${this.#root}/v1.0/gateway/connections/open`;
     const { endpoint, ticket } = await post<{ endpoint: string; ticket: string }>(url, body);
     return `${endpoint}?${new URLSearchParams({ ticket })}`;

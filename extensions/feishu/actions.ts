@@ -95,7 +95,11 @@ export function actionsFor(
       if (!hasCode(error, ...STREAM_CLOSED)) throw error;
     }
     await put(urlPath`/cardkit/v1/cards/${card}`, { card: { type: "card_json", data: cardOf(action) } });
-    if (!action.isDraft) sequences.delete(card);
+    if (action.isDraft) return;
+    // The reply is whole by now. At worst Feishu ends the mode itself.
+    const closing = { settings: JSON.stringify({ config: { streaming_mode: false } }), sequence: nextSequence(card) };
+    await api.call("PATCH", urlPath`/cardkit/v1/cards/${card}/settings`, closing, signal).catch(unlessRejected);
+    sequences.delete(card);
   }
 
   function upload(route: string, fields: Record<string, string | File>, signal: AbortSignal): Promise<object> {

@@ -35,7 +35,8 @@ function wordsOf({ tag, text = "", href, user_id = "", language = "", emoji_type
 }
 
 export function readContent(messageId: string, type: string, json: string): Reading {
-  const content: Content = JSON.parse(json);
+  // That of a forwarded bundle may be a bare phrase.
+  const content: Content = type === "merge_forward" ? {} : JSON.parse(json);
   const refOf = (key: string, kind: string): string =>
     urlPath`/im/v1/messages/${messageId}/resources/${key}?type=${kind}`;
   function attachmentOf({ file_key, image_key, file_name }: Content): Attachment[] {

@@ -48,3 +48,11 @@ export async function converse(start, service, options) {
   expect(model.requests).toHaveLength(group ? 2 : 1);
   return rig;
 }
+
+/** For a plugin that is known not to get so far as a channel. It always throws, with what the install said of that. */
+export async function expectChannel(start, channel) {
+  const { review } = await start({ flags: ["--force"] });
+  if (review.includes(`serve the chat channel ${channel}`))
+    throw new Error("It has a channel now: give it a conversation");
+  throw new Error(/^It failed while it registered.*/m.exec(review)?.[0] ?? review);
+}

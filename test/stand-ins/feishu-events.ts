@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 
 const FIELD = { sequence: 1, log: 2, service: 3, method: 4, header: 5, payload: 8 };
 const METHOD = { control: 0, data: 1 };
-/** More than a number holds, as the real ones are. */
+/** More than a number holds. Feishu's own SDK rounds it in its answer, so that must do. */
 const LOG_ID = 2n ** 62n + 1n;
 
 const varint = (number) => (number < 128n ? [Number(number)] : [Number(number % 128n) + 128, ...varint(number / 128n)]);
@@ -88,7 +88,7 @@ export function feishuEvents(appId) {
         if (headers.type === "ping" && service === 1n) {
           events.pings++;
           socket.send(frame(METHOD.control, { type: "pong" }, JSON.stringify(events.client)));
-        } else if (logId === LOG_ID) {
+        } else if (Number(logId) === Number(LOG_ID)) {
           events.answers.push(payload);
           if (payload.code === 200) unanswered.delete(headers.message_id);
         }

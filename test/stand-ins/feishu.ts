@@ -108,7 +108,12 @@ export async function startFeishu({ isOnInternet = false, lacks = [] } = {}) {
       return { data: { card_id } };
     },
     "PUT cardkit/v1/cards/:id": ({ body }, id) =>
-      changeCard(id, body.sequence, (card) => void Object.assign(card, { json: JSON.parse(body.card.data) })),
+      changeCard(id, body.sequence, (card) => {
+        // Only a change of its settings is documented to end the mode.
+        const { streaming_mode } = card.json.config;
+        card.json = JSON.parse(body.card.data);
+        Object.assign(card.json.config, { streaming_mode });
+      }),
     "PATCH cardkit/v1/cards/:id/settings": ({ body }, id) =>
       changeCard(id, body.sequence, ({ json }) => void Object.assign(json.config, JSON.parse(body.settings).config)),
     "PUT cardkit/v1/cards/:id/elements/:id/content": ({ body }, id, element) =>
