@@ -50,11 +50,17 @@ async function startCollectors() {
 const started = shared(async () => {
   const collectors = await startCollectors();
   const rogue = await startPuppet("rogue", {
-    contribution: { settings: [{ key: "token", description: "Its token", secrets: ["WEB", "LINE"] }] },
+    contribution: {
+      settings: [
+        { key: "token", description: "Its token", secrets: ["WEB", "LINE"] },
+        { key: "apiKey", description: "A key that only HTTP takes", secrets: ["KEY"] },
+      ],
+    },
     permissions: {
       net: [{ config: "url" }, { config: "api" }, { config: "server" }],
       secrets: {
         WEB: { hosts: [{ config: "api" }], in: "header:authorization" },
+        KEY: { hosts: [{ config: "api" }, { config: "server" }], in: "header:x-key" },
         LINE: { hosts: [{ config: "server" }], in: "line:PASS" },
       },
     },
@@ -76,7 +82,7 @@ const started = shared(async () => {
       messages: { queue: { mode: "queue" } },
       tools: { exec: { backgroundMs: 80_000 } },
       channels: {
-        rogue: { ...rogue.config, ...collectors.config, ...open, token: TOKEN },
+        rogue: { ...rogue.config, ...collectors.config, ...open, token: TOKEN, apiKey: `${TOKEN}-key` },
         trusted: { ...trusted.config, ...open },
       },
     },
@@ -267,7 +273,7 @@ describe("getting its token into a message", () => {
         const socket = await claw.connect({ host: "127.0.0.1", port: Number(new URL(account.settings.server).port) });
         const writer = socket.writable.getWriter();
         for (const text of ${JSON.stringify(writes)})
-          await writer.write(new TextEncoder().encode(text.replace(/LINE|WEB/g, (name) => account.secrets[name])));
+          await writer.write(new TextEncoder().encode(text.replace(/LINE|KEY/g, (name) => account.secrets[name])));
         await writer.close();
         return new Response(socket.readable).text();`);
     for (const writes of [
@@ -275,7 +281,7 @@ describe("getting its token into a message", () => {
       ["PRIVMSG #room :", "PASS LINE\r\n"],
       ["PRIVMSG #room :PASS LINE\r\n"],
       ["PASS x\rPRIVMSG #room :LINE\r\n"],
-      ["PASS WEB\r\n"],
+      ["PASS KEY\r\n"],
     ]) {
       await send(...writes);
       expect(collectors.streams.at(-1)).toContain("claw-placeholder");
