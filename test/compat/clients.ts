@@ -46,8 +46,8 @@ async function startClaw() {
   });
   const env = homeWith("claw", ".claw", {
     gateway: { port: PORT, auth: { token: TOKEN } },
-    models: { providers: { test: { baseUrl: `${model.url}/v1`, api: "openai-completions", models: [{ id: "m" }] } } },
-    agents: { defaults: { model: "test/m" } },
+    models: { providers: { test: { baseUrl: `${model.url}/v1`, api: "openai-completions", models: [{ id: "test-model" }] } } },
+    agents: { defaults: { model: "test/test-model" } },
   });
   const child = spawn(process.execPath, [CLAW, "gateway", "run"], {
     env,
@@ -121,6 +121,7 @@ async function tryLibrary(claw) {
   const client = new OpenClawClient({
     url: `ws://127.0.0.1:${PORT}`,
     token: TOKEN,
+    scopes: ["operator.admin"],
     autoReconnect: false,
     deviceIdentityPath,
   });
