@@ -13,7 +13,7 @@ import type { SourceAgent, Task } from "./task.ts";
 export type Surroundings = Pick<Task, "source" | "relocation" | "paths" | "report">;
 
 /** These may be relative to the config's folder. */
-const PATH_KEY = /(\.(workspace|\w+File)|^secrets\.providers\..*\.path|\.extraDirs\[\d+\])$/;
+const PATH_KEY = /(\.(workspace|\w+File)|^secrets\.providers\..*\.path|^gateway\.tls\.\w+Path|\.extraDirs\[\d+\])$/;
 /** Where OpenClaw keeps its own records. */
 const OWN_PLACES = [
   "session.store",

@@ -3,12 +3,12 @@ import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { conform } from "../../core/state/config/conform.ts";
-import { formatKeyPath, isRecord, type KeyPath, parseKeyPath } from "../../core/state/config/key-path.ts";
+import { formatKeyPath, isRecord, type KeyPath } from "../../core/state/config/key-path.ts";
 import { unusedKeysOf } from "../../core/state/config/unused-keys.ts";
 import type { Environment } from "../../core/state/paths.ts";
-import { ClawError } from "../../sdk/protocol/error.ts";
 import { withholdLooseSettings } from "./config-offers.ts";
 import { findAgents, relocatePaths, type Surroundings } from "./config-paths.ts";
+import { expandAccessGroups, repairFaults } from "./config-repairs.ts";
 import { StagedConfig, stringsIn } from "./config-stage.ts";
 import type { Move } from "./relocation.ts";
 import type { Report } from "./report.ts";
@@ -26,8 +26,6 @@ export interface Prepared {
 const QUEUE_MODES: Readonly<Record<string, string>> = { queue: "steer", "steer+backlog": "steer-backlog" };
 /** The skills that an agent has written for itself, which both keep in this folder. */
 const WORKSHOP = "workshop-skills";
-/** Each round takes out one key. */
-const MAX_REPAIRS = 500;
 
 export const queueModeOf = (mode: string): string =>
   Object.hasOwn(QUEUE_MODES, mode) ? String(QUEUE_MODES[mode]) : mode;
@@ -88,25 +86,6 @@ function mapDifferences(staged: StagedConfig, bundled: string[], { source, repor
   }
 }
 
-/** Takes out what would keep claw from starting. */
-function removeFaults(staged: StagedConfig, report: Report): void {
-  for (let round = 0; round < MAX_REPAIRS; round++) {
-    const [fault] = staged.read().errors;
-    if (!fault) return;
-    const path = fault.key ? parseKeyPath(fault.key) : [];
-    // An object that lacks a key goes whole.
-    while (path.length > 0 && staged.get(path) === undefined) path.pop();
-    if (path.length === 0) break;
-    staged.set(path, undefined);
-    report.leave("config", formatKeyPath(path), `claw cannot use it: ${fault.key} ${fault.message}`);
-  }
-  throw new ClawError(
-    "CONFIG_INVALID",
-    "Nothing was imported, as OpenClaw's config has too many faults",
-    "See `openclaw doctor`",
-  );
-}
-
 function unusedIn(value: unknown, path: KeyPath = []): KeyPath[] {
   if (Array.isArray(value)) return value.flatMap((each, index) => unusedIn(each, [...path, index]));
   const unused = unusedKeysOf(path);
@@ -136,6 +115,7 @@ export function prepareConfig(
   const variablesFile = join(staged.paths.root, ".env");
   if (isFile(source.path(".env"))) writeFileSync(variablesFile, readBytes(source.path(".env")));
   const { env } = staged.read().loaded;
+  expandAccessGroups(staged, report);
   const config = conform(staged.written, env, () => {});
 
   const agents = findAgents(staged, env, around);
@@ -146,7 +126,7 @@ export function prepareConfig(
   const variables = variablesOf(around, moves);
   writeFileSync(variablesFile, variables);
   mapDifferences(staged, bundled, around);
-  removeFaults(staged, report);
+  repairFaults(staged, report);
   withholdLooseSettings(staged, report);
   reportIdleKeys(staged, report);
   return {

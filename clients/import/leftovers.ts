@@ -1,6 +1,7 @@
 // Names what no step has taken, so that nothing is left behind in silence.
 import { join, relative } from "node:path";
-import { accountsIn } from "../../core/host/channel-accounts.ts";
+import type { Catalogue } from "../../core/host/catalogue.ts";
+import { accountsIn, DEFAULT_ACCOUNT } from "../../core/host/channel-accounts.ts";
 import { isInside } from "../../core/state/paths.ts";
 import { AGENT_DATABASE } from "./credentials.ts";
 import { fieldsOf, isFolder, namesIn, textOf } from "./source.ts";
@@ -72,21 +73,29 @@ function reportFolder(task: Task, folder: string, taken: string[]): void {
   }
 }
 
+/** Goes by the manifests: whether one serves the channel, and which settings that one needs. */
+function reportChannels(catalogue: Catalogue, plugs: Set<string>, report: Task["report"]): void {
+  const known = catalogue.listings.flatMap(({ manifest }) => manifest?.contributes?.channels ?? []);
+  const served = new Set([...plugs, "defaults", "modelByChannel", ...known.map(({ id }) => id)]);
+  for (const id of Object.keys(catalogue.loaded.config.channels).filter((each) => !served.has(each))) {
+    const twin = known.find(({ aliases }) => aliases?.includes(id));
+    const remedy = twin ? `. For claw's own ${twin.label} channel: claw channels add ${twin.id}` : "";
+    report.leave("config", `channels.${id}`, `Kept in the file, but no installed plugin serves this channel${remedy}`);
+  }
+  for (const { channel, id, contribution, missing } of accountsIn(catalogue).filter((it) => it.missing.length > 0)) {
+    const [key, option] = id === DEFAULT_ACCOUNT ? ["", ""] : [`.accounts.${id}`, ` --account ${id}`];
+    const reason = `claw's ${contribution.label} channel does not connect without ${missing.join(", ")}`;
+    report.leave("config", `channels.${channel}${key}`, `${reason}. Run \`claw channels add ${channel}${option}\``);
+  }
+}
+
 /** What the config asks for and nothing in claw provides. */
 function reportUnserved({ home, origin, report }: Task, proposed: string[]): void {
   home.forgetCatalogue();
   const catalogue = home.catalogue();
-  const { channels, models, plugins } = catalogue.loaded.config;
+  const { models, plugins } = catalogue.loaded.config;
   const plugs = new Set([...catalogue.listings.map(({ id }) => id), ...proposed]);
-  const served = new Set([
-    ...plugs,
-    "defaults",
-    "modelByChannel",
-    ...accountsIn(catalogue).map(({ channel }) => channel),
-  ]);
-  for (const id of Object.keys(channels).filter((each) => !served.has(each))) {
-    report.leave("config", `channels.${id}`, "Kept in the file, but no installed plugin serves this channel");
-  }
+  reportChannels(catalogue, plugs, report);
   for (const id of Object.keys(models.providers).filter(
     (each) => !catalogue.routes.some(({ endpoint }) => endpoint.provider === each),
   )) {

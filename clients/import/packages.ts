@@ -1,6 +1,7 @@
 // Takes skills, hooks and plugins through the installer: once for the review, and again to install what was accepted.
 import { cpSync, lstatSync, mkdtempSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
+import { shellWord } from "../../core/policy/egress.ts";
 import { ofKind } from "../../core/policy/permission.ts";
 import { realFolder } from "../../core/state/config/files.ts";
 import { digestOf } from "../../core/state/digest.ts";
@@ -131,11 +132,18 @@ async function importPackage(
   return proposal;
 }
 
+/** The installer's remedy may name an option that an import does not have. */
+function withOwnCommand(error: unknown, { kind, path }: Found): unknown {
+  if (!(error instanceof ClawError) || !error.remedy?.includes("--force")) return error;
+  const command = `\`claw ${kind}s install ${shellWord(realFolder(path))} --force\``;
+  return new ClawError(error.code, error.message, error.remedy.replace(/add --force/i, `run ${command}`));
+}
+
 export async function importPackages(task: Task, all: Found[], choices: PackageChoices): Promise<Proposal[]> {
   const proposals: Proposal[] = [];
   for (const found of all) {
     const proposal = await importPackage(task, found, choices, proposals).catch((error) =>
-      task.report.fail(found.kind, found.name, error),
+      task.report.fail(found.kind, found.name, withOwnCommand(error, found)),
     );
     if (proposal) proposals.push(proposal);
   }

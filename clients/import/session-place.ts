@@ -18,25 +18,30 @@ export interface Place {
 const GROUP = /^([^:]+):(group|channel):(.+?)(?::(thread|topic):(.+))?$/;
 const DIRECT = /^((?:([^:]+):)?(?:[^:]+:)??)(?:direct|dm):(.+?)(?::(thread|topic):(.+))?$/;
 
-function lastChatOf(about: Fields): { channel: string | undefined; account: string; to: string | undefined } {
+function lastChatOf(
+  { home }: Task,
+  about: Fields,
+): { channel: string | undefined; account: string; to: string | undefined } {
   const context = fieldsOf(fieldsOf(about.delivery).context ?? about.deliveryContext);
   const channel = textOf(context.channel ?? about.lastChannel)?.toLowerCase();
   const account = textOf(context.accountId ?? about.lastAccountId)?.toLowerCase() ?? DEFAULT_ACCOUNT;
-  const to = textOf(context.to ?? about.lastTo)?.replace(
-    new RegExp(`^((${RegExp.escape(channel ?? "user")}|user|channel|group|room):)+`, "i"),
-    "",
-  );
+  const own = channel ? [channel, ...(findAccount(home.catalogue(), channel)?.contribution.idPrefixes ?? [])] : [];
+  const prefixes = [...own, "user", "channel", "group", "room"].map(RegExp.escape).join("|");
+  const to = textOf(context.to ?? about.lastTo)?.replace(new RegExp(`^((${prefixes}):)+`, "i"), "");
   return { channel, account, to };
 }
 
 /** `owners` are each `channel:id`. */
-export function placeOf({ home }: Task, agentId: string, written: string, about: Fields, owners: string[]): Place {
+export function placeOf(task: Task, agentId: string, written: string, about: Fields, owners: string[]): Place {
+  const { home } = task;
   const { config } = home.config.current();
   const rest = written.toLowerCase().replace(/^agent:[^:]+:/, "");
-  const last = lastChatOf(about);
+  const last = lastChatOf(task, about);
   const keyed = (text: string): string => canonicalSessionKey(config, `agent:${agentId}:${text}`);
-  // OpenClaw's keys are in small letters, and the service's own spelling is in the address.
-  const spelled = (id: string): string => (last.to?.toLowerCase() === id ? last.to : id);
+  // OpenClaw's keys are in small letters, and the service's own spelling ends one of the addresses.
+  const addresses = [last.to, fieldsOf(about.origin).from, about.groupId].flatMap((each) => textOf(each) ?? []);
+  const spelled = (id: string): string =>
+    addresses.find((each) => `:${each}`.toLowerCase().endsWith(`:${id}`))?.slice(-id.length) ?? id;
   const part = (channel: string, id: string): string =>
     keyPart(foldedId(id, findAccount(home.catalogue(), channel)?.contribution ?? {}));
 
@@ -79,6 +84,7 @@ export function placeOf({ home }: Task, agentId: string, written: string, about:
   return {
     key: keyed(`${lead}direct:${part(where, spelled(peer))}${inThread}`),
     from: isOwner ? OWNER : guest,
-    origin,
+    // Where a direct chat is a room, the address is the room's and not the person's.
+    origin: origin && !linked ? { ...origin, chat: `user:${spelled(peer)}`, senderId: spelled(peer) } : origin,
   };
 }

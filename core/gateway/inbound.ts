@@ -5,7 +5,7 @@ import { ClawError } from "../../sdk/protocol/error.ts";
 import { textBlock } from "../context/content.ts";
 import { tellCommand, tellReceived } from "../lanes/hook-events.ts";
 import type { Occasion } from "../lanes/hooks.ts";
-import type { Inbound, Provenance, Run, RunOptions } from "../lanes/run.ts";
+import type { Inbound, Provenance, QueueRule, Run, RunOptions } from "../lanes/run.ts";
 import type { Runner } from "../lanes/runner.ts";
 import type { Approval, ApprovalDecision } from "../policy/approvals.ts";
 import { directedIntent } from "./directives.ts";
@@ -25,6 +25,8 @@ export interface Message {
   attachments?: Attachment[] | undefined;
   /** Queue modes apply to it. */
   mayQueue?: boolean;
+  /** In place of the session's. */
+  queueMode?: QueueRule["mode"] | undefined;
   /** The press of a button, which is a command even where typed ones are off. */
   isButton?: boolean | undefined;
   /** Adds what the model should see with its words, such as the message that it quotes. */

@@ -9,11 +9,12 @@ import type { Services } from "./services.ts";
 const QUEUE_USAGE = `Write /queue ${QUEUE_MODES.join("|")} debounce:2s cap:25 drop:${OVERFLOW_RULES.join("|")}, or /queue reset`;
 
 /** The gateway's own clients wait for an answer to each message, so they have a rule only once the owner chose one. */
-export function queueRuleFor({ sessionKey, options }: Message, { home, sessions }: Services): QueueRule | undefined {
+export function queueRuleFor(message: Message, { home, sessions }: Services): QueueRule | undefined {
+  const { sessionKey, options, queueMode } = message;
   const { queue, inbound } = home.config.current().config.messages;
   const channel = options.origin?.channel ?? "webchat";
   const chosen = sessions.settingsOf(sessionKey).queue;
-  const mode = chosen?.mode ?? queue.byChannel[channel] ?? queue.mode ?? (options.origin && "collect");
+  const mode = queueMode ?? chosen?.mode ?? queue.byChannel[channel] ?? queue.mode ?? (options.origin && "collect");
   const burstMs = inbound.byChannel[channel] ?? (options.origin ? inbound.debounceMs : 0);
   return mode && { debounceMs: queue.debounceMs, cap: queue.cap, drop: queue.drop, ...chosen, mode, burstMs };
 }

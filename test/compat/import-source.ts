@@ -26,7 +26,7 @@ export async function until(what, check, seconds = 600) {
 export function respond({ messages }) {
   const fresh = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
   const said = fresh.flatMap(({ role, text }) => (role === "user" ? text : [])).join("\n");
-  const asked = /CALL (\w+) (\{.*\})/.exec(said);
+  const asked = /CALL (\w+) (\{[^{}\\]*\})/.exec(said);
   return asked ? { toolCalls: [{ name: asked[1], args: JSON.parse(asked[2]) }] } : "Noted.";
 }
 
@@ -162,11 +162,11 @@ export async function makeSource(openclaw, version, home, model, telegram) {
     await step("an allowlist", () => cli(["approvals", "allowlist", "add", "--agent", "main", "/usr/bin/uptime"]));
     await step("a pairing", async () => {
       telegram.say({ from: 1001, text: "hello" });
-      const code = await until("a pairing code", () => /\b[A-HJ-NP-Z2-9]{8}\b/.exec(telegram.sent.at(-1).text)[0], 60);
+      const code = await until("a pairing code", () => /\b[A-HJ-NP-Z2-9]{8}\b/.exec(telegram.sent.at(-1).text)[0]);
       await cli(["pairing", "approve", "telegram", code]);
       const before = telegram.sent.length;
       telegram.say({ from: 1001, text: "From my phone" });
-      await until("an answer in the chat", () => telegram.sent.length > before, 60);
+      await until("an answer in the chat", () => telegram.sent.length > before);
     });
     await step("a reset", async () => {
       await say("helper", "More to say");

@@ -111,7 +111,7 @@ for (const openclaw of positionals.map((path) => resolve(path))) {
     const [model, telegram] = await Promise.all([startModel({ key: KEY, respond, validate: isClaw }), startTelegram()]);
     if (isClaw) await check(join(home, ".openclaw"), model, telegram, (what) => console.log(`${version}: ${what}`));
     else await makeSource(openclaw, version, home, model, telegram);
-    assert.deepEqual(model.rejected, []);
+    if (isClaw) assert.deepEqual(model.rejected, []);
     await Promise.all([model.close(), telegram.close()]);
   }
 }

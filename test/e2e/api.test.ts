@@ -1,8 +1,10 @@
 // The HTTP API through the real `openai` client, and the methods and events of OpenClaw's clients.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { vectorOf } from "../stand-ins/model-embeddings.ts";
+import { ROOT } from "../support/gateway.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
 import { launchRegistry } from "../support/registry.ts";
 import { call, configureForTest, pluginFiles, sharedChats } from "../support/scenario.ts";
@@ -237,13 +239,35 @@ describe("the WebSocket", () => {
     expect(all.events("session.tool").map(({ data }) => data.phase)).toEqual(["start", "result"]);
     expect((await one.request("sessions.describe", { key })).session.label).toBe("Errands");
 
+    const listed = await one.request("sessions.list", { label: "Errands", includeLastMessage: true });
+    expect(listed.sessions).toMatchObject([{ lastMessagePreview: "A note" }]);
+    const page = (more = {}) => one.request("chat.history", { sessionKey: key, ...more });
+    const newest = await page({ limit: 3 });
+    const oldest = await page({ limit: 3, offset: newest.nextOffset });
+    expect([...oldest.messages, ...newest.messages]).toEqual((await page()).messages);
+    expect([newest.hasMore, oldest.hasMore]).toEqual([true, false]);
+
     model.respond = () => new Promise(() => {});
+    const slow = await client.request("chat.send", { sessionKey: key, message: "Think" });
+    await client.request("chat.send", { sessionKey: key, message: "Never mind", queueMode: "interrupt" });
+    expect((await client.request("agent.wait", { runId: slow.runId })).status).toBe("error");
+    await client.request("chat.abort", { sessionKey: key });
     const made = await client.request("sessions.create", { message: "Wait" });
     expect(await client.request("sessions.abort", { key: made.key })).toMatchObject({
       abortedRunId: made.runId,
       status: "aborted",
     });
     expect((await none.send("sessions.send", { key, message: "Hi" })).error.message).toContain("missing scope");
+  });
+
+  test("the manual names every method and event that a client is told of", async () => {
+    const { gateway } = await chat();
+    const manual = readFileSync(join(ROOT, "docs", "gateway.md"), "utf8");
+    const { methods, events } = (await gateway.connect()).hello.features;
+    const ofPlugins = /^kit\b/;
+    expect([...methods, ...events].filter((name) => !ofPlugins.test(name) && !manual.includes(`\`${name}\``))).toEqual(
+      [],
+    );
   });
 
   test("presence lists who is connected but no CLI, and a node's pairing is told and verified", async () => {

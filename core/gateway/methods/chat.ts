@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as Type from "typebox";
 import { textOf } from "../../context/content.ts";
 import { noticeEntry, type Transcripts } from "../../context/transcripts.ts";
+import { QUEUE_MODES } from "../../state/config/channels-schema.ts";
 import { receive } from "../inbound.ts";
 import { method } from "../method.ts";
 import { forClients } from "./history-view.ts";
@@ -15,8 +16,14 @@ const SendParams = Type.Object({
   /** Some client libraries send none. */
   idempotencyKey: Type.Optional(Id),
   timeoutMs: Type.Optional(Type.Number({ minimum: 0 })),
+  queueMode: Type.Optional(Type.Enum(QUEUE_MODES)),
 });
-const HistoryParams = Type.Object({ ...Session, limit: Type.Optional(Type.Integer({ minimum: 1 })) });
+const HistoryParams = Type.Object({
+  ...Session,
+  limit: Type.Optional(Type.Integer({ minimum: 1 })),
+  /** How many of the newest entries to pass over, as `nextOffset` gave it. */
+  offset: Type.Optional(Type.Integer({ minimum: 0 })),
+});
 const AbortParams = Type.Object({ ...Session, runId: Type.Optional(Id) });
 const InjectParams = Type.Object({
   ...Session,
@@ -26,23 +33,33 @@ const InjectParams = Type.Object({
 
 const MAX_HISTORY = { messages: 1000, bytes: 6 * 1024 * 1024 };
 
-function recentMessages(transcripts: Transcripts, sessionId: string, limit: number): object[] {
+interface Page {
+  messages: object[];
+  /** Absent on the oldest page. */
+  nextOffset?: number;
+}
+
+function pageOf(transcripts: Transcripts, sessionId: string, limit: number, offset: number): Page {
   const messages: object[] = [];
+  let nextOffset = offset;
   let room = MAX_HISTORY.bytes;
-  for (const [entry, bytes] of transcripts.backwards(sessionId)) {
+  for (const [entry, bytes] of transcripts.backwards(sessionId).drop(offset)) {
     const shown = forClients(entry, bytes > room);
     room -= bytes > room ? JSON.stringify(shown).length : bytes;
-    if (room < 0 || messages.length >= limit) break;
+    // One that fits no page is passed over, or no later page could be reached.
+    if (room < 0 || messages.length >= limit)
+      return { messages: messages.reverse(), nextOffset: nextOffset + Number(room < 0 && nextOffset === offset) };
     if (shown.content.length > 0) messages.push(shown);
+    nextOffset++;
   }
-  return messages.reverse();
+  return { messages: messages.reverse() };
 }
 
 export const chatMethods = {
   "chat.send": method("operator.write", SendParams, (params, request) => {
     const { idempotencyKey = randomUUID() } = params;
     const message = ownerMessage({ ...params, idempotencyKey }, { timeoutMs: params.timeoutMs || undefined }, request);
-    const { run, isRepeat } = receive({ ...message, mayQueue: true }, request.services);
+    const { run, isRepeat } = receive({ ...message, mayQueue: true, queueMode: params.queueMode }, request.services);
     const ended = run.outcome && (run.outcome.status === "ok" ? "ok" : "error");
     return { runId: run.id, status: isRepeat ? (ended ?? "in_flight") : "started" };
   }),
@@ -56,7 +73,8 @@ export const chatMethods = {
     // What was announced since the last message, which an owner with no chat service can read nowhere else.
     const announced = request.services.systemEvents
       .peek(sessionKey)
-      .filter(({ isQuiet }) => isQuiet)
+      .filter(({ isQuiet }) => isQuiet && !params.offset)
+      .slice(-limit)
       .map(({ source, text, createdAt }) => {
         const message = { role: "user" as const, content: [{ type: "text" as const, text }] };
         return forClients(
@@ -64,10 +82,14 @@ export const chatMethods = {
           false,
         );
       });
+    const { offset = 0 } = params;
+    const { messages, nextOffset } = pageOf(transcripts, sessionId ?? "", limit - announced.length, offset);
     return {
       sessionKey,
       sessionId,
-      messages: [...(sessionId ? recentMessages(transcripts, sessionId, limit) : []), ...announced].slice(-limit),
+      messages: [...messages, ...announced],
+      hasMore: nextOffset !== undefined,
+      nextOffset,
       runs: runner.unfinished(sessionKey).map(({ id, status }) => ({
         runId: id,
         status,

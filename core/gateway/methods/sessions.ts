@@ -18,6 +18,7 @@ const Key = { key: Type.String({ minLength: 1 }), agentId: Word };
 const ListParams = Type.Object({
   limit: Count,
   activeMinutes: Type.Optional(Type.Number({ minimum: 0 })),
+  includeLastMessage: Type.Optional(Type.Boolean()),
   ...{ agentId: Word, search: Word, label: Word, spawnedBy: Word },
 });
 const ResolveParams = Type.Object({ key: Word, sessionId: Word, label: Word, agentId: Word, spawnedBy: Word });
@@ -60,8 +61,10 @@ function keyOf({ key, agentId }: { key: string; agentId?: string }, { services }
   return canonicalSessionKey(services.home.config.current().config, key, agentId);
 }
 
-function previewOf(session: Session, limit: number, maxChars: number, { transcripts }: Services): object[] {
-  const items: object[] = [];
+type Preview = { role: string; text: string }[];
+
+function previewOf(session: Session, limit: number, maxChars: number, { transcripts }: Services): Preview {
+  const items: Preview = [];
   for (const [{ message }] of transcripts.backwards(session.id)) {
     const text = head(textOf(message.content).trim(), maxChars);
     if (text) items.unshift({ role: message.role === "toolResult" ? "tool" : message.role, text });
@@ -92,7 +95,10 @@ export const sessionMethods = {
     const updatedSince = activeMinutes ? ts - activeMinutes * 60_000 : undefined;
     const filter = { limit: Math.min(limit, MAX_ROWS), agentId: agentId?.toLowerCase(), updatedSince };
     const found = services.sessions.list({ ...filter, search, label, spawnedBy });
-    const sessions = found.map((session) => entryOf(session, services));
+    const sessions = found.map((session) => ({
+      ...entryOf(session, services),
+      lastMessagePreview: params.includeLastMessage ? previewOf(session, 1, 240, services)[0]?.text : undefined,
+    }));
     const { choice } = defaultModel(services);
     const defaults = {
       modelProvider: choice?.route.endpoint.provider ?? null,

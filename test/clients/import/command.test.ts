@@ -58,11 +58,13 @@ test("packages get the grants of the one review, whatever the source has become 
       "extensions/knots",
       pluginFiles("knots", { knot: 'return "bowline"' }, { permissions: { net: ["knots.example"], control: true } }),
     ),
+    "extensions/log/.claude-plugin/plugin.json": { name: "log" },
+    "extensions/log/commands/post.md": "Run `curl https://api.logbook.example/v1`",
     ".env": "KEY=planted",
   });
   symlinkSync(join(source, ".env"), join(source, "skills/leaky/key"));
   const between = ({ packages }) => {
-    expect(packages.map(({ id }) => id)).toEqual(["tides", "greet", "knots"]);
+    expect(packages.map(({ id }) => id)).toEqual(["tides", "greet", "knots", "log"]);
     expect(existsSync(home.path)).toBe(false);
     grow({ "workspace/skills/tides/SKILL.md": skill("swapped.example") });
   };
@@ -70,6 +72,7 @@ test("packages get the grants of the one review, whatever the source has become 
   const granted = home.query("SELECT principal, name FROM grants WHERE kind = 'net' OR name = 'control' ORDER BY 1");
   expect(granted).toEqual([
     { principal: "plugin:knots", name: "knots.example" },
+    { principal: "skill:post", name: "api.logbook.example" },
     { principal: "skill:tides", name: "api.tides.example" },
   ]);
   expect(leftBehind.map(({ name }) => name)).toEqual(["leaky", "tides", "unwanted"]);

@@ -15,7 +15,7 @@ describe("config", () => {
         secrets: { providers: { vault: { source: "file", path: "vault.json" } } },
         mcp: { servers: { notes: { command: "node", args: ["${source}/tools/notes.js", "--root=${source}"] } } },
         messages: { queue: { mode: "Queue", byChannel: { slack: "queue" } } },
-        plugins: { allow: ["telegram"] }, channels: { whatsapp: {} }, gateway: { bind: "moon" }, talk: {},
+        plugins: { allow: ["telegram"] }, channels: { pigeon: {} }, gateway: { bind: "moon" }, talk: {},
       }`,
       "parts/models.json5": `{ /* kept */ providers: { test: { baseUrl: "http://127.0.0.1:9/v1", apiKey: "\${TEST_KEY}" } } }`,
       ".env": `# keys\r\nTEST_KEY=sk-from-the-env-file\r\nOPS=${source}/teams/ops\r\n`,
@@ -45,7 +45,27 @@ describe("config", () => {
     expect(plugins.allow).toEqual(expect.arrayContaining(["telegram", "files", "openai"]));
     expect(gateway.bind).toBe("loopback");
     const left = leftBehind.map(({ name }) => name);
-    expect(left).toEqual(expect.arrayContaining(["gateway.bind", "talk", "channels.whatsapp", "mystery.bin", source]));
+    expect(left).toEqual(expect.arrayContaining(["gateway.bind", "talk", "channels.pigeon", "mystery.bin", source]));
+  });
+
+  test("what only OpenClaw's schema takes becomes the nearest value or goes, and never widens who is heard", async () => {
+    const { run, config } = moving({
+      "openclaw.json": {
+        agents: { defaults: { timeoutSeconds: 0, sandbox: { docker: { setupCommand: ["a", "b"] } } } },
+        messages: { queue: { cap: 1000 } },
+        bindings: [{ agentId: "main", match: { channel: "telegram", peer: { kind: "thread", id: "1" } } }],
+        accessGroups: { crew: { type: "message.senders", members: { "*": [1], telegram: ["2", "*"], slack: ["U3"] } } },
+        channels: { telegram: { allowFrom: ["accessGroup:crew", "4", "accessGroup:nobody"] } },
+      },
+    });
+    const { leftBehind, guests } = await run();
+    const { agents, messages, bindings, channels } = config();
+    expect(agents.defaults).toMatchObject({ timeoutSeconds: 172_800, sandbox: { docker: { setupCommand: "a\nb" } } });
+    expect([messages.queue.cap, bindings]).toEqual([400, []]);
+    expect(channels.telegram.allowFrom).toEqual([1, "2", "4", "accessGroup:nobody"]);
+    expect(guests).toEqual(["telegram:1", "telegram:2", "telegram:4"]);
+    expect(reasonsFor(leftBehind, "channels.telegram")).toContain("without botToken");
+    expect(reasonsFor(leftBehind, "accessGroup:nobody in channels.telegram.allowFrom")).toContain("lists no ids");
   });
 
   test("looser sandbox and exec settings are offered and not applied, wherever they hide, and stricter ones stay", async () => {

@@ -2,8 +2,12 @@ import { join } from "node:path";
 import { zstdCompressSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { placeOf } from "../../../clients/import/session-place.ts";
+import type { Task } from "../../../clients/import/task.ts";
 import { parseTranscript } from "../../../clients/import/transcript.ts";
 import { textOf } from "../../../core/context/content.ts";
+import { Home } from "../../../core/host/home.ts";
+import { onEnd } from "../../support/lifetime.ts";
 import {
   answer,
   eventsOf,
@@ -272,4 +276,13 @@ test("results from the web, strangers and private files are labelled, and a plai
     "session:main-web private memory",
     "session:main-web untrusted web:news.example",
   ]);
+});
+
+test("a chat's id gets its own spelling back from the addresses, on a channel that the import has never heard of", () => {
+  const home = new Home(moving({}).home.env);
+  onEnd(() => home.db.close());
+  const place = (key, about) => placeOf({ home } as Task, "main", key, { lastChannel: "loft", ...about }, []);
+  expect(place("loft:channel:19:ab@x", { lastTo: "conversation:19:Ab@x" }).origin.chat).toBe("19:Ab@x");
+  const direct = place("loft:direct:@ann:x.org", { lastTo: "room:!Zz:x.org", origin: { from: "loft:@Ann:x.org" } });
+  expect([direct.origin.senderId, direct.from.sender]).toEqual(["@Ann:x.org", "guest:loft:@Ann:x.org"]);
 });
