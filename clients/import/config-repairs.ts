@@ -8,11 +8,14 @@ import { fieldsOf, listOf } from "./source.ts";
 
 /** Each round mends one key. */
 const MAX_REPAIRS = 500;
+/** OpenClaw's own default, which stands here for its "no limit". */
+const LONGEST_RUN_SECONDS = 172_800;
 const GROUP = /^accessGroup:(.+)$/i;
 
 /** Zero or less mostly means no limit, which the least value is furthest from, and so gives way to the default. */
 function nearestTo(value: unknown, path: KeyPath): unknown {
   const shape = shapeAt(path);
+  if (value === 0 && formatKeyPath(path) === "agents.defaults.timeoutSeconds") return LONGEST_RUN_SECONDS;
   const isScript = path.at(-1) === "setupCommand" && Array.isArray(value);
   if (isScript) return value.join("\n") || undefined;
   if (typeof value !== "number" || value <= 0 || !(accepts(shape, "integer") || accepts(shape, "number")))

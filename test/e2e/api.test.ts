@@ -260,14 +260,20 @@ describe("the WebSocket", () => {
     expect((await none.send("sessions.send", { key, message: "Hi" })).error.message).toContain("missing scope");
   });
 
-  test("the manual names every method and event that a client is told of", async () => {
-    const { gateway } = await chat();
+  test("each method and event in the manual exists, and no method opens to a lesser scope than it says", async () => {
+    const { gateway, client } = await chat();
     const manual = readFileSync(join(ROOT, "docs", "gateway.md"), "utf8");
-    const { methods, events } = (await gateway.connect()).hello.features;
-    const ofPlugins = /^kit\b/;
-    expect([...methods, ...events].filter((name) => !ofPlugins.test(name) && !manual.includes(`\`${name}\``))).toEqual(
-      [],
-    );
+    const namesIn = (text) => [...text.matchAll(/`([\w.-]+)`/g)].map(([, name]) => name);
+    const { methods, events } = client.hello.payload.features;
+    const told = namesIn(/## Events\n[\s\S]*?(?=\n## )/.exec(manual)[0].replace(/^(\|[^|]*)?.*$/gm, "$1"));
+    expect(told.filter((name) => !events.includes(name))).toEqual([]);
+
+    const stranger = await gateway.connect({ scopes: [] });
+    const rows = [...manual.matchAll(/^\| `(operator\.\w+)`[^|]*\|(.*)$/gm)];
+    const promised = rows.flatMap(([, scope, list]) => namesIn(list).map((name) => [name, `missing scope: ${scope}`]));
+    const refusals = promised.map(async ([name]) => [name, (await stranger.send(name)).error?.message]);
+    expect(await Promise.all(refusals)).toEqual(promised);
+    expect([told.length > 15, promised.length > methods.length / 2]).toEqual([true, true]);
   });
 
   test("presence lists who is connected but no CLI, and a node's pairing is told and verified", async () => {
