@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import type { Catalogue } from "../../core/host/catalogue.ts";
 import { accountsIn, DEFAULT_ACCOUNT } from "../../core/host/channel-accounts.ts";
 import { isInside } from "../../core/state/paths.ts";
+import { stringsIn } from "./config-stage.ts";
 import { AGENT_DATABASE } from "./credentials.ts";
 import { fieldsOf, isFolder, namesIn, textOf } from "./source.ts";
 import type { Task } from "./task.ts";
@@ -89,6 +90,19 @@ function reportChannels(catalogue: Catalogue, plugs: Set<string>, report: Task["
   }
 }
 
+/** Such as those of a subscription's provider. A name with no provider is an alias. */
+function reportModels({ loaded, routes }: Catalogue, plugs: Set<string>, report: Task["report"]): void {
+  const { defaults, list } = loaded.config.agents;
+  const served = new Set([...plugs, ...routes.map(({ endpoint }) => endpoint.provider.toLowerCase())]);
+  const refs = stringsIn([defaults, ...list].map(({ model }) => model)).map(([, ref]) => ref.trim());
+  for (const ref of new Set(refs)) {
+    const provider = /^([^/]+)\//.exec(ref)?.[1]?.toLowerCase();
+    if (!provider || served.has(provider)) continue;
+    const remedy = "Add it to models.providers, or choose another with `claw models set`";
+    report.leave("config", `the model ${ref}`, `Nothing in claw serves ${provider}. ${remedy}`);
+  }
+}
+
 /** What the config asks for and nothing in claw provides. */
 function reportUnserved({ home, origin, report }: Task, proposed: string[]): void {
   home.forgetCatalogue();
@@ -96,6 +110,7 @@ function reportUnserved({ home, origin, report }: Task, proposed: string[]): voi
   const { models, plugins } = catalogue.loaded.config;
   const plugs = new Set([...catalogue.listings.map(({ id }) => id), ...proposed]);
   reportChannels(catalogue, plugs, report);
+  reportModels(catalogue, plugs, report);
   for (const id of Object.keys(models.providers).filter(
     (each) => !catalogue.routes.some(({ endpoint }) => endpoint.provider === each),
   )) {

@@ -46,7 +46,9 @@ async function startClaw() {
   });
   const env = homeWith("claw", ".claw", {
     gateway: { port: PORT, auth: { token: TOKEN } },
-    models: { providers: { test: { baseUrl: `${model.url}/v1`, api: "openai-completions", models: [{ id: "test-model" }] } } },
+    models: {
+      providers: { test: { baseUrl: `${model.url}/v1`, api: "openai-completions", models: [{ id: "test-model" }] } },
+    },
     agents: { defaults: { model: "test/test-model" } },
   });
   const child = spawn(process.execPath, [CLAW, "gateway", "run"], {

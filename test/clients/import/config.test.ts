@@ -49,9 +49,10 @@ describe("config", () => {
   });
 
   test("what only OpenClaw's schema takes becomes the nearest value or goes, and never widens who is heard", async () => {
+    const model = { primary: "anthropic/claude-opus-4-6", fallbacks: ["openai-codex/gpt-5.4"] };
     const { run, config } = moving({
       "openclaw.json": {
-        agents: { defaults: { timeoutSeconds: 0, sandbox: { docker: { setupCommand: ["a", "b"] } } } },
+        agents: { defaults: { model, timeoutSeconds: 0, sandbox: { docker: { setupCommand: ["a", "b"] } } } },
         messages: { queue: { cap: 1000 } },
         bindings: [{ agentId: "main", match: { channel: "telegram", peer: { kind: "thread", id: "1" } } }],
         accessGroups: { crew: { type: "message.senders", members: { "*": [1], telegram: ["2", "*"], slack: ["U3"] } } },
@@ -64,6 +65,8 @@ describe("config", () => {
     expect([messages.queue.cap, bindings]).toEqual([400, []]);
     expect(channels.telegram.allowFrom).toEqual([1, "2", "4", "accessGroup:nobody"]);
     expect(guests).toEqual(["telegram:1", "telegram:2", "telegram:4"]);
+    const models = leftBehind.flatMap(({ name }) => (name.startsWith("the model") ? name : []));
+    expect(models).toEqual(["the model openai-codex/gpt-5.4"]);
     expect(reasonsFor(leftBehind, "channels.telegram")).toContain("without botToken");
     expect(reasonsFor(leftBehind, "accessGroup:nobody in channels.telegram.allowFrom")).toContain("lists no ids");
   });
