@@ -154,6 +154,7 @@ describe("config", () => {
       "A",
       "agents.defaults.model.primary",
       "agents.list[id=main]",
+      "the model c/d",
     ]);
 
     await home.arrange(["config", "set", "gateway.port", "2222"]);
