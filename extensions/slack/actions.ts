@@ -1,7 +1,14 @@
 // What claw does in a chat. The core splits, orders and retries; each action here is tried once.
 import type { Button, KnownBlock } from "@slack/types";
-import type { ChannelAccount, ChannelActions, ChannelConnection, ChannelOutcome, Destination, Wording } from "claw/sdk";
-import { emojiName } from "./emoji.ts";
+import {
+  type ChannelAccount,
+  type ChannelActions,
+  type ChannelConnection,
+  type ChannelOutcome,
+  type Destination,
+  emojiName,
+  type Wording,
+} from "claw/sdk";
 import { failureOf, reasonOf } from "./failure.ts";
 import { upload } from "./files.ts";
 import type { Workspace } from "./incoming.ts";

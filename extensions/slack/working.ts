@@ -1,6 +1,6 @@
 // A Slack app cannot be shown typing, so the message that is being worked on carries a reaction meanwhile.
+import { emojiName } from "claw/sdk";
 import type { Api } from "./api.ts";
-import { emojiName } from "./emoji.ts";
 import type { Place } from "./progress.ts";
 
 interface Mark {
