@@ -1,0 +1,104 @@
+// Posts come by WebSocket, which acknowledges nothing. So each new connection first reads what came since the last post on disk.
+import { unlessRejected, urlPath } from "claw/sdk";
+import type { Api, Chat, Post } from "./api.ts";
+import { fromPost, type Site } from "./incoming.ts";
+
+interface Frame {
+  event?: string;
+  seq?: number;
+  data?: { post?: string };
+}
+
+const HELLO_TIMEOUT_MS = 30_000;
+const PAGE = { size: 200, most: 10 };
+/** What was written longer ago is no longer waiting for an answer. */
+const MAX_GAP_MS = 86_400_000;
+
+async function chatsOf(api: Api): Promise<Chat[]> {
+  return api.read<Chat[]>("/users/me/channels").catch((error: unknown) => {
+    // A bot that is in no channel yet.
+    if (Object(error).status === 404) return [];
+    throw error;
+  });
+}
+
+/** By pages from the newest: with `since`, the server gives any 1,000 of them, and edited ones too. */
+async function postsAfter(time: number, chat: string, api: Api): Promise<Post[]> {
+  const found: Post[] = [];
+  for (let page = 0; page < PAGE.most; page++) {
+    const path = urlPath`/channels/${chat}/posts?page=${page}&per_page=${PAGE.size}`;
+    const { order = [], posts = {} } =
+      (await api.read<{ order: string[]; posts: Record<string, Post> }>(path).catch(unlessRejected)) ?? {};
+    const newer = order.flatMap((id) => posts[id] ?? []).filter(({ create_at }) => create_at > time);
+    found.push(...newer);
+    if (newer.length < PAGE.size) return found;
+  }
+  console.warn(`Only the last ${found.length} posts that were missed in ${chat} are read`);
+  return found;
+}
+
+async function take(post: Post, site: Site): Promise<void> {
+  if (site.progress.isTaken(post)) return;
+  const message = await fromPost(post, site);
+  if (message) await site.account.receive(message);
+  await site.progress.noteTaken(post);
+}
+
+async function catchUp(site: Site): Promise<void> {
+  const { api, progress } = site;
+  const time = Math.max(progress.until, Date.now() - MAX_GAP_MS);
+  const missed: Post[] = [];
+  for (const { id, last_post_at } of await chatsOf(api))
+    if (last_post_at > time) missed.push(...(await postsAfter(time, id, api)));
+  for (const post of missed.reverse().sort((a, b) => a.create_at - b.create_at)) await take(post, site);
+}
+
+/** Returns when the account stops. Throws when the connection breaks, or a post cannot be stored. */
+export async function listenOnSocket(site: Site): Promise<void> {
+  const { account, api, progress, me } = site;
+  await progress.begin(me.id, async () =>
+    (await chatsOf(api)).reduce((latest, chat) => Math.max(latest, Math.min(chat.last_post_at, Date.now())), 0),
+  );
+  account.signal.throwIfAborted();
+
+  const { promise: ended, resolve, reject } = Promise.withResolvers<void>();
+  const fail = (trouble: string): void => reject(new Error(trouble));
+  const stop = (): void => resolve();
+  // Once a step has failed, none after it runs, so progress never passes a post that is not on disk.
+  let steps = Promise.resolve();
+  const inTurn = (step: () => Promise<void>): void => {
+    steps = steps.then(step);
+    steps.catch(reject);
+  };
+  let expected = 0;
+
+  const socket = new WebSocket(`${api.root.replace(/^http/, "ws")}/websocket`, { headers: api.headers } as never);
+  const timer = setTimeout(() => fail("Mattermost's WebSocket did not answer"), HELLO_TIMEOUT_MS);
+  socket.onerror = (event) => {
+    if (expected === 0)
+      fail(`No WebSocket to Mattermost (${Object(event).message}). A proxy before it must pass WebSockets on`);
+  };
+  socket.onclose = ({ code }) => fail(`The connection to Mattermost was lost (${code})`);
+  socket.onmessage = ({ data: text }) =>
+    inTurn(async () => {
+      const { event, seq, data }: Frame = JSON.parse(String(text));
+      if (seq === undefined) return;
+      const hasGap = seq !== expected;
+      expected = seq + 1;
+      if (event === "hello") {
+        clearTimeout(timer);
+        await account.report({ state: "connected", detail: `@${me.username}` });
+      }
+      if (event === "hello" || hasGap) await catchUp(site);
+      if (event === "posted" && data?.post) await take(JSON.parse(data.post), site);
+    });
+  account.signal.addEventListener("abort", stop);
+  try {
+    await ended;
+  } finally {
+    clearTimeout(timer);
+    account.signal.removeEventListener("abort", stop);
+    socket.onmessage = null;
+    socket.close(1000);
+  }
+}
