@@ -1,6 +1,5 @@
 // From verified activities to claw's messages.
 import { type Attachment, asLabel, type ChannelAccount, type IncomingMessage } from "claw/sdk";
-import mime from "mime/lite";
 import type { Cloud } from "./cloud.ts";
 
 interface Entity {
@@ -39,10 +38,7 @@ export const REFS = { image: "image ", file: "file " };
 
 function attachmentsOf({ attachments = [] }: Activity, cloud: Cloud): Attachment[] {
   const all = attachments.flatMap(({ contentType = "", contentUrl, name = "", content }): Attachment[] => {
-    if (contentType === FILE)
-      return [
-        { ref: REFS.file + content?.downloadUrl, name: asLabel(name), mimeType: mime.getType(name) ?? undefined },
-      ];
+    if (contentType === FILE) return [{ ref: REFS.file + content?.downloadUrl, name: asLabel(name) }];
     // Emoji and stickers come as images too, from elsewhere.
     const isPasted = contentType.startsWith("image/") && cloud.isInlineImage(contentUrl);
     return isPasted
