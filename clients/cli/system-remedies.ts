@@ -42,7 +42,7 @@ export function bubblewrapRemedy({ platform, release, restrictsNamespaces }: Sys
     return `Give it an AppArmor profile: \`echo '${PROFILE}' | sudo tee /etc/apparmor.d/bwrap && sudo systemctl reload apparmor\``;
   if (isInstalled) {
     const sysctl = "sudo sysctl user.max_user_namespaces=15000";
-    return `Allow user namespaces: \`${sysctl}\`. In a container, its seccomp and AppArmor profiles must allow them`;
+    return `Allow user namespaces: \`${sysctl}\`. In a container, use the security_opt of claw's compose.yaml`;
   }
   const { ID = "", ID_LIKE = "" } = parseEnv(release);
   const installer = [ID, ...ID_LIKE.split(" ")].map((id) => INSTALLERS[id]).find(Boolean);
