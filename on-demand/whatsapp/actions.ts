@@ -1,6 +1,7 @@
 // What goes out.
 import type { AnyMessageContent, BinaryNode, WAMessageKey, WASocket } from "baileys";
 import { type ChannelAccount, type ChannelConnection, type ChannelOutcome, ClawError, type Posting } from "claw/sdk";
+import { contentOf } from "./content.ts";
 import { failureOf, refusalFor } from "./failure.ts";
 import { idOf, isAgents, isGroup, isNumber, jidOf, messageIdFor, targetOf } from "./ids.ts";
 import { fileContent } from "./media.ts";
@@ -17,9 +18,17 @@ interface Chat {
 /** Just short of claw's own limits on an action. */
 const TIMEOUT_MS = { plain: 50_000, file: 280_000 };
 
-async function chatOf(socket: WASocket, target: string): Promise<Chat> {
+async function chatOf(socket: WASocket, target: string, recent: RecentMessages): Promise<Chat> {
   const id = targetOf(target);
-  if (!id) throw new ClawError("REFUSED", `"${target}" is no WhatsApp chat`, "Give a number like +15551234567, or a group's id");
+  if (!id)
+    throw new ClawError(
+      "REFUSED",
+      `"${target}" is no WhatsApp chat`,
+      "Give a number like +15551234567, or a group's id",
+    );
+  // A chat goes on under the address that it came by, which is mostly the hidden id.
+  const known = recent.lastIn(id)?.key.remoteJid;
+  if (known) return { socket, id, jid: known };
   const jid = jidOf(id);
   if (!isNumber(id) || (await socket.signalRepository.lidMapping.getLIDForPN(jid))) return { socket, id, jid };
   // The server takes a message for any number. It also knows how a country spells its numbers there.
@@ -37,11 +46,18 @@ export function actionsFor({ settings }: ChannelAccount, connected: () => WASock
     { key = crypto.randomUUID(), replyTo }: Partial<Posting> = {},
   ): Promise<ChannelOutcome> {
     const messageId = messageIdFor(key);
+    const ephemeralExpiration = contentOf(recent.lastIn(id)?.message).context?.expiration || undefined;
     const [answer] = await Promise.all([
       socket.waitForMessage<BinaryNode>(messageId, TIMEOUT_MS["mimetype" in content ? "file" : "plain"]),
       socket
-        .sendMessage(jid, content, { messageId, quoted: recent.find(id, replyTo), ephemeralExpiration: recent.expiryIn(id) })
-        .then((sent) => sent && ("mimetype" in content || ("text" in content && !content.edit)) && recent.add(id, sent)),
+        .sendMessage(jid, content, {
+          messageId,
+          quoted: recent.find(id, replyTo),
+          ephemeralExpiration,
+        })
+        .then(
+          (sent) => sent && ("mimetype" in content || ("text" in content && !content.edit)) && recent.add(id, sent),
+        ),
     ]);
     if (!answer) throw new ClawError("FAILED", "WhatsApp did not confirm the message");
     return answer.attrs.error ? { failure: refusalFor(Number(answer.attrs.error)) } : { messageId };
@@ -51,7 +67,8 @@ export function actionsFor({ settings }: ChannelAccount, connected: () => WASock
     const known = recent.find(id, messageId)?.key;
     if (known) return known;
     const fromMe = isAgents(messageId) || id === idOf(socket.user?.id);
-    if (isGroup(id) && !fromMe) throw new ClawError("REFUSED", "That message is too old: its author is no longer known");
+    if (isGroup(id) && !fromMe)
+      throw new ClawError("REFUSED", "That message is too old: its author is no longer known");
     return { remoteJid: jid, id: messageId, fromMe };
   }
 
@@ -65,7 +82,7 @@ export function actionsFor({ settings }: ChannelAccount, connected: () => WASock
     <Action extends { chat: string }>(act: (chat: Chat, action: Action) => Promise<ChannelOutcome>) =>
     async (action: Action): Promise<ChannelOutcome> => {
       try {
-        return await act(await chatOf(connected(), action.chat), action);
+        return await act(await chatOf(connected(), action.chat, recent), action);
       } catch (error) {
         return { failure: failureOf(error) };
       }

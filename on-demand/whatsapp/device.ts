@@ -8,7 +8,15 @@ import {
   type WAMessage,
   type WASocket,
 } from "baileys";
-import { type ChannelAccount, type ChannelState, ClawError, describeError, errorCode, type KeyValueStore, pause } from "claw/sdk";
+import {
+  type ChannelAccount,
+  type ChannelState,
+  ClawError,
+  describeError,
+  errorCode,
+  type KeyValueStore,
+  pause,
+} from "claw/sdk";
 import { statusOf } from "./failure.ts";
 import { idOf } from "./ids.ts";
 import { incomingOf } from "./incoming.ts";
@@ -66,7 +74,8 @@ export class Device {
       if (signal.aborted) return;
       const status = statusOf(error) ?? 0;
       const trouble = LASTING[status];
-      const isRoutine = status === DisconnectReason.restartRequired || (wasShown && status === DisconnectReason.timedOut);
+      const isRoutine =
+        status === DisconnectReason.restartRequired || (wasShown && status === DisconnectReason.timedOut);
       if (status === DisconnectReason.loggedOut) await this.#session.erase();
       else if (!trouble && !isRoutine) throw new Error(`No connection to WhatsApp: ${describeError(error)}`);
       this.#report(trouble ? { state: "error", detail: trouble } : { state: "connecting" });
@@ -79,7 +88,12 @@ export class Device {
   async logOut(): Promise<boolean> {
     const [socket, isOpen] = [this.#socket, this.#isOpen];
     await this.#session.erase();
-    const wasTold = isOpen && (await socket?.logout().then(() => true, () => false));
+    const wasTold =
+      isOpen &&
+      (await socket?.logout().then(
+        () => true,
+        () => false,
+      ));
     this.#end(Object.assign(new Error("Logged out"), { output: { statusCode: DisconnectReason.loggedOut } }));
     this.#wakeUp.abort();
     return wasTold === true;
@@ -159,7 +173,11 @@ export class Device {
     return { error, wasShown };
   }
 
-  async #sentIn(socket: WASocket, jid: string | null | undefined, id: string | null | undefined): Promise<WAMessage | undefined> {
+  async #sentIn(
+    socket: WASocket,
+    jid: string | null | undefined,
+    id: string | null | undefined,
+  ): Promise<WAMessage | undefined> {
     const chat = idOf(await socket.signalRepository.lidMapping.getPNForLID(jid ?? "")) ?? idOf(jid);
     const found = this.#recent.find(chat ?? "", id ?? "");
     return found?.key.fromMe ? found : undefined;
@@ -174,8 +192,9 @@ export class Device {
       await this.#account.receive(incoming);
       this.#recent.add(incoming.chat.id, message);
     } catch (error) {
-      // It would be refused each time, and hold up all others.
-      if (errorCode(error) === "INVALID_REQUEST") return console.warn(`A message is dropped: ${describeError(error)}`);
+      // One that cannot be read would fail each time, and hold up all others. Any failure of claw's has a code.
+      if ((errorCode(error) ?? "INVALID_MESSAGE") === "INVALID_MESSAGE")
+        return console.warn(`A message is dropped: ${describeError(error)}`);
       this.#end(new Error(`a message could not be stored: ${describeError(error)}`));
       throw error;
     }

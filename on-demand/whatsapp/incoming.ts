@@ -14,7 +14,10 @@ export const isOwnNumber = ({ selfChatMode }: ChannelAccount["settings"]): boole
   /^(true|y|yes|on|1)$/i.test(String(selfChatMode));
 
 /** A person's number wherever WhatsApp has told it, so that they keep one id. */
-async function personOf({ signalRepository }: WASocket, ...jids: (string | null | undefined)[]): Promise<string | undefined> {
+async function personOf(
+  { signalRepository }: WASocket,
+  ...jids: (string | null | undefined)[]
+): Promise<string | undefined> {
   const ids = jids.flatMap((jid) => idOf(jid) ?? []);
   const [first] = ids;
   return ids.find(isNumber) ?? (first && (idOf(await signalRepository.lidMapping.getPNForLID(first)) ?? first));
@@ -22,7 +25,9 @@ async function personOf({ signalRepository }: WASocket, ...jids: (string | null 
 
 function senderOf(socket: WASocket, key: WAMessageKey, inGroup: boolean): Promise<string | undefined> {
   if (key.fromMe) return personOf(socket, socket.user?.id);
-  return inGroup ? personOf(socket, key.participant, key.participantAlt) : personOf(socket, key.remoteJid, key.remoteJidAlt);
+  return inGroup
+    ? personOf(socket, key.participant, key.participantAlt)
+    : personOf(socket, key.remoteJid, key.remoteJidAlt);
 }
 
 /** Undefined for what is not meant for the agent. */
@@ -62,7 +67,9 @@ export async function incomingOf(
     sender: { id: sender, name: pushName ? cut(pushName, 256) : undefined },
     text: cut(words.trim() || text, MAX_TEXT_CHARS),
     isMention,
-    quote: quote ? { sender: await personOf(socket, context?.participant), text: cut(quote, MAX_TEXT_CHARS) } : undefined,
+    quote: quote
+      ? { sender: await personOf(socket, context?.participant), text: cut(quote, MAX_TEXT_CHARS) }
+      : undefined,
     attachments,
   };
 }

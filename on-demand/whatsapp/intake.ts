@@ -2,6 +2,7 @@
 // is taken as it is decrypted, inside the transaction that uses up its key. Until claw has it on disk, WhatsApp will
 // offer it again, and it can be decrypted again.
 import {
+  type AuthenticationCreds,
   type BinaryNode,
   DEFAULT_CONNECTION_CONFIG,
   decodeMessageNode,
@@ -33,22 +34,24 @@ export class Intake {
   readonly makeSignalRepository: SocketConfig["makeSignalRepository"] = (auth, ...rest) => {
     const repository = DEFAULT_CONNECTION_CONFIG.makeSignalRepository(auth, ...rest);
     const { decryptMessage, decryptGroupMessage } = repository;
-    /** `lock` is that of the library's own transaction, which joins this one. */
-    const taking = (lock: string, ciphertext: Uint8Array, decrypt: () => Promise<Uint8Array>): Promise<Uint8Array> =>
+    const creds = auth.creds as AuthenticationCreds;
+    // The library's own transaction joins this one. It has the lock that sending takes, or else a reply and the next
+    // message would each write back a session without the other's step, and the chat could no longer be read.
+    const taking = (ciphertext: Uint8Array, decrypt: () => Promise<Uint8Array>): Promise<Uint8Array> =>
       (auth.keys as SignalKeyStoreWithTransaction).transaction(async () => {
         const plaintext = await decrypt();
         const stanza = this.#stanzas.get(ciphertext);
-        const { me } = auth.creds as WASocket["authState"]["creds"];
+        const { me } = creds;
         if (stanza && me) {
           const { fullMessage } = decodeMessageNode(stanza, me.id, me.lid ?? "");
           const content = proto.Message.decode(unpadRandomMax16(plaintext));
           await this.#take({ ...fullMessage, message: content.deviceSentMessage?.message ?? content });
         }
         return plaintext;
-      }, lock);
+      }, creds.me?.id ?? "");
     return Object.assign(repository, {
-      decryptMessage: (request) => taking(request.jid, request.ciphertext, () => decryptMessage(request)),
-      decryptGroupMessage: (request) => taking(request.group, request.msg, () => decryptGroupMessage(request)),
+      decryptMessage: (request) => taking(request.ciphertext, () => decryptMessage(request)),
+      decryptGroupMessage: (request) => taking(request.msg, () => decryptGroupMessage(request)),
     } satisfies Partial<typeof repository>);
   };
 }

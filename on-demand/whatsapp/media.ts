@@ -15,7 +15,8 @@ const MAX_PATH_CHARS = 1000;
 /** What phones play or show by themselves. Anything else goes as a document. */
 const SHOWN = { image: /^image\/(jpeg|png)$/, video: /^video\/mp4$/, audio: /^audio\/(mpeg|mp4|aac|ogg)$/ };
 
-const base64 = (bytes: Uint8Array | null | undefined): string => Buffer.from(bytes?.slice(0, 32) ?? []).toString("base64");
+const base64 = (bytes: Uint8Array | null | undefined): string =>
+  Buffer.from(bytes?.slice(0, 32) ?? []).toString("base64");
 
 export function attachmentOf(
   type: MediaType,
@@ -38,12 +39,13 @@ export function attachmentOf(
 export async function download({ ref }: Attachment): Promise<Response> {
   const { type, path, key, sha256 }: Reference = JSON.parse(ref);
   if (!path.startsWith("/")) throw new ClawError("REFUSED", "the message does not say where it is");
-  const stream = await downloadContentFromMessage({ directPath: path, mediaKey: Buffer.from(key, "base64") }, type).catch(
-    (error: unknown) => {
-      const isGone = [403, 404, 410].includes(statusOf(error) ?? 0);
-      throw isGone ? new ClawError("REFUSED", "WhatsApp no longer has it. Send it again") : error;
-    },
-  );
+  const stream = await downloadContentFromMessage(
+    { directPath: path, mediaKey: Buffer.from(key, "base64") },
+    type,
+  ).catch((error: unknown) => {
+    const isGone = [403, 404, 410].includes(statusOf(error) ?? 0);
+    throw isGone ? new ClawError("REFUSED", "WhatsApp no longer has it. Send it again") : error;
+  });
   async function* checked(): AsyncGenerator<Uint8Array> {
     const hash = createHash("sha256");
     for await (const bytes of stream) {

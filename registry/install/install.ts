@@ -3,6 +3,7 @@ import type { Home } from "../../core/host/home.ts";
 import type { PackageKind } from "../../core/state/installs.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { type Expectation, resolveSource } from "../sources/index.ts";
+import { ON_DEMAND, onDemandIds, onDemandSource } from "../sources/on-demand.ts";
 import { KEY_REMEDY } from "../sources/source.ts";
 import { commitInstall } from "./commit.ts";
 import { removeHomeOf } from "./homes.ts";
@@ -44,6 +45,9 @@ export async function sourceFor(
   { registry, onProgress }: Pick<InstallOptions, "registry" | "onProgress"> = {},
 ): Promise<InstallSource> {
   if (spec.startsWith(LINK)) return linkSource(spec.slice(LINK.length), home.paths);
+  if (kind === "plugin" && spec.startsWith(ON_DEMAND)) return onDemandSource(spec.slice(ON_DEMAND.length));
+  // Or its bare name would find a stranger's package.
+  if (kind === "plugin" && !registry && onDemandIds().includes(spec)) return onDemandSource(spec);
   if (kind === "skill" && /^(proposal|bundled|path):/.test(spec)) {
     return (await import("../proposals/origins.ts")).originSource(home, spec);
   }

@@ -15,11 +15,15 @@ import { oneLine, print, say } from "../output.ts";
 import { askLine, hasTerminal } from "../prompt.ts";
 import { readValue } from "../secret-input.ts";
 import { type Draft, DraftHome } from "./channels-draft.ts";
+import { installIfOnDemand } from "./channels-on-demand.ts";
 import {
   type AccountOptions,
   accountName,
-  channelNamed,
+  accountWords,
+  channelFor,
+  channelIds,
   hasOwner,
+  isLinkable,
   type Offer,
   offersIn,
   ownerGrantCommand,
@@ -34,6 +38,8 @@ type Answers = Map<string, string>;
 interface AddOptions extends AccountOptions, Partial<Record<"token" | "botToken" | "appToken" | "tokenFile", string>> {
   set?: string[];
   useEnv?: boolean;
+  /** Accepts the permissions of a channel that has to be installed first. */
+  yes?: boolean;
   check: boolean;
 }
 
@@ -142,13 +148,14 @@ async function check(home: Home, account: Account): Promise<string> {
   });
 }
 
-function printNextSteps(home: Home, account: Account): void {
+export function printNextSteps(home: Home, account: Account, first: string[] = []): void {
   const grant = ownerGrantCommand(account);
   const pairs = (account.settings.dmPolicy ?? account.settings.dm?.policy ?? "pairing") === "pairing";
   const naming = pairs
     ? `Send it a direct message, and approve the code that it answers with: claw pairing approve ${account.channel} <code> --owner`
     : `Name yourself: add "${account.channel}:<your id>" to commands.ownerAllowFrom`;
   const steps = [
+    ...first,
     ...(hasGateway() ? [] : ["Start the gateway: claw gateway run"]),
     ...(grant ? [`If you trust it to say which sender is you: ${grant}`] : []),
     ...(hasOwner(home, account) ? [] : [naming]),
@@ -163,14 +170,13 @@ export async function setUpAccount(
   name: string | undefined,
   options: AddOptions,
 ): Promise<{ account: Account; report: string[] }> {
-  const offers = offersIn(home.catalogue());
-  const channel = channelNamed(name, options);
-  if (!channel)
-    throw invalid("Name a channel", `Choose from: ${offers.map((each) => each.contribution.id).join(", ")}`);
+  const channel = channelFor(home.catalogue(), name, options);
+  if (!channel) throw invalid("Name a channel", `Choose from: ${channelIds(home.catalogue()).join(", ")}`);
+  const id = accountIdOf(home, channel, options.account);
+  await installIfOnDemand(home, channel, options.yes);
   const unserved = whyUnserved(home.catalogue(), channel);
   if (unserved) throw new ClawError("CHANNEL_NOT_FOUND", unserved.message, unserved.remedy);
-  const offer = offers.find(({ contribution }) => contribution.id === channel) as Offer;
-  const id = accountIdOf(home, channel, options.account);
+  const offer = offersIn(home.catalogue()).find(({ contribution }) => contribution.id === channel) as Offer;
   const answers = answersInFlags(options, offer.contribution);
   const preview = (): { draft: Draft; drafted: Home; account: Account } => {
     const draft = draftOf(home, offer, id, answers);
@@ -184,7 +190,9 @@ export async function setUpAccount(
   const { missing } = preview().account;
   // With no flag, the owner has come to type them, perhaps anew.
   const asksAll = answers.size === 0 && !options.useEnv;
-  const wanted = settings.filter(({ key, required }) => missing.includes(key) || (asksAll && required));
+  const wanted = settings.filter(
+    ({ key, required, asked }) => missing.includes(key) || (asksAll && (required || asked)),
+  );
   for (const [key, answer] of await askFor(wanted, missing)) answers.set(key, answer);
 
   const { draft, drafted, account } = preview();
@@ -193,7 +201,9 @@ export async function setUpAccount(
     const remedy = `Give --set ${lacking.key}=<value>${lacking.secrets ? ", or pipe it in" : ""}`;
     throw invalid(`${channel} needs ${lacking.key}: ${oneLine(lacking.description)}`, remedy);
   }
-  const knownAs = options.check ? await check(drafted, account) : "";
+  // Before its link, it has nothing to try.
+  const links = isLinkable(offer.listing.manifest, channel);
+  const knownAs = options.check && !links ? await check(drafted, account) : "";
   if (
     id === DEFAULT_ACCOUNT &&
     account.secrets.length === 0 &&
@@ -208,7 +218,7 @@ export async function setUpAccount(
   recordDecision(home, account.extension.principal, "channel.add", `${channel} ${id}`);
 
   const report = [
-    `Set up ${accountName(channel, id)}${knownAs ? ` as ${oneLine(knownAs)}` : ", unchecked"}`,
+    `Set up ${accountName(channel, id)}${knownAs ? ` as ${oneLine(knownAs)}` : links ? "" : ", unchecked"}`,
     ...draft.secrets.filter(({ value }) => value).map(({ name }) => `Stored ${name} outside the config`),
   ];
   return { account, report };
@@ -218,5 +228,11 @@ export async function add(name: string | undefined, options: AddOptions): Promis
   const home = openHome();
   const { account, report } = await setUpAccount(home, name, options);
   print(report.join("\n"));
+  const { channel, id, extension } = account;
+  if (!isLinkable(extension.manifest, channel)) return printNextSteps(home, account);
+  // A script would wait in vain for somebody to scan a code.
+  if (!options.check || !hasTerminal())
+    return printNextSteps(home, account, [`Link it: claw channels login ${accountWords(channel, id)}`]);
+  await (await import("./channels-login.ts")).linkAccount(account);
   printNextSteps(home, account);
 }

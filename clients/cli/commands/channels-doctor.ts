@@ -2,6 +2,7 @@ import { accountsIn } from "../../../core/host/channel-accounts.ts";
 import type { Home } from "../../../core/host/home.ts";
 import { Outbox } from "../../../core/lanes/outbox.ts";
 import { agentIds } from "../../../core/state/agents.ts";
+import { ON_DEMAND, onDemandManifests } from "../../../registry/sources/on-demand.ts";
 import { type Finding, failure, ok, warning } from "../doctor-checks.ts";
 import { accountName, accountWords, hasOwner, ownerGrantCommand, whyUnserved } from "./channels-shared.ts";
 
@@ -32,7 +33,16 @@ export function checkChannels(home: Home): Finding[] {
     const remedy = `Add it with \`claw agents add\`, or run \`claw config unset 'bindings[${index}]'\``;
     return warning("bindings", `bindings[${index}] is passed over, as there is no agent "${agentId}"`, remedy);
   });
+  const outdated = onDemandManifests().flatMap(({ id, version }) => {
+    const copy = catalogue.listings.find(({ install }) => install?.source === ON_DEMAND + id)?.manifest;
+    if (!copy || copy.version === version) return [];
+    return warning(
+      "channels",
+      `${id} is at ${copy.version}, and claw now ships ${version}`,
+      `claw plugins update ${id}`,
+    );
+  });
   const { length } = new Outbox(home.db).dead();
   const dead = length > 0 ? [warning("channels", `messages were given up: ${length}`, "claw channels status")] : [];
-  return [...unserved, ...accounts, ...strays, ...dead];
+  return [...unserved, ...accounts, ...outdated, ...strays, ...dead];
 }

@@ -4,19 +4,20 @@ import { pluginPrincipal } from "../../../core/host/extension.ts";
 import { Outbox } from "../../../core/lanes/outbox.ts";
 import { type ConfigChange, editConfig } from "../../../core/state/config/edit.ts";
 import { endLoans, recordDecision } from "../../../registry/install/records.ts";
-import { ClawError } from "../../../sdk/protocol/error.ts";
+import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { openHome } from "../extensions.ts";
-import { print } from "../output.ts";
-import { type AccountOptions, accountName, channelNamed, offersIn } from "./channels-shared.ts";
+import { print, warn } from "../output.ts";
+import { type AccountOptions, accountName, channelFor, channelNamed, isLinkable, offersIn } from "./channels-shared.ts";
 
 const notFound = (message: string, remedy = "See `claw channels list`"): ClawError =>
   new ClawError("CHANNEL_NOT_FOUND", message, remedy);
 
-export function remove(name: string | undefined, options: AccountOptions): void {
+export async function remove(name: string | undefined, options: AccountOptions): Promise<void> {
   const home = openHome();
   const catalogue = home.catalogue();
   const { channels } = catalogue.loaded.config;
-  const channel = channelNamed(name, options);
+  const typed = channelNamed(name, options);
+  const channel = typed && Object.hasOwn(channels, typed) ? typed : channelFor(catalogue, name, options);
   if (!channel) throw notFound("Name a channel");
   const block = Object.hasOwn(channels, channel) && channel !== "defaults" ? channels[channel] : undefined;
   if (!block) throw notFound(`${channel} is not set up`);
@@ -42,6 +43,14 @@ export function remove(name: string | undefined, options: AccountOptions): void 
   if (!id || !ids.includes(id)) {
     const message = id ? `${channel} has no account "${id}"` : `${channel} has several accounts`;
     throw notFound(message, `Give --account with one of: ${ids.join(", ")}`);
+  }
+
+  if (isLinkable(offer?.listing.manifest, channel)) {
+    const { unlinkAccount } = await import("./channels-login.ts");
+    await unlinkAccount({ channel, id }).catch((error) => {
+      const remedy = `\`claw plugins uninstall ${offer?.listing.id}\` deletes them`;
+      warn(`It could not be unlinked, so its keys are kept: ${describeError(error)}. ${remedy}`);
+    });
   }
 
   const at = (value: unknown, ...path: string[]): ConfigChange => ({ path: ["channels", channel, ...path], value });

@@ -6,6 +6,8 @@ import type { Home } from "../../../core/host/home.ts";
 import { Senders } from "../../../core/policy/senders.ts";
 import type { ChannelContribution } from "../../../sdk/protocol/channel.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
+import type { Manifest } from "../../../sdk/protocol/manifest.ts";
+import { onDemandOffers } from "./channels-on-demand.ts";
 
 export interface AccountOptions {
   channel?: string;
@@ -32,12 +34,23 @@ export function offersIn({ listings }: Catalogue): Offer[] {
     );
 }
 
+/** All that `claw channels add` takes, also those that it would install. */
+export const channelIds = (catalogue: Catalogue): string[] => [
+  ...new Set([...offersIn(catalogue), ...onDemandOffers(catalogue)].map(({ contribution }) => contribution.id)),
+];
+
+/** A channel that is linked, as by a QR code, says so by having the method that unlinks it. */
+export const isLinkable = (manifest: Manifest | undefined, channel: string): boolean =>
+  manifest?.contributes?.methods?.some(({ name }) => name === `${channel}.logout`) === true;
+
 /** Why no extension serves a channel. Undefined when one does. */
 export function whyUnserved(catalogue: Catalogue, channel: string): { message: string; remedy: string } | undefined {
   const offers = offersIn(catalogue);
   const listing = offers.find(({ contribution }) => contribution.id === channel)?.listing;
   if (!listing) {
-    const known = offers.map(({ contribution }) => contribution.id).join(", ");
+    if (onDemandOffers(catalogue).some(({ contribution }) => contribution.id === channel))
+      return { message: `${channel} is not installed yet`, remedy: `Run \`claw channels add ${channel}\`` };
+    const known = channelIds(catalogue).join(", ");
     const remedy = `Choose from ${known}, or install one that does with \`claw plugins install\``;
     return { message: `No extension serves the channel "${channel}"`, remedy };
   }
@@ -54,6 +67,18 @@ export function channelNamed(argument: string | undefined, { channel }: AccountO
   const [first, second] = [argument?.trim().toLowerCase(), channel?.trim().toLowerCase()];
   if (!first || !second || first === second) return first || second;
   throw new ClawError("INVALID_REQUEST", `Both "${first}" and "${second}" are named`, "Name one channel");
+}
+
+/** As `channelNamed`, but it also knows a channel by its other names. */
+export function channelFor(
+  catalogue: Catalogue,
+  argument: string | undefined,
+  options: AccountOptions,
+): string | undefined {
+  const name = channelNamed(argument, options);
+  const all = offersIn(catalogue).map(({ contribution }) => contribution);
+  if (!name || all.some(({ id }) => id === name)) return name;
+  return all.find(({ aliases }) => aliases?.includes(name))?.id ?? name;
 }
 
 export function requireAccount(catalogue: Catalogue, channel: string, id: string | undefined): Account {

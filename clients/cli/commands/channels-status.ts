@@ -6,7 +6,17 @@ import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { openHome } from "../extensions.ts";
 import { callGateway, hasGateway } from "../link.ts";
 import { formatTime, type JsonOption, oneLine, print, printJson, printTable } from "../output.ts";
-import { accountName, accountsOn, accountWords, hasOwner, offersIn, whyUnserved } from "./channels-shared.ts";
+import { onDemandOffers } from "./channels-on-demand.ts";
+import {
+  accountName,
+  accountsOn,
+  accountWords,
+  channelFor,
+  channelIds,
+  hasOwner,
+  offersIn,
+  whyUnserved,
+} from "./channels-shared.ts";
 
 interface LiveReport {
   channelAccounts: Record<string, { accountId: string; state: string; detail?: string }[]>;
@@ -18,10 +28,12 @@ export function list({ json }: JsonOption): void {
   const catalogue = openHome().catalogue();
   const blocks = Object.keys(catalogue.loaded.config.channels).filter((id) => id !== "defaults");
   const offers = offersIn(catalogue);
-  const channels = [...new Set([...blocks, ...offers.map(({ contribution }) => contribution.id)])].map((id) => {
+  const onDemand = onDemandOffers(catalogue).map(({ contribution }) => contribution.id);
+  const channels = [...new Set([...blocks, ...channelIds(catalogue)])].map((id) => {
     const accounts = accountsOn(catalogue, id).map(({ id, isDefault, missing }) => ({ id, isDefault, missing }));
     const idle = blocks.includes(id) ? "switched off" : "not set up";
-    const status = whyUnserved(catalogue, id)?.message ?? (accounts.length > 0 ? "set up" : idle);
+    const problem = onDemand.includes(id) ? "installed when you add it" : whyUnserved(catalogue, id)?.message;
+    const status = problem ?? (accounts.length > 0 ? "set up" : idle);
     return { id, extension: offers.find(({ contribution }) => contribution.id === id)?.listing.id, status, accounts };
   });
   const rows = channels.flatMap(({ id, extension = "", status, accounts }) => {
@@ -65,7 +77,7 @@ function printLetters(heading: string, letters: ReturnType<typeof letterOf>[]): 
 
 export async function status(options: JsonOption & { probe?: boolean; channel?: string }): Promise<void> {
   const home = openHome();
-  const only = options.channel?.toLowerCase();
+  const only = channelFor(home.catalogue(), undefined, options);
   const live = hasGateway() ? await callGateway<LiveReport>({}, "channels.status") : undefined;
   const outbox = new Outbox(home.db);
   const lettersOf = (rows: Posted[]): ReturnType<typeof letterOf>[] =>

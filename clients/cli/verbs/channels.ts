@@ -2,7 +2,10 @@ import { type Command, Option } from "commander";
 import { defaultVerb, repeated, verb, withJson } from "./declare.ts";
 
 const status = () => import("../commands/channels-status.ts");
+const link = () => import("../commands/channels-link.ts");
 const pairing = () => import("../commands/pairing.ts");
+
+const YES = ["-y, --yes", "accept the permissions of a channel that is installed on demand"] as const;
 
 function withAccount(command: Command): Command {
   return command.option("--channel <name>", "the channel").option("--account <id>", "one of its accounts");
@@ -26,8 +29,18 @@ function registerAccounts(program: Command): void {
     .option("--token-file <path>", "a file from which the credential is read at each start")
     .option("--use-env", "take the credential from the environment")
     .option("--set <key=value>", "any other setting; repeat for more", repeated)
-    .option("--no-check", "save it without trying it")
+    .option("--no-check", "save it without trying or linking it")
+    .option(...YES)
     .action(async (name, options) => (await import("../commands/channels-add.ts")).add(name, options));
+  withAccount(verb(channels, "login [channel]", "Link an account by its QR code", "channels login whatsapp"))
+    .option(...YES)
+    // OpenClaw's way to ask for what happens here anyway.
+    .addOption(new Option("--verbose").hideHelp())
+    .action(async (name, options) => (await link()).login(name, options));
+  const unlinks = "Unlink an account, and delete its keys";
+  withAccount(verb(channels, "logout [channel]", unlinks, "channels logout whatsapp")).action(async (name, options) =>
+    (await link()).logout(name, options),
+  );
   withJson(verb(channels, "status", "Show connections, and messages that were not sent", "channels status --probe"))
     .option("--channel <name>", "only this channel")
     .option("--probe", "also try each account's credentials")
