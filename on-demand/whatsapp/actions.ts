@@ -17,6 +17,7 @@ interface Chat {
 
 /** Just short of claw's own limits on an action. */
 const TIMEOUT_MS = { plain: 50_000, file: 280_000 };
+const EDITABLE_MS = 15 * 60_000;
 
 async function chatOf(socket: WASocket, target: string, recent: RecentMessages): Promise<Chat> {
   const id = targetOf(target);
@@ -96,9 +97,11 @@ export function actionsFor({ settings }: ChannelAccount, connected: () => WASock
     // A preview is made by the sender, who would have to fetch the link.
     send: inChat((chat, action) => post(chat, { text: action.text, linkPreview: null }, action)),
     sendFile: inChat((chat, action) => post(chat, fileContent(action), action)),
-    edit: inChat((chat, { messageId, text }) =>
-      about(messageId, post(chat, { text, linkPreview: null, edit: agentsKeyOf(chat, messageId) })),
-    ),
+    edit: inChat((chat, { messageId, text }) => {
+      const sentAt = Number(recent.find(chat.id, messageId)?.messageTimestamp?.toString()) * 1000;
+      if (Date.now() - sentAt > EDITABLE_MS) throw new ClawError("REFUSED", "A message can be edited for 15 minutes");
+      return about(messageId, post(chat, { text, linkPreview: null, edit: agentsKeyOf(chat, messageId) }));
+    }),
     delete: inChat((chat, { messageId }) => about(messageId, post(chat, { delete: agentsKeyOf(chat, messageId) }))),
     react: inChat((chat, { messageId, emoji, remove }) =>
       about(messageId, post(chat, { react: { key: keyOf(chat, messageId), text: remove ? "" : emoji } })),

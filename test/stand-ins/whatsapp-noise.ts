@@ -235,8 +235,9 @@ export const noiseWire = (lib, root) => (service) => {
         const message = await open(stanza).catch(() => undefined);
         const error = message && service.accept({ id, to, message, bytes: await fileIn(message) });
         // As a phone does, which happens when a new session and a message of the old one cross.
+        const own = to !== GROUP && numberOf(to) === OWN ? { recipient: to } : {};
         const again = [node("retry", { count: "1", id, v: "1" })];
-        if (!message) send(node("receipt", { from: to, id, type: "retry", t: "1" }, again));
+        if (!message) send(node("receipt", { from: to, id, type: "retry", t: "1", ...own }, again));
         send(node("ack", { class: "message", from: to, id, ...(error && { error: String(error) }) }));
       }
       if (xmlns !== "passive") return;
