@@ -72,6 +72,7 @@ function latest(byAction: Map<string, Deeds> | undefined): Deed[] {
 /** An entry counts too if it is one that a bundled extension brings, and the config does not name. */
 function isBundled({ listing, skill, instance }: GrantHolder, { listings, loaded }: Catalogue): boolean {
   if (!instance) return listing?.origin === "bundled" || skill?.source === "bundled";
+  if (instance.bundle) return false;
   const template = listings.find(({ id }) => id === instance.template);
   const place = [...(template?.manifest?.instances?.setting.split(".") ?? []), instance.key];
   return template?.origin === "bundled" && valueAt(loaded.config, place) === undefined;

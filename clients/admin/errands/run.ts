@@ -2,7 +2,8 @@
 // never unpacks a stranger's archive, and does what the web UI asks by the very code that a terminal would run.
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
+import { getCompileCacheDir } from "node:module";
+import { dirname, join } from "node:path";
 import type { Services } from "../../../core/gateway/services.ts";
 import { DIST } from "../../../core/state/paths.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
@@ -28,9 +29,10 @@ export async function runErrand<Name extends ErrandName>(
   if (running >= MAX_AT_ONCE) {
     throw new ClawError("UNAVAILABLE", `${MAX_AT_ONCE} such requests are under way`, "Try again when one has ended");
   }
+  const cache = getCompileCacheDir();
   // Its params go by message, since a token among its arguments could be read by any user of this machine.
   const child = fork(join(DIST, "errands", "main.js"), {
-    env: home.env,
+    env: { ...home.env, ...(cache && { NODE_COMPILE_CACHE: dirname(cache) }) },
     execArgv: [],
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     timeout: MAX_LIFE_MS,
