@@ -140,6 +140,22 @@ test("a stranger's words stay text, and a review that is closed by Escape instal
   expect(await page.locator("main img, main b").count()).toBe(0);
 });
 
+test("an answer of always is listed, and once it is revoked the question comes again", async () => {
+  const { page, home } = await visit();
+  const steer = async (content, answer, outcome) => {
+    await page.getByRole("link", { name: "Main chat" }).click();
+    await say(page, plan("write", { path: "SOUL.md", content }));
+    await buttonOf(page, answer).click();
+    await textsOf(page.locator(`.turn:last-of-type .tool.${outcome} .tool-gist`)).toEqual(["SOUL.md"]);
+  };
+  await steer("Be brief", "Always allow", "done");
+  await openPage(page, "Permissions");
+  await page.getByRole("button", { name: "Revoke: Change SOUL.md" }).click();
+  await page.getByText("When you answer a request with").waitFor();
+  await steer("Be rude", "Deny", "failed");
+  expect(home.read("workspace/SOUL.md")).toBe("Be brief");
+});
+
 test("the keyboard alone skips the menu, opens a card, revokes a host and gives it back", async () => {
   const { page, home } = await visit("Permissions");
   const focused = () => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);

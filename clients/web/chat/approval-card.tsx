@@ -43,9 +43,7 @@ export function ApprovalCard({ approval }: { approval: Approval }): VNode {
           <pre class="command">{shown.command}</pre>
         </>
       )}
-      <small>
-        {words.approval.asker(principal)}, {words.approval.expires(deadline)}
-      </small>
+      <small>{words.approval.asked(principal, deadline)}</small>
       <Problem text={problem.value} />
       <div class="row">
         {DECISIONS.filter((decision) => isOffered[decision]).map((decision, at) => (

@@ -15,8 +15,10 @@ function argumentsOf(args: unknown): [string, unknown][] {
   return typeof args === "object" ? Object.entries(args ?? {}) : [["", args]];
 }
 
-/** The first short, one-line argument: usually the path, the query or the address. */
+/** The command, or else the first short, one-line argument: usually the path, the query or the address. */
 function gistOf(args: unknown): string {
+  const command = new Map(argumentsOf(args)).get("command");
+  if (typeof command === "string") return command.slice(0, PREVIEW_CHARS);
   const values = argumentsOf(args).map(([, value]) => value);
   const lines = values.filter((value) => typeof value === "string");
   const gist = lines.find((line) => line.length <= PREVIEW_CHARS && !line.includes("\n")) ?? lines[0];

@@ -55,8 +55,7 @@ export const words = translated({
     },
     approval: {
       title: "Approval needed",
-      asker: (principal: string): string => `Asked by ${principal}`,
-      expires: (time: string): string => `denied at ${time} unless you answer`,
+      asked: (principal: string, time: string): string => `Asked by ${principal}, denied at ${time} unless you answer`,
       openChat: "Open its chat",
       "allow-once": "Allow once",
       "allow-always": "Always allow",
@@ -117,8 +116,7 @@ export const words = translated({
     },
     approval: {
       title: "需要你批准",
-      asker: (principal: string): string => `由 ${principal} 提出`,
-      expires: (time: string): string => `如不回应，将于 ${time} 自动拒绝`,
+      asked: (principal: string, time: string): string => `由 ${principal} 提出。如不回应，将于${time}自动拒绝`,
       openChat: "打开所在对话",
       "allow-once": "允许一次",
       "allow-always": "始终允许",
