@@ -55,6 +55,18 @@ export const channelMethods = {
     return { ts: Date.now(), ...channelsReport(services) };
   }),
 
+  /** For an admin alone, since whoever follows its `step` links the account. Empty for one that is not running. */
+  "channels.state": method(
+    "operator.admin",
+    Type.Object({ channel: Id, accountId: Id }),
+    async ({ channel, accountId }, { services }) => {
+      const channels = await services.channels();
+      await channels.update();
+      const { state, detail, step } = channels.links.find(channel, accountId) ?? {};
+      return { state, detail, step };
+    },
+  ),
+
   /** Tries an account's credentials. */
   "channels.check": method(
     "operator.admin",
