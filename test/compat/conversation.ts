@@ -49,10 +49,11 @@ export async function converse(start, service, options) {
   return rig;
 }
 
-/** For a plugin that is known not to get so far as a channel. It always throws, with what the install said of that. */
+/** For a plugin that is known not to get so far as a channel. It always throws, with what the doctor says of that. */
 export async function expectChannel(start, channel) {
-  const { review } = await start({ flags: ["--force"] });
+  const { review, home } = await start({ flags: ["--force"] });
   if (review.includes(`serve the chat channel ${channel}`))
     throw new Error("It has a channel now: give it a conversation");
-  throw new Error(/^It failed while it registered.*/m.exec(review)?.[0] ?? review);
+  const { stdout } = await home.warm(["plugins", "doctor"]);
+  throw new Error(/It failed while it registered.*/.exec(stdout)?.[0] ?? stdout);
 }
