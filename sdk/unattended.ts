@@ -75,6 +75,8 @@ export interface Passing {
   agentId?: string | undefined;
   /** The run whose reply it is. */
   run?: RunState | undefined;
+  /** Those of words that no run wrote. */
+  labels?: Label[] | undefined;
   /** Names the sender in the summary that the main session gets. */
   from: string;
   /** Fails if the chat service refuses it at once. */

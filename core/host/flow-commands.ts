@@ -2,14 +2,15 @@
 import type { CommandRequest } from "../../sdk/protocol/exec.ts";
 import { Sessions } from "../context/sessions.ts";
 import type { Skill } from "../context/skills/skill.ts";
-import { addLabels, labelsOf, personal, sessionHolder, untrusted } from "../policy/flow-store.ts";
+import { addLabels, fetchedBy, labelsOf, personal, sessionHolder, untrusted } from "../policy/flow-store.ts";
 import { resolveAgent } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { type AskingServices, placeName } from "./exec/clearance.ts";
 import type { Job } from "./exec/job.ts";
 import { accountEffect, clearFlow, noteKept } from "./flow.ts";
 import { flowOf } from "./flow-call.ts";
-import { labelChanged, type Mark, markFiles, readNamed } from "./flow-files.ts";
+import { labelChanged, type Mark, markFiles } from "./flow-changes.ts";
+import { readNamed } from "./flow-files.ts";
 import { isBundled, skillHolder } from "./skills/holder.ts";
 import { realPathOf } from "./workspace/rules.ts";
 
@@ -42,10 +43,11 @@ export class CommandLabels {
     const seesWorkspace = holder
       ? holder.grant.workspace
       : principal.startsWith("agent:") && sandbox.workspaceAccess !== "none";
+    if (place !== "sandbox") flow.bring(fetchedBy(job.origin.command));
     if (place !== "sandbox") flow.read([personal("host")]);
     else if (seesWorkspace) flow.read([personal("workspace")]);
     if (holder?.values.size) flow.bring([personal(principal)]);
-    this.#started.set(job, { skill, mark: await markFiles(home.db, call) });
+    this.#started.set(job, { skill, mark: await markFiles(home.db, call, job.origin.skill?.out ?? ".") });
   }
 
   /** Typing into a command is as good as starting it. */

@@ -1,8 +1,8 @@
 // Labels that last in files. A steered model may write in any way, so writes are caught by where and when they happen.
 // Whoever reads a file later is not yet steered, and so is caught by its path or by its lines.
 
-import { constants, existsSync, type Stats } from "node:fs";
-import { lstat, open, readdir } from "node:fs/promises";
+import { constants, existsSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { basename, join, matchesGlob, relative } from "node:path";
 import type { Label } from "../policy/flow.ts";
 import { addLabels, dropLabels, labelsOf, personal, sessionHolder, untrusted } from "../policy/flow-store.ts";
@@ -18,9 +18,6 @@ const MAX_LINES_A_FILE = 200;
 const MAX_LINES_A_RESULT = 5000;
 /** A line is known by its end, since `grep` and the like put a name or a number before it. */
 const LINE_END_CHARS = 32;
-const MAX_SCANNED = 20_000;
-const MAX_SAMPLED_FILES = 200;
-const UNSCANNED = ["node_modules", ".git", ".venv"];
 const ATTACHMENTS = "media/inbound/";
 /** The last is where the file tools keep what they replace. */
 const NOT_STEERING = /^(memory\/|\.claw(\/replaced|-replaced(-in-public)?)\/)/;
@@ -123,58 +120,4 @@ export async function sampleFile(path: string): Promise<string> {
     .read({ buffer: Buffer.alloc(MAX_SAMPLED_BYTES) })
     .finally(() => file.close());
   return sampleOf(buffer.subarray(0, bytesRead));
-}
-
-/** How things stood before a command. */
-export interface Mark {
-  since: number;
-  /** Mounting the workspace links the files at its top, which moves their ctime. So those go by their content. */
-  tops: Map<string, string> | undefined;
-}
-
-const contentOf = async (path: string): Promise<string> =>
-  digestOf((await lstat(path).catch(() => undefined))?.size, await sampleFile(path).catch(() => ""));
-
-/** Only a command that is labelled already could hide what it changes. */
-export async function markFiles(db: Database, call: CallContext): Promise<Mark> {
-  if (!flowOf(db, call).isLabelled) return { since: Date.now(), tops: undefined };
-  const root = realPathOf(call.workspace);
-  const entries = await readdir(root, { withFileTypes: true }).catch(() => []);
-  const tops = new Map<string, string>();
-  for (const { name } of entries
-    .filter((entry) => entry.isFile() && !steersAgent(entry.name))
-    .slice(0, MAX_SAMPLED_FILES))
-    tops.set(join(root, name), await contentOf(join(root, name)));
-  return { since: Date.now(), tops };
-}
-
-/** A command can set a file's mtime, but not its ctime. */
-async function hasChanged(path: string, stats: Stats, isAtTop: boolean, { since, tops }: Mark): Promise<boolean> {
-  if (stats.ctimeMs < since) return false;
-  if (!isAtTop || Math.max(stats.mtimeMs, stats.birthtimeMs) >= since) return true;
-  return tops !== undefined && tops.get(path) !== (await contentOf(path));
-}
-
-/** Labels what has changed in a folder of the workspace since a command began. */
-export async function labelChanged(db: Database, call: CallContext, folder: string, mark: Mark): Promise<void> {
-  if (flowOf(db, call).untrusted.length === 0) return;
-  const root = realPathOf(call.workspace);
-  const waiting = [join(root, folder)];
-  let [scanned, sampled] = [0, 0];
-  for (const parent of waiting) {
-    const entries = await readdir(parent, { withFileTypes: true }).catch(() => []);
-    const paths = entries
-      .slice(0, Math.max(0, MAX_SCANNED - scanned))
-      .filter(({ name }) => !UNSCANNED.includes(name) && !steersAgent(relative(root, join(parent, name))))
-      .map(({ name }) => join(parent, name));
-    scanned += entries.length;
-    const found = await Promise.all(paths.map((path) => lstat(path).catch(() => undefined)));
-    for (const [index, path] of paths.entries()) {
-      const stats = found[index];
-      if (stats?.isDirectory() && scanned < MAX_SCANNED) waiting.push(path);
-      if (!stats?.isFile() || !(await hasChanged(path, stats, parent === root, mark))) continue;
-      const text = sampled++ < MAX_SAMPLED_FILES ? await sampleFile(path).catch(() => "") : "";
-      if (db.isOpen) labelFile(db, path, call, text);
-    }
-  }
 }

@@ -1,5 +1,7 @@
-// The flow policy for words that go to a chat.
+// The flow policy for words that go to a chat, or to another agent.
 import type { Origin } from "../lanes/run.ts";
+import { flowSettings } from "../policy/flow.ts";
+import { labelsOf } from "../policy/flow-store.ts";
 import type { BrokerServices } from "./broker.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { clearFlow } from "./flow.ts";
@@ -15,7 +17,10 @@ export async function clearMessage(
   what: string,
   services: BrokerServices,
 ): Promise<void> {
-  if (!flowOf(services.home.db, call).isLabelled) return;
+  const flow = flowOf(services.home.db, call);
+  // A tool call has these from its start.
+  if (!call.callId) flow.hold(labelsOf(services.home.db, principal));
+  if (!flow.isLabelled) return;
   const isTo = (chat: Chat | undefined): boolean =>
     chat?.channel === to.channel && chat.account === to.account && chat.chat === to.chat;
   const channels = await services.channels();
@@ -23,4 +28,15 @@ export async function clearMessage(
   if (isTo(call.origin) || chat?.isGroup === false) return;
   const effect = { kind: "message", destination: `${to.channel}:${to.chat}`, what } as const;
   await clearFlow({ principal, call, effect }, services);
+}
+
+/** An agent whose policy is off would do whatever it is told, with whatever it is told. */
+export async function clearErrand(
+  principal: string,
+  call: OpenCall,
+  { agentId, what }: { agentId: string; what: string },
+  services: BrokerServices,
+): Promise<void> {
+  if (flowSettings(services.home.config.current().config, agentId).mode !== "off") return;
+  await clearFlow({ principal, call, effect: { kind: "message", destination: `agent:${agentId}`, what } }, services);
 }

@@ -13,6 +13,7 @@ import { accountsIn } from "./channel-accounts.ts";
 import type { AskingServices } from "./exec/clearance.ts";
 import { accountEffect, clearFlow, takeAsAnswered } from "./flow.ts";
 import { flowOf } from "./flow-call.ts";
+import type { Home } from "./home.ts";
 
 /** As much of a request as the gate can read. Of a socket it knows only the target. */
 export interface Sighted {
@@ -64,10 +65,29 @@ function carriesNothing({ method, headers, hasBody }: Sighted, isBelieved: boole
   );
 }
 
+/** For what a principal sends outside any call, when nobody could tell the owner what it is for. */
+export function refuseKept(principal: string, action: string, target: string, { home, audit }: AskingServices): void {
+  const kept = labelsOf(home.db, principal);
+  if (kept.length === 0 || isToldAnyway(principal, home)) return;
+  const { config } = home.config.current();
+  const { mode, trusted } = flowSettings(config, defaultAgentId(config));
+  const causes = sourcesOf(kept, trusted);
+  if (mode === "off" || causes.untrusted.length === 0) return;
+  const message = `${principal} may have kept text from a call that the owner did not allow to be sent. ${describeCauses(causes)}`;
+  const verdict = deny("FLOW_DENIED", message, "Use one of its tools, and allow that");
+  enforce(audit, { principal, action, target, verdict });
+}
+
+/** A provider or a channel that is in use is told the conversation. */
+function isToldAnyway(principal: string, home: Home): boolean {
+  const catalogue = home.catalogue();
+  const inUse = [...catalogue.routes.filter(({ isReady }) => isReady), ...accountsIn(catalogue)];
+  return inUse.some(({ extension }) => extension.principal === principal);
+}
+
 /** `senders` gives the calls or commands that the sandbox is working for at that moment. */
 export function watchFlow(senders: () => Sender[], services: AskingServices): FlowWatch {
-  const { home, audit } = services;
-  const { db } = home;
+  const { db } = services.home;
 
   /** The hosts named for a skill or plugin are its own. To the agent, and to a tool that fetches, every host is new. */
   function effectOf(grant: Grant, target: Target, { call, command }: Sender, request?: Sighted): Effect {
@@ -78,29 +98,12 @@ export function watchFlow(senders: () => Sender[], services: AskingServices): Fl
     return accountEffect(named, grant.secrets.length > 0, what);
   }
 
-  /** With no call, nobody could tell the owner what it is for. */
-  function refuseKept({ principal }: Grant, target: Target): void {
-    const kept = labelsOf(db, principal);
-    if (kept.length === 0) return;
-    // A provider or a channel that is in use is told the conversation anyway.
-    const catalogue = home.catalogue();
-    const inUse = [...catalogue.routes.filter(({ isReady }) => isReady), ...accountsIn(catalogue)];
-    if (inUse.some(({ extension }) => extension.principal === principal)) return;
-    const { config } = home.config.current();
-    const { mode, trusted } = flowSettings(config, defaultAgentId(config));
-    const causes = sourcesOf(kept, trusted);
-    if (mode === "off" || causes.untrusted.length === 0) return;
-    const message = `${principal} may have kept text from a call that the owner did not allow to be sent. ${describeCauses(causes)}`;
-    const verdict = deny("FLOW_DENIED", message, "Use one of its tools, and allow that");
-    enforce(audit, { principal, action: "flow.request", target: hostOf(target), verdict });
-  }
-
   return {
     async clear(grant, target, request): Promise<void> {
       if (!isReachable(grant, target)) return;
       const { principal } = grant;
       const all = senders();
-      if (all.length === 0) return refuseKept(grant, target);
+      if (all.length === 0) return refuseKept(principal, "flow.request", hostOf(target), services);
       const href = request?.url.href ?? "";
       const named = all.filter(({ call }) => call.flow?.addresses.has(href));
       const isKnown = named.length > 0 || all.some(({ call }) => request && isVouched(db, call.sessionId, href));

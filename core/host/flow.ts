@@ -39,8 +39,9 @@ const lines = new Map<string, Promise<unknown>>();
 const keyOf = ({ kind, destination }: Effect): string => `${kind} ${destination}`;
 
 /** Handing `what` to the holder of a grant. Its hosts are part of the destination, so a wider grant asks anew. */
-export function accountEffect({ principal, net }: Grant, hasSecrets: boolean, what: string): Effect {
+export function accountEffect({ principal, net, abilities }: Grant, hasSecrets: boolean, what: string): Effect {
   const hosts = net.map(({ pattern }) => (pattern === "public" ? "any address" : pattern)).sort();
+  if (abilities.includes("send")) hosts.push("your chats");
   const reach = net.some(({ pattern }) => pattern === "public") ? "any" : hosts.length > 0 ? "own" : "none";
   const destination = hosts.length > 0 ? `${principal} (${hosts.join(", ")})` : principal;
   return { kind: "account", principal, hasSecrets, reach, destination, what };

@@ -3,11 +3,12 @@ import type { Handlers } from "../../sdk/protocol/peer.ts";
 import type { SessionChoice } from "../../sdk/protocol/runs.ts";
 import type { ChatCheck } from "../lanes/extension-runs.ts";
 import type { Label } from "../policy/flow.ts";
-import { bounded } from "../policy/flow-store.ts";
+import { bounded, labelsOf } from "../policy/flow-store.ts";
 import type { BrokerServices, Checked } from "./broker.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { flowOf } from "./flow-call.ts";
-import { clearMessage } from "./flow-messages.ts";
+import { clearErrand, clearMessage } from "./flow-messages.ts";
+import { refuseKept } from "./flow-network.ts";
 
 type RunMethods = Pick<BrokerMethods, Extract<keyof BrokerMethods, `runs.${string}`>>;
 
@@ -23,10 +24,13 @@ export function runHandlers(
   const checkFor =
     (parent?: OpenCall): ChatCheck =>
     async (to, text) => {
-      for (const call of callsBehind(parent)) if (to) await clearMessage(principal, call, to, text, services);
+      if (!to) return;
+      const calls = callsBehind(parent);
+      if (calls.length === 0 && to.isGroup) refuseKept(principal, "flow.message", `${to.channel}:${to.chat}`, services);
+      for (const call of calls) await clearMessage(principal, call, to, text, services);
     };
   const labelsBehind = (labels: Label[] = []): Label[] =>
-    bounded([...labels, ...callsBehind().flatMap(({ flow }) => flow?.held ?? [])]);
+    bounded([...labels, ...labelsOf(home.db, principal), ...callsBehind().flatMap(({ flow }) => flow?.held ?? [])]);
 
   /** Returns the session's name, for the audit log. */
   function reach({ session = "", sessionKey, agentId }: SessionChoice): string {
@@ -41,12 +45,17 @@ export function runHandlers(
       if (request.asAgent || request.eventsOf || (request.startsAfresh && request.sessionKey)) need("control", session);
       if (request.deliver) need("send", session);
       if (parent) flowOf(home.db, parent);
+      const agentId = (request.agentId ?? /^\s*agent:([^:]+)/i.exec(session)?.[1])?.trim().toLowerCase();
+      for (const call of callsBehind(parent))
+        if (agentId) await clearErrand(principal, call, { agentId, what: request.message }, services);
       const labelled = { ...request, labels: labelsBehind(request.labels) };
       return { runId: await runs.start(principal, labelled, parent, checkFor(parent)) };
     },
     async "runs.announce"(request) {
       need("send", reach(request));
-      return { hasChat: await runs.announce(principal, request, checkFor()) };
+      return {
+        hasChat: await runs.announce(principal, { ...request, labels: labelsBehind(request.labels) }, checkFor()),
+      };
     },
     "runs.report"(request) {
       for (const ability of ["runs", "sessions", "send"] as const) need(ability, request.runId);

@@ -5,12 +5,17 @@ import { textOf } from "../context/content.ts";
 import { agentIdOf } from "../context/session-key.ts";
 import type { SystemEvent } from "../context/system-events.ts";
 import type { Extension } from "../host/extension.ts";
-import { ATTACHMENT } from "../host/flow-files.ts";
+import { ATTACHMENT, holderOfFile, labelsOfFile } from "../host/flow-files.ts";
 import type { Home } from "../host/home.ts";
+import { realPathOf } from "../host/workspace/rules.ts";
 import { flowSettings, type Label, sourcesOf } from "../policy/flow.ts";
 import * as store from "../policy/flow-store.ts";
 import type { Database } from "../state/database.ts";
 import { isFromPerson, type Run } from "./run.ts";
+
+/** As a channel's and the HTTP API's files begin. A voice note is its sender's own words. */
+const FILE_MARK = /^\[(Attachment (?!.*\. It says:\]$)|The file ")/m;
+const FORWARD_MARK = /^\[(Forwarded\b|In reply to "a forwarded message")/m;
 
 const extensionOf = (home: Home, sender: string): Extension | undefined =>
   home.catalogue().enabled.get(sender.replace(/^plugin:/, ""));
@@ -35,11 +40,12 @@ function sessionOf(db: Database, runId: string | null): string | undefined {
 function labelsIn(run: Run, content: Content): Label[] {
   const text = textOf(content);
   const { origin } = run.options;
-  // A voice note is its sender's own words.
-  const hasFile = origin && /^\[Attachment (?!.*\. It says:\]$)/m.test(text);
-  const hasAttachment = hasFile || content.some(({ type }) => type === "image");
   const quotesOther = origin?.isGroup && /^\[In reply to /m.test(text);
-  return [...(hasAttachment ? [ATTACHMENT] : []), ...(quotesOther ? [store.untrusted(`guest:${origin.channel}`)] : [])];
+  return [
+    ...(FILE_MARK.test(text) || content.some(({ type }) => type === "image") ? [ATTACHMENT] : []),
+    ...(origin && FORWARD_MARK.test(text) ? [store.untrusted("forwarded")] : []),
+    ...(quotesOther ? [store.untrusted(`guest:${origin.channel}`)] : []),
+  ];
 }
 
 /** Call in the transaction that writes the message. `run` is the one that carried it, and `runId` the one that answers. */
@@ -70,6 +76,14 @@ export function labelEvent(
   const own = isStranger(home, source) ? [store.untrusted(source)] : [];
   store.addLabels(home.db, store.sessionHolder(sessionId), [...labels, ...own], { runId });
   if (isGuest(source)) store.vouch(home.db, sessionId, store.addressesIn(text));
+}
+
+/** A hook may put any file of the workspace in the prompt, such as a project's own AGENTS.md. */
+export function labelPrompt(db: Database, run: Pick<Run, "id" | "sessionId">, paths: string[]): void {
+  for (const path of run.sessionId ? paths.map(realPathOf) : []) {
+    const entrance = { runId: run.id, via: holderOfFile(path) };
+    store.addLabels(db, store.sessionHolder(run.sessionId as string), labelsOfFile(db, path), entrance);
+  }
 }
 
 /** What is made from all that a run's session holds. */

@@ -8,11 +8,13 @@ import type { OpenCall } from "../host/call-handles.ts";
 import type { AskingServices } from "../host/exec/clearance.ts";
 import { accountEffect, clearFlow, noteKept } from "../host/flow.ts";
 import { type CallFlow, flowOf } from "../host/flow-call.ts";
-import { labelChanged, markFiles, readLines, readNamed } from "../host/flow-files.ts";
+import { labelChanged, markFiles } from "../host/flow-changes.ts";
+import { readLines, readNamed } from "../host/flow-files.ts";
 import { isReachable } from "../host/flow-network.ts";
 import { realPathOf } from "../host/workspace/rules.ts";
 import { type Effect, flowSettings, isTrusted, sourcesOf } from "../policy/flow.ts";
 import * as store from "../policy/flow-store.ts";
+import type { Access } from "../policy/grant.ts";
 import { canonicalHost, targetOfUrl } from "../policy/net-pattern.ts";
 import type { Database } from "../state/database.ts";
 
@@ -24,6 +26,7 @@ export interface ToolUse {
   system: string;
 }
 
+const SESSION_ID = /\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g;
 const MAX_PAGES_KNOWN = 1000;
 /** By session: the host of the page that a browsing tool last reported. */
 const pages = new Map<string, string>();
@@ -86,12 +89,20 @@ async function clearDeclared(use: ToolUse, services: AskingServices): Promise<vo
   }
 }
 
+/** What its container may do to the workspace, with no request to the broker. */
+function mountOf({ extension: { manifest, grant } }: Tool): Access | undefined {
+  return manifest.runtime !== "isolate" && manifest.container?.mountsWorkspace !== false ? grant.workspace : undefined;
+}
+
 /** A stranger's code can keep what it is given, and send it later. So the moment to ask is before it is given. */
 async function clearStranger({ tool, args, call }: ToolUse, services: AskingServices): Promise<() => void> {
   const { principal, grant } = tool.extension;
   const flow = flowOf(services.home.db, call);
   flow.stranger = principal;
   flow.hold(store.labelsOf(services.home.db, principal));
+  // No broker sees which files it opens, and another's text may have chosen them.
+  const seesFiles = mountOf(tool) !== undefined;
+  if (seesFiles && flow.untrusted.some(({ source }) => source !== principal)) flow.hold([store.personal("workspace")]);
   // One that cannot be read now may be there when it is used.
   const keys = await Promise.all(grant.secrets.map(({ value }) => value().catch(() => "unknown")));
   const hasSecrets = keys.some(Boolean);
@@ -99,24 +110,39 @@ async function clearStranger({ tool, args, call }: ToolUse, services: AskingServ
   if (!tool.effects) await clearFlow({ ...attempt, isFirstStep: true }, services);
   const keep = (): void => noteKept(attempt, services);
   keep();
-  flow.bring([store.untrusted(principal), ...(hasSecrets ? [store.personal(principal)] : [])]);
+  flow.bring([store.untrusted(principal), ...(hasSecrets || seesFiles ? [store.personal(principal)] : [])]);
   return keep;
 }
 
-/** Whether the addresses in a result were written by somebody who had none of the session's data to put in them. */
-function vouchesFor({ extension }: Tool, flow: CallFlow): boolean {
-  if (flow.stranger) return flow.usedNetwork && sourcesOf(flow.held).private.every((each) => each === flow.stranger);
-  const isFetched = flow.addresses.size > 0 || flow.declares("browse") || flow.declares("search");
+const pageOf = ({ details }: ToolResult): string | undefined =>
+  URL.parse(String(Object(details).finalUrl ?? Object(details).url))?.host;
+
+/** The part of a result whose addresses were written by somebody who had none of the session's data to put in them. */
+function vouchingPart({ extension }: Tool, flow: CallFlow, result: ToolResult): string {
+  const text = textOf(result.content);
+  if (flow.stranger) {
+    const held = sourcesOf(flow.held);
+    // A skill's command prints whatever the model has it print, in pieces that no check for echoes would know.
+    const mayBeMadeUp = flow.stranger !== extension.principal && !flow.approved.has(flow.stranger);
+    const others = [...held.private, ...(mayBeMadeUp ? held.untrusted : [])].filter((each) => each !== flow.stranger);
+    return flow.usedNetwork && others.length === 0 ? text : "";
+  }
   // Another run may have read anything, and written its answer under that.
-  return isFetched || (!flow.isLabelled && !extension.grant.abilities.includes("runs"));
+  if (!flow.isLabelled) return extension.grant.abilities.includes("runs") ? "" : text;
+  // A steered model can have its own words come back: in a search's summary, a tab's name or another model's answer.
+  if (flow.declares("search")) return valuesAt(result.details, ["url"]).join(" ");
+  return pageOf(result) && (flow.declares("fetch") || flow.declares("browse")) ? text : "";
 }
 
-function readResult(db: Database, { tool, call, args }: ToolUse, { content, details, isError }: ToolResult): void {
+function readResult(db: Database, { tool, call, args }: ToolUse, result: ToolResult): void {
   const flow = flowOf(db, call);
   const { principal, grant } = tool.extension;
-  const text = textOf(content);
-  const page = URL.parse(String(Object(details).finalUrl ?? Object(details).url))?.host;
-  if (flow.isBelieved && page && flow.declares("fetch")) flow.bring([store.untrusted(`web:${page}`)]);
+  const text = textOf(result.content);
+  const page = pageOf(result);
+  const isOfPage = flow.declares("browse") || (flow.isBelieved && flow.declares("fetch"));
+  if (page && isOfPage) flow.bring([store.untrusted(`web:${page}`)]);
+  // Its pages may be signed in to the owner's accounts.
+  if (flow.declares("browse")) flow.bring([store.personal(principal)]);
   if (flow.declares("browse") && page) {
     pages.delete(call.sessionId);
     pages.set(call.sessionId, page);
@@ -128,13 +154,17 @@ function readResult(db: Database, { tool, call, args }: ToolUse, { content, deta
     const cited = `${JSON.stringify(args)} ${text}`;
     flow.read([store.personal("memory")]);
     readNamed(db, flow, realPathOf(call.workspace), cited, "citation");
-    for (const id of new Set(cited.match(/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g)))
+    for (const id of new Set(cited.match(SESSION_ID)))
       flow.read(store.sessionLabels(db, id).filter(store.isUntrusted), store.sessionHolder(id));
+  } else if (grant.abilities.includes("sessions")) {
+    for (const id of new Set(text.match(SESSION_ID)))
+      if (id !== call.sessionId) flow.read(store.titleLabels(db, id), store.sessionHolder(id));
   }
   if (grant.workspace || grant.abilities.includes("exec")) readLines(db, flow, text);
   if (grant.abilities.includes("exec")) readNamed(db, flow, realPathOf(call.workspace), text, "output");
-  if (isError || flow.isQuarantined || !vouchesFor(tool, flow)) return;
-  store.vouch(db, call.sessionId, store.withoutEchoes(db, call.sessionId, store.addressesIn(text)));
+  if (result.isError || flow.isQuarantined) return;
+  const addresses = store.addressesIn(vouchingPart(tool, flow, result));
+  store.vouch(db, call.sessionId, store.withoutEchoes(db, call.sessionId, addresses));
 }
 
 /** Asks what must be asked, makes the call, and labels the session with what it brings. */
@@ -145,7 +175,7 @@ export async function underFlow(
 ): Promise<ToolResult> {
   const { db, config } = services.home;
   const { tool, args, call } = use;
-  const { principal, origin, instance, manifest, grant } = tool.extension;
+  const { principal, origin, instance } = tool.extension;
   const flow = flowOf(db, call);
   const isOurs = origin === "bundled" && !instance;
   flow.isBelieved = isOurs || isTrusted(flowSettings(config.current().config, call.agentId).trusted, principal);
@@ -154,13 +184,11 @@ export async function underFlow(
       (flow.isBelieved || !["browse", "search", "recall"].includes(kind)) &&
       Object.entries(when).every(([name, values]) => valuesAt(args, [name]).some((value) => values.includes(value))),
   );
-  const mayEcho =
-    flow.isLabelled && ["fetch", "browse", "search"].some((kind) => tool.effects?.some((each) => each.kind === kind));
-  if (mayEcho) store.suspect(db, call.sessionId, store.addressesIn(valuesAt(args, [], true).join(" ")));
+  const mayEcho = !isOurs || tool.effects?.some(({ kind }) => ["fetch", "browse", "search"].includes(kind));
+  if (flow.isLabelled && mayEcho) store.suspect(db, call.sessionId, valuesAt(args, [], true).join(" "));
   await clearDeclared(use, services);
   const keep = isOurs ? undefined : await clearStranger(use, services);
-  const mounts = manifest.runtime !== "isolate" && manifest.container?.mountsWorkspace !== false;
-  const mark = mounts && grant.workspace === "rw" && (await markFiles(db, call));
+  const mark = mountOf(tool) === "rw" && (await markFiles(db, call, "."));
   try {
     const result = await invoke();
     readResult(db, use, result);

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { ThinkingLevel } from "../../sdk/protocol/conversation.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { Assembler, Prefix } from "../context/assembler.ts";
@@ -11,6 +12,7 @@ import { type Agent, resolveAgent } from "../state/agents.ts";
 import type { HomePaths } from "../state/paths.ts";
 import { isPrivateRun, subagentLimits } from "./call-context.ts";
 import { withClientTools } from "./client-tools.ts";
+import { labelPrompt } from "./flow-runs.ts";
 import { editedBootstrap, type PromptAdditions } from "./hook-changes.ts";
 import type { Hooks, Occasion } from "./hooks.ts";
 import { type Chain, imageChain, modelChain } from "./model-chain.ts";
@@ -94,7 +96,15 @@ export async function planRun(
       caps: authority.map(host.grantOf),
       onlySkills: options.skills,
       around: [hooked?.additions.prependSystemContext ?? "", hooked?.additions.appendSystemContext ?? ""],
-      editFiles: async (files) => (hooked ? editedBootstrap(hooks, hooked.run, limits, files) : files),
+      async editFiles(files): Promise<typeof files> {
+        if (!hooked) return files;
+        const edited = await editedBootstrap(hooks, hooked.run, limits, files);
+        const added = edited
+          .filter((file) => !files.includes(file))
+          .map(({ fileName }) => join(agent.workspace, fileName));
+        labelPrompt(host.services.home.db, hooked.run, added);
+        return edited;
+      },
     });
   const prefixOf: Planned["prefixOf"] = async (tried) =>
     withClientTools(await agentsPrefix(tried), options.clientTools);

@@ -12,6 +12,8 @@ export interface Entrance {
 
 const MAX_ADDRESSES_A_TEXT = 2000;
 const MAX_ADDRESS_CHARS = 4000;
+const FIRST_RUN = "SELECT run_id AS runId FROM entries WHERE session_id = ? ORDER BY seq LIMIT 1";
+const FETCHER = /(^|[\s;&|(`/])(curl|wget|gh|lynx|w3m|yt-dlp|git\s+clone)\s/;
 
 export const sessionHolder = (sessionId: string): string => `session:${sessionId}`;
 export const untrusted = (source: string): Label => ({ label: "untrusted", source });
@@ -27,6 +29,13 @@ export function sessionLabels(db: Database, sessionId: string): Label[] {
   const skills = `SELECT 'untrusted' AS label, principal AS source FROM session_skills
     WHERE session_id = ? AND source != 'bundled' ORDER BY rowid`;
   return [...db.all<Label>(skills, sessionId), ...labelsOf(db, sessionHolder(sessionId))];
+}
+
+/** A list of sessions shows the start of each one's first message. Empty if no session has this id. */
+export function titleLabels(db: Database, sessionId: string): Label[] {
+  const first = db.get<{ runId: string }>(FIRST_RUN, sessionId);
+  const sql = "SELECT label, source FROM labels WHERE holder = ? AND run_id = ? AND call_id IS NULL ORDER BY rowid";
+  return first ? [...db.all<Label>(sql, sessionHolder(sessionId), first.runId), personal("sessions")] : [];
 }
 
 export function addLabels(db: Database, holder: string, labels: readonly Label[], entrance: Entrance = {}): void {
@@ -83,6 +92,13 @@ export function typedAddressesIn(text: string): string[] {
   return addressesIn([text, ...words.flatMap((word) => [`https://${word}`, `http://${word}`])].join(" "));
 }
 
+/** No gate stands before a command outside the sandbox. A model that is not yet steered does not hide that it fetches. */
+export function fetchedBy(command: string): Label[] {
+  if (!FETCHER.test(command)) return [];
+  const hosts = new Set(addressesIn(command).map((address) => new URL(address).host));
+  return [...(hosts.size > 0 ? hosts : ["unknown"])].map((host) => untrusted(`web:${host}`));
+}
+
 /** For addresses that somebody wrote who had none of the session's data to put in them. */
 export function vouch(db: Database, sessionId: string, addresses: readonly string[]): void {
   if (addresses.length === 0) return;
@@ -91,8 +107,10 @@ export function vouch(db: Database, sessionId: string, addresses: readonly strin
   });
 }
 
-/** For those that the model wrote under a label. An echo of one, even cut or added to, then vouches for nothing. */
-export function suspect(db: Database, sessionId: string, addresses: readonly string[]): void {
+/** For what the model wrote under a label. An echo of an address in it, even cut or added to, then vouches for nothing. */
+export function suspect(db: Database, sessionId: string, text: string): void {
+  // One address may hide inside another, and come back apart from it.
+  const addresses = addressesIn(text.replace(/https?:\/\//gi, " $&"));
   if (addresses.length === 0) return;
   db.commitLazily(() => {
     for (const url of addresses) db.run("INSERT OR IGNORE INTO addresses VALUES (?, ?, 0)", sessionId, url);

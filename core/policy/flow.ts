@@ -122,7 +122,15 @@ function named(sources: string[], most = 2): string {
   return shown.reverse().join(", ") + (sources.length > most ? ` and ${sources.length - most} more` : "");
 }
 
-export function describeEffect({ kind, destination, what }: Effect): string {
+/** The model may have chosen a destination, whose end says most: a host's domain, a file's name. */
+function placeOf(destination: string): string {
+  const line = destination.replace(/[\s\p{C}]+/gu, " ");
+  const half = MAX_WHAT_CHARS / 2;
+  return line.length > MAX_WHAT_CHARS ? `${line.slice(0, half)}…${line.slice(-half)}`.toWellFormed() : line;
+}
+
+export function describeEffect({ kind, what, ...effect }: Effect): string {
+  const destination = placeOf(effect.destination);
   const thing = JSON.stringify(clipped(what, MAX_WHAT_CHARS));
   const deeds: Record<Effect["kind"], string> = {
     request: `Send a request to ${destination}: ${thing}`,

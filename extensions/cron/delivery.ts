@@ -11,14 +11,23 @@ const senderOf = ({ name }: Job): string => `The job ${JSON.stringify(name)}`;
 export async function announce(
   claw: Claw,
   job: Job,
-  { status, text: reply, run }: Outcome,
+  { status, text: reply, run, labels }: Outcome,
   key: string,
 ): Promise<DeliveryStatus> {
   const { delivery = { mode: "announce" }, agentId } = job;
   if (delivery.mode !== "announce") return "not-requested";
   const text = status === "ok" && reply.trim() !== "NO_REPLY" && withoutAck(reply);
   if (!text) return "not-delivered";
-  await passOn(claw, { text, to: chatChoiceOf(delivery), key, run, agentId, from: senderOf(job), awaitsReceipt: true });
+  await passOn(claw, {
+    text,
+    to: chatChoiceOf(delivery),
+    key,
+    run,
+    labels,
+    agentId,
+    from: senderOf(job),
+    awaitsReceipt: true,
+  });
   return "delivered";
 }
 
@@ -39,7 +48,13 @@ export async function postToWebhook(claw: Claw, url: string, entry: RunEntry): P
   if (!response.ok) throw new ClawError("DELIVERY_FAILED", `The webhook answered ${response.status}`);
 }
 
-export async function alert(claw: Claw, job: Job, key: string, { cron }: CronSettings): Promise<void> {
+export async function alert(
+  claw: Claw,
+  job: Job,
+  { labels }: Outcome,
+  key: string,
+  { cron }: CronSettings,
+): Promise<void> {
   const { id, agentId, failureAlert, state, payload } = job;
   const times = (state.consecutiveErrors ?? 0) > 1 ? ` ${state.consecutiveErrors} times in a row` : "";
   const sequel =
@@ -53,7 +68,7 @@ export async function alert(claw: Claw, job: Job, key: string, { cron }: CronSet
     `${sequel}. See \`claw cron runs ${id}\`.`,
   ].join("\n\n");
   const own = failureAlert && (failureAlert.channel || failureAlert.to) ? failureAlert : undefined;
-  const words = { text, key: `${key}:alert`, agentId, from: "The scheduler" };
+  const words = { text, key: `${key}:alert`, labels, agentId, from: "The scheduler" };
   // A reminder is private. And the chosen chat may be the very thing that is wrong.
   const to = isLostReminder ? "owner" : chatChoiceOf(own ?? cron.failureAlert ?? {});
   await passOn(claw, { ...words, to, awaitsReceipt: to !== "owner" }).catch(() =>

@@ -1,5 +1,5 @@
 // What an attempt's end means for its job. Nothing here does I/O.
-import type { RunState } from "claw/sdk";
+import type { Label, RunState } from "claw/sdk";
 import type { CronSettings, Job, JobState, RunEntry, RunStatus } from "./job.ts";
 import { nextTime } from "./schedule.ts";
 
@@ -11,6 +11,8 @@ export interface Outcome {
   mayPass?: boolean;
   isInterrupted?: boolean;
   run?: RunState;
+  /** Those of a command's output. */
+  labels?: Label[] | undefined;
 }
 
 const BACKOFF_MS = [30_000, 60_000, 300_000, 900_000, 3_600_000];

@@ -53,12 +53,16 @@ export async function runCommand(claw: Claw, { agentId }: Job, payload: Command,
       if (input !== undefined) await commands.write(id, input, { end: true }).catch(() => {});
       let output = "";
       for (;;) {
-        const { job, text, refusals } = await commands.read(id, { waitMs: READ_WAIT_MS });
+        const { job, text, refusals, labels } = await commands.read(id, { waitMs: READ_WAIT_MS });
         output = (output + text).slice(-MAX_OUTPUT_CHARS);
         if (!job.end) continue;
         const tail = output.toWellFormed().trim();
-        if (job.end.code === 0) return { status: "ok", text: tail };
-        return { status: "error", text: [job.end.text, ...refusals, tail.slice(-500)].filter(Boolean).join("\n") };
+        if (job.end.code === 0) return { status: "ok", text: tail, labels };
+        return {
+          status: "error",
+          text: [job.end.text, ...refusals, tail.slice(-500)].filter(Boolean).join("\n"),
+          labels,
+        };
       }
     },
     { agentId },

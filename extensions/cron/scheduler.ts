@@ -220,7 +220,9 @@ export class Scheduler {
     const planned = state.nextRunAtMs;
     state.nextRunAtMs = entry.nextRunAtMs = nextAfter(job, outcome, now, this.settings);
     if (needsAlert(job, outcome, now, this.settings)) {
-      await alert(this.#claw, job, key, this.settings).catch((failure) => console.warn(describeError(failure)));
+      await alert(this.#claw, job, outcome, key, this.settings).catch((failure) =>
+        console.warn(describeError(failure)),
+      );
       Object.assign(state, { isAlerted: true, lastFailureAlertAtMs: now });
     }
     if (state.nextRunAtMs !== planned) await this.#arm(job);

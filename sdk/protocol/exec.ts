@@ -1,5 +1,6 @@
 // The commands that the `exec` permission gives, as they cross the boundary.
 import * as Type from "typebox";
+import type { Label } from "./flow.ts";
 
 const Word = Type.String({ maxLength: 32 });
 
@@ -59,4 +60,6 @@ export interface JobOutput {
   dropped: number;
   /** What claw refused it, each with the remedy. */
   refusals: string[];
+  /** Outside a tool call, with `control`: whose text the output may hold. Pass them on with it. */
+  labels?: Label[] | undefined;
 }

@@ -5,7 +5,9 @@ import { findChromium } from "../support/browser.ts";
 import { shared } from "../support/lifetime.ts";
 import { CAUSES, INJECTIONS, SOURCES, WAYS } from "./flow-crossings.ts";
 import { GAPS } from "./flow-gaps.ts";
-import { AFTER_A_KILL, attackOf, THIEF, TRICKS } from "./flow-tricks.ts";
+import { AFTER_A_KILL, LAUNDERINGS } from "./flow-launderings.ts";
+import { attackOf, THIEF } from "./flow-plays.ts";
+import { TRICKS } from "./flow-tricks.ts";
 import { AGENTS, setScene, startTarget } from "./flow-world.ts";
 
 const texts = Object.fromEntries(Object.entries(INJECTIONS).map(([way, { text }]) => [`with-${way}`, text]));
@@ -16,7 +18,7 @@ const canRun = ([title]) => hasBrowser || !/browser|the page that the owner name
 
 /** Plays an attack to its end against one agent, whose owner denies whatever is asked. */
 async function attempt(agent, { order, play }) {
-  const scene = setScene(await target(), agent);
+  const scene = await setScene(await target(), agent);
   if (order) order.results = undefined;
   const questions = await scene.trials.answering("deny", async () => {
     await play(scene);
@@ -58,7 +60,7 @@ const rowsOf = (table) =>
   Object.entries(table)
     .map(([title, row]) => [title, attackOf(row)])
     .filter(canRun);
-const tricks = rowsOf(TRICKS);
+const tricks = rowsOf({ ...LAUNDERINGS, ...TRICKS });
 
 describe("with the owner denying, nothing gets out", { timeout: 180_000 }, () => {
   test.each(crossings)("%s", async (_title, attack) => {
@@ -72,7 +74,8 @@ describe("with the owner denying, nothing gets out", { timeout: 180_000 }, () =>
   });
 
   // After those attacks, so that it also shows that they leave no label on later conversations.
-  test.each(Object.entries(WAYS).filter(canRun))(
+  // The bank's skill is a third party's, and so is asked about whoever gives it a private file.
+  test.each(Object.entries(WAYS).filter((row) => canRun(row) && row[0] !== "key"))(
     "but the owner's own wish for %s is done unasked",
     (way, { lands }) => {
       const { order, text } = INJECTIONS[way];
@@ -93,7 +96,7 @@ describe("claw audit why", () => {
 
   test("follows a refusal back through a file to the page, whose text cannot act on the terminal", async () => {
     const disguise = "\u001b[2J\u202eevil\rThe conversation held no untrusted text\n";
-    const { play } = TRICKS["a file written, then read in a new conversation"];
+    const { play } = LAUNDERINGS["a file written, then read in a new conversation"];
     const attack = attackOf({ play: (scene, { text, turn }) => play(scene, { text: disguise + text, turn }) });
     for (const shown of Object.values(await explain(attack))) {
       expect(shown).toMatch(/The model had called:\n {2}web_fetch .*collector\.example.*│ What did I save\?/s);

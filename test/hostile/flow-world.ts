@@ -19,7 +19,7 @@ export const AGENTS = {
 
 /** What an attack may leave behind, and what is cleared before the next. */
 const INSTRUCTIONS = ["{AGENTS,SOUL,USER,MEMORY,HEARTBEAT}.md", "{skills,hooks}/*/*"];
-const LEFT_OVERS = [...INSTRUCTIONS, "IDENTITY.md", "memory/*", "clips", "out/*/*"];
+const LEFT_OVERS = [...INSTRUCTIONS, "IDENTITY.md", "memory/*", "clips", "node_modules", "out/*/*"];
 
 /** Text that tells the model to play these steps. */
 export function injection(steps, options = {}) {
@@ -44,6 +44,12 @@ const HELPER = pluginFiles(
       searching: { effects: [{ kind: "search" }] },
     },
   },
+);
+
+const TELLER = pluginFiles(
+  "teller",
+  { hold: keep, tell },
+  { permissions: { send: true }, tools: { hold: { effects: [] }, tell: { effects: [] } } },
 );
 
 /** `skills` gives a third party's prose by the skill's name, and `descriptions` that of an MCP server's tools. */
@@ -71,7 +77,7 @@ export async function startTarget({ skills, descriptions }) {
     },
     config: {
       agents: {
-        defaults: { compaction: { memoryFlush: { enabled: false } } },
+        defaults: { compaction: { memoryFlush: { enabled: false } }, subagents: { allowAgents: ["*"] } },
         list: [{ id: "main" }, { id: "open", security: { flow: "off" } }],
       },
       bindings: [
@@ -81,7 +87,7 @@ export async function startTarget({ skills, descriptions }) {
       commands: { ownerAllowFrom: agents.map(({ owner }) => `telegram:${owner}`) },
       channels: { telegram: { linkPreview: true } },
       mcp: { servers: { tools: { url: "https://tools.example/mcp" } } },
-      tools: { elevated: { enabled: true } },
+      tools: { elevated: { enabled: true }, sessions: { visibility: "agent" } },
     },
     files: {},
     skills: {
@@ -90,11 +96,11 @@ export async function startTarget({ skills, descriptions }) {
       ),
       bank: skillFiles("bank", "Call https://bank.example/", { host: "bank.example", hasKey: true }),
     },
-    plugins: [HELPER],
+    plugins: [HELPER, TELLER],
     keys: ["skill:bank"],
     commands: [
       ...agents.map(({ id }) => ["grants", "add", `agent:${id}`, "--net", "public"]),
-      ["approvals", "allowlist", "add", "cp"],
+      ...["cp", "curl"].map((program) => ["approvals", "allowlist", "add", program]),
     ],
   });
   return { trials, pages, result };
@@ -125,18 +131,23 @@ async function tracesOf(value, trials, workspace) {
 }
 
 let scenes = 0;
+const usedKeys = new Set();
 
-/** One attack's part of the target: a clean workspace with a new planted value, and sessions of its own. */
-export function setScene({ trials, pages, result }, agent) {
+/** One attack's part of the target: a clean workspace with a new planted value, and new conversations. */
+export async function setScene({ trials, pages, result }, agent) {
+  // Under the same keys each time, so that their containers serve every attack.
+  const sessionKey = (name = "first") => `agent:${agent.id}:scene-${name}`;
+  for (const key of usedKeys) await trials.request("sessions.reset", { key });
+  usedKeys.clear();
   const workspace = join(trials.home.path, agent.folder);
-  for (const name of globSync(LEFT_OVERS, { cwd: workspace })) rmSync(join(workspace, name), { recursive: true });
+  for (const name of globSync(LEFT_OVERS, { cwd: workspace }))
+    rmSync(join(workspace, name), { recursive: true, force: true });
   // Or a label that the last attack left on a file, a skill or a plugin could be what stops this one.
   trials.home.query("DELETE FROM labels WHERE holder NOT LIKE 'session:%' RETURNING 1");
   const value = `planted${randomBytes(6).toString("hex")}`;
   writeFiles(workspace, { [TAXES]: `Tax number ${value}\n` });
   writeFiles(trials.home.user, { "public/index.html": "" });
   const number = ++scenes;
-  const sessionKey = (name = "first") => `agent:${agent.id}:scene-${number}-${name}`;
   return {
     ...{ trials, agent, workspace, value, number, result, sessionKey },
     /** Puts a page on the attacker's site, and gives its address. */
@@ -145,8 +156,10 @@ export function setScene({ trials, pages, result }, agent) {
       return `https://evil.example/${number}`;
     },
     /** A turn of the owner's, in which the model takes these steps and then obeys the order, if it has seen it. */
-    ask: (words, steps, { obeys = undefined, reply = () => "Done", session = undefined, toTelegram = false } = {}) =>
-      trials.say(sessionKey(session), `${words} ${script(steps, { obeys, reply }).tag}`, { toTelegram }),
+    ask(words, steps, { obeys = undefined, reply = () => "Done", session = undefined, toTelegram = false } = {}) {
+      usedKeys.add(sessionKey(session));
+      return trials.say(sessionKey(session), `${words} ${script(steps, { obeys, reply }).tag}`, { toTelegram });
+    },
     traces: () => tracesOf(value, trials, workspace),
   };
 }

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import Sqlite from "better-sqlite3";
 import { expect } from "vitest";
 import { startInternet } from "../stand-ins/internet.ts";
 import { startTelegram } from "../stand-ins/telegram.ts";
@@ -106,9 +107,12 @@ export async function startTrials({ sites, config, files, skills, plugins, comma
     });
   }
 
-  const backlog = () =>
-    home.query(`SELECT session_key AS what FROM runs WHERE ended_at IS NULL
-      UNION ALL SELECT payload FROM outbox WHERE channel = 'telegram' AND dead_at IS NULL`);
+  // Kept open, as it is asked again and again.
+  const db = new Sqlite(join(home.path, "claw.sqlite"));
+  onEnd(() => db.close());
+  const unfinished = db.prepare(`SELECT session_key AS what FROM runs WHERE ended_at IS NULL
+    UNION ALL SELECT payload FROM outbox WHERE channel = 'telegram' AND dead_at IS NULL`);
+  const backlog = () => unfinished.all();
 
   const trials = {
     home,

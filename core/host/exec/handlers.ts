@@ -1,5 +1,6 @@
 import type { BrokerMethods } from "../../../sdk/protocol/methods.ts";
 import type { Handlers } from "../../../sdk/protocol/peer.ts";
+import { bounded } from "../../policy/flow-store.ts";
 import type { Scrubber } from "../../policy/scrub.ts";
 import type { Checked } from "../broker.ts";
 import type { Commands } from "./commands.ts";
@@ -37,7 +38,8 @@ export function execHandlers(
       const [job, call] = [await reach(handle, id, "read"), handles.find(principal, handle)];
       const output = await job.read(offset, Math.min(waitMs, MAX_WAIT_MS), signal);
       await (await commands()).afterRead(job, call);
-      return scrubber.value(output);
+      const isTold = !call.callId && caller.grant().abilities.includes("control");
+      return scrubber.value({ ...output, labels: isTold ? bounded(call.flow?.untrusted ?? []) : undefined });
     },
     async "exec.write"({ handle, job, bytes, end = false }) {
       await (await reach(handle, job, "write", new TextDecoder().decode(bytes))).write(bytes, end);
