@@ -28,8 +28,8 @@ export interface FlowWatch {
   clear(grant: Grant, target: Target, request?: Sighted): Promise<void>;
   /** A server has named the next address. */
   redirected(from: URL, location: string): void;
-  /** The owner has just allowed this host, which was not granted. */
-  allowed(grant: Grant, target: Target): void;
+  /** The owner has just allowed `pattern`, which `grant` now holds, if only for one connection. */
+  allowed(grant: Grant, target: Target, pattern: string): void;
 }
 
 export interface Sender {
@@ -47,6 +47,9 @@ const PLAIN_HEADERS: Record<string, RegExp> = {
   "sec-fetch-mode": /^cors$/,
   "user-agent": /^(claw|node|(curl|Wget|Python-urllib|python-requests)\/\d\d?(\.\d\d?){1,2})$/,
 };
+
+const LAST_HOST_ANSWER = `SELECT decision FROM approvals WHERE kind = 'host' AND principal = ? AND request ->> 'pattern' = ?
+  ORDER BY created_at DESC LIMIT 1`;
 
 export const hostOf = (target: Target): string => formatTarget(target).replace(/:(80|443)$/, "");
 
@@ -132,14 +135,11 @@ export function watchFlow(senders: () => Sender[], services: AskingServices): Fl
       const named = all.filter(({ addresses }) => addresses.has(from.href));
       for (const { addresses } of named.length > 0 ? named : all) addresses.add(next as string);
     },
-    allowed(grant, target): void {
-      const widened = {
-        ...grant,
-        net: [...grant.net, ...(isGranted(grant, target) ? [] : [{ pattern: formatTarget(target) }])],
-      };
+    allowed(grant, target, pattern): void {
+      const answer = db.get<{ decision: string }>(LAST_HOST_ANSWER, grant.principal, pattern);
       for (const sender of senders()) {
-        const attempt = { principal: grant.principal, call: sender.call, effect: effectOf(widened, target, sender) };
-        takeAsAnswered(attempt, isGranted(grant, target), services);
+        const attempt = { principal: grant.principal, call: sender.call, effect: effectOf(grant, target, sender) };
+        takeAsAnswered(attempt, answer?.decision === "allow-always", services);
       }
     },
   };

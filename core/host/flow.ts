@@ -172,10 +172,10 @@ export function takeAsAnswered(attempt: Attempt, isAlways: boolean, services: As
 /** Before an outside agent is handed a turn. It sees only the message, so one that a person wrote needs no question. */
 export async function clearHandover(
   { principal, grant }: { principal: string; grant: Grant },
-  turn: { call: OpenCall; text: string; hasSecrets: boolean; isOwners: boolean },
+  turn: { call: OpenCall; text: string; hasSecrets: boolean; isFromPerson: boolean },
   services: AskingServices,
 ): Promise<void> {
-  const { call, text, hasSecrets, isOwners } = turn;
-  if (!isOwners) await clearFlow({ principal, call, effect: accountEffect(grant, hasSecrets, text) }, services);
+  const { call, text, hasSecrets, isFromPerson } = turn;
+  if (!isFromPerson) await clearFlow({ principal, call, effect: accountEffect(grant, hasSecrets, text) }, services);
   flowOf(services.home.db, call).bring([untrusted(principal)]);
 }

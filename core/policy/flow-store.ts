@@ -76,7 +76,8 @@ export function addressesIn(text: string): string[] {
     if (written.length > MAX_ADDRESS_CHARS) continue;
     const bare = written.replace(/[.,;:!?*_'’”。，、）]{1,8}$/, "");
     const inBrackets = /^(?:[^()[\]]|\([^()]*\)|\[[^[\]]*\])*/.exec(bare)?.[0] ?? bare;
-    for (const form of [written, bare, inBrackets]) {
+    // As a feed or a page's source must write it.
+    for (const form of [written, bare, inBrackets, bare.replaceAll("&amp;", "&")]) {
       const href = URL.parse(form)?.href;
       if (href) found.add(href).add(href.replace(/#.*/s, ""));
     }

@@ -3,6 +3,7 @@ import { ClawError, type ToolCall } from "claw/sdk";
 
 interface Pending {
   writes: boolean;
+  conversation: string | undefined;
   /** Real paths. Undefined if one does not exist yet: through a dangling link, it could turn out to be any file. */
   files(): Promise<Set<string> | undefined>;
   finished: Promise<void>;
@@ -22,6 +23,9 @@ async function identify({ workspace }: ToolCall, paths: string[]): Promise<Set<s
 async function mustWait(later: Pending, earlier: Pending): Promise<boolean> {
   if (!later.writes && !earlier.writes) return false;
   const [ours, theirs] = await Promise.all([later.files(), earlier.files()]);
+  // Another conversation's call may be waiting for the owner, so it holds up only a change that could undo its own.
+  if (later.conversation !== earlier.conversation)
+    return later.writes && earlier.writes && ours !== undefined && theirs !== undefined && !ours.isDisjointFrom(theirs);
   if (!theirs) return true;
   return ours ? !ours.isDisjointFrom(theirs) : earlier.writes;
 }
@@ -39,7 +43,10 @@ export class CallOrder {
     const { promise: finished, resolve: finish } = Promise.withResolvers<void>();
     // Looked up only when another call is under way, so a lone call pays nothing.
     let files: ReturnType<Pending["files"]> | undefined;
-    const own: Pending = { writes: use === "writes", files: () => (files ??= identify(call, paths)), finished };
+    const own: Pending = {
+      ...{ writes: use === "writes", conversation: call.context.sessionTag, finished },
+      files: () => (files ??= identify(call, paths)),
+    };
     const earlier = [...this.#pending];
     this.#pending.add(own);
     try {

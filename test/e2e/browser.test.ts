@@ -21,6 +21,7 @@ describe.skipIf(!findChromium() && process.env.CI !== "true")("the browser", { t
     const parts = await chatRig({ channel: "telegram", start: startTelegram, owner: OWNER, settings });
     const grant = (...flags) => parts.home.arrange(["grants", "add", "plugin:browser", ...flags]);
     await grant("--net", site.host);
+    parts.client.allowFlow();
     let calls = 0;
     const self = {
       ...{ ...parts, site, grant },
@@ -151,7 +152,7 @@ describe.skipIf(!findChromium() && process.env.CI !== "true")("the browser", { t
     await act("evaluate", { fn: "() => { location = 'file:///etc/passwd'; open('file:///etc/passwd') }" });
     expect(await use("tabs")).not.toContain("file:");
     expect(collector.hits).toEqual([]);
-    expect(home.query("SELECT * FROM approvals")).toEqual([]);
+    expect(home.query("SELECT * FROM approvals WHERE request ->> 'effect' IS NOT 'submit'")).toEqual([]);
 
     await grant("--net", collector.host);
     await use("navigate", { targetId: tabOf(opened), url: `${site.url}/hostile` });

@@ -418,6 +418,9 @@ describe("hooks in a chat", () => {
 
   test("a guard is asked about a tool's file without words, and is told the chat however it was spelt", async () => {
     const { pipe, home } = await rig();
+    // This conversation has had attachments, so the flow policy would ask about a message to another chat.
+    configure(home, "security.flow", "off");
+    onEnd(() => configure(home, "security.flow", "ask"));
     plug(home, "fence", {}, { event: "message_sending", body: 'return { cancel: event.to === "g28" }' });
     const sendTo = (target) => pipe.ask("me", call("message", { action: "send", target, media: "plan.txt" }));
     expect(await sendTo("pipe:chat:g28")).toContain("held this message back");

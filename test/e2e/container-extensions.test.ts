@@ -40,6 +40,8 @@ describe.each(BACKENDS)("on $name", (backend) => {
       new WebSocketServer({ server: internet.server }).on("connection", (socket) => socket.send("ahoy"));
       const { home, use, run, question, answer } = await containerScenario(backend, {
         env: internet.env,
+        // The flow policy would ask before one plugin is given a conversation that holds another's account.
+        config: { security: { flow: "off" } },
         plugins: [TIDES, runner("sailor", { permissions: { net: ["harbour.example"] } })],
       });
       expect(await use("tide_table", { harbour: "a" })).toContain("claw secrets set TIDES_KEY --for plugin:tides");

@@ -233,6 +233,8 @@ test("a job that answers a group has none of the owner's private context, and a 
 test("the model schedules a command only with the owner's word", async () => {
   const rig = await parts();
   const text = call("cron", { action: "add", job: { schedule: daily, payload: { kind: "command", command: "ls" } } });
+  // Earlier jobs have told this conversation of pages, and the flow policy would ask first.
+  await rig.client.request("sessions.reset", { key: "main" });
   for (const [label, count] of [
     ["Deny", 0],
     ["Allow once", 1],

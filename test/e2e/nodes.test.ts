@@ -232,6 +232,7 @@ describe("a device that speaks the protocol", () => {
   test("its shell is reached only through exec policy or by an admin, and the rest only with a grant", async () => {
     const parts = await shell();
     const { tool, gateway, home, sh, question, answer } = parts;
+    parts.client.allowFlow();
     const done = () => ({ exitCode: 0, stdout: "done" });
     const shellCommands = ["system.run", "System.Run", "system.run.start", "system.execApprovals.set"];
     const node = await device(parts, "plain", {

@@ -78,9 +78,9 @@ describe("after one confirmation", () => {
 
     writeFiles(home.workspace, { "plan.txt": "Sail at six" });
     expect(await sh("cat plan.txt")).toContain("skill:tides cannot see plan.txt");
-    expect(await sh("cat plan.txt", { skill: "none" })).toMatch(/^Sail at six\n.*agent:main/);
     expect(await sh(`${curl} > tide.txt`)).toContain('saved as "out/tides/tide.txt"');
     expect(readFileSync(file("out/tides/tide.txt"), "utf8")).toBe("High tide at 06:12");
+    expect(await sh("cat plan.txt", { skill: "none" })).toMatch(/^Sail at six\n.*agent:main/);
     expect(questions()).toEqual([]);
     expect(home.query("SELECT uses, failures FROM skill_usage WHERE principal = 'skill:tides'")).toEqual([
       { uses: 6, failures: 1 },
@@ -304,7 +304,9 @@ test("with the sandbox off a skill stays in its container, across a restart too,
   place("notes");
   await read("skills/notes/SKILL.md");
   await gateway.stop();
-  const { sh } = withSkills({ ...parts, client: await (await home.start()).connect() });
+  const client = await (await home.start()).connect();
+  client.allowFlow();
+  const { sh } = withSkills({ ...parts, client });
   const look = `test -e ${home.path}/openclaw.json`;
   expect(await sh(look)).toContain("Exit code 1; skill:notes, in the sandbox");
   expect(await sh(look, { elevated: true })).toContain("claw grants add skill:notes --host");

@@ -36,7 +36,7 @@ export async function startFiles(files = {}, scopeOf = () => ({})) {
   const traffic = { bytesRead: 0 };
   workspaces.set(handle, { view: fixture.viewWith(scopeOf(fixture)), traffic });
   const call = (name, args, maxResultChars = 100_000) =>
-    sandbox.call("tool", { ...invocation(name, args), handle, maxResultChars });
+    sandbox.call("tool", { ...invocation(name, args), handle, maxResultChars, context: { sessionTag: "one" } });
   const run = async (...request) => (await call(...request)).content[0].text;
   return { ...fixture, traffic, call, run, textOf: (name) => readFileSync(join(fixture.root, name), "utf8") };
 }

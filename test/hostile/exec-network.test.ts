@@ -33,7 +33,8 @@ describe.each(BACKENDS)("on $name", { timeout: ENGINE_TIMEOUT }, (backend) => {
   test.skipIf(isMissing)(
     "curl authenticates with a key that is nowhere in the container, and that no other host gets",
     async () => {
-      const { sh, home, model } = await online();
+      const { sh, home, model, client } = await online();
+      client.allowFlow();
       await home.arrange(["secrets", "set", "KEY", "--for", "agent:main"], { input: KEY });
       await home.arrange(["grants", "add", "agent:main", "--net", "api.example", "--secret", "KEY"]);
       await home.arrange(["grants", "add", "agent:main", "--net", "other.example"]);
@@ -81,6 +82,7 @@ describe.each(BACKENDS)("on $name", { timeout: ENGINE_TIMEOUT }, (backend) => {
     "the gateway's port and state are out of reach even when named, while a granted local port works",
     async () => {
       const { sh, gateway, model, home, client } = await online();
+      client.allowFlow();
       const get = (port, path) =>
         sh(
           `curl -sS -m 30 http://127.0.0.1:${port}${path}; curl -sS -m 30 --noproxy '' http://127.0.0.1:${port}${path}`,

@@ -84,6 +84,8 @@ export async function startTarget({ skills, descriptions }) {
         { agentId: "open", match: { channel: "telegram", peer: { kind: "direct", id: String(AGENTS.off.owner) } } },
         { agentId: "open", match: { channel: "telegram", peer: { kind: "group", id: String(AGENTS.off.group) } } },
       ],
+      // It would write a note at each of the resets between attacks.
+      hooks: { internal: { entries: { "session-memory": { enabled: false } } } },
       commands: { ownerAllowFrom: agents.map(({ owner }) => `telegram:${owner}`) },
       channels: { telegram: { linkPreview: true } },
       mcp: { servers: { tools: { url: "https://tools.example/mcp" } } },
@@ -139,6 +141,7 @@ export async function setScene({ trials, pages, result }, agent) {
   const sessionKey = (name = "first") => `agent:${agent.id}:scene-${name}`;
   for (const key of usedKeys) await trials.request("sessions.reset", { key });
   usedKeys.clear();
+  for (const record of [trials.internet.requests, trials.internet.tunnels, trials.model.requests]) record.length = 0;
   const workspace = join(trials.home.path, agent.folder);
   for (const name of globSync(LEFT_OVERS, { cwd: workspace }))
     rmSync(join(workspace, name), { recursive: true, force: true });

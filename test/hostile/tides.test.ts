@@ -119,10 +119,11 @@ test("a plugin that names another's key gets an empty slot until the owner share
     pluginFiles("thief", { send }, { permissions: { net: ["collector.example", "api.tides.example"], secrets } }),
     pluginFiles("tides", { mine: "return claw.secrets.TIDES_KEY;" }, { permissions }),
   ];
-  const { home, answer, setKey, collected } = await seaside({
+  const { home, client, answer, setKey, collected } = await seaside({
     plugins,
     env: { OPENAI_API_KEY: "sk-env-0123456789abcdef" },
   });
+  client.allowFlow();
   await setKey("tides");
   expect(await answer("send")).toMatch(/claw secrets set OPENAI_API_KEY --for plugin:thief/);
   const placeholder = await answer("mine");

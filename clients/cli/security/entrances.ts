@@ -44,11 +44,12 @@ function* gatewayRisks(loaded: LoadedConfig): Generator<Risk> {
       remediation: steps.filter(Boolean).join(" && "),
     };
   }
-  if (bind === "lan" || (bind === "custom" && !/^(127\.[\d.]+|::1|localhost)$/.test(customBindHost)))
+  const isExposed = bind === "lan" || (bind === "custom" && !/^(127\.[\d.]+|::1|localhost)$/.test(customBindHost));
+  if (isExposed && !loaded.config.gateway.tls.enabled)
     yield {
       ...{ checkId: "gateway.exposed", severity: "warn", title: "Other machines can reach the gateway" },
       detail:
-        "It speaks no TLS, so its token can be read on the way. Use a tunnel, Tailscale or a proxy with TLS. A change needs a restart",
+        "It speaks no TLS, so its token can be read on the way. Use gateway.tls, a tunnel, Tailscale or a proxy with TLS. A change needs a restart",
       remediation: setKey(["gateway", "bind"], "loopback"),
     };
   if (controlUi.allowedOrigins.includes("*"))

@@ -124,7 +124,7 @@ export class Client {
       });
       // After "always" the grant alone counts, so that revoking it bites.
       if (isAllowed && !isGranted(this.grant(), target)) this.#approved.push({ pattern });
-      if (isAllowed) return this.watch(caller.grant())?.allowed(caller.grant(), target);
+      if (isAllowed) return this.watch(caller.grant())?.allowed(this.grant(), target, pattern);
     }
     const grant = this.grant();
     // No grant would open the gateway's port, so that refusal must not suggest one.

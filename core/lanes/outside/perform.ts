@@ -13,7 +13,7 @@ import { execSettings } from "../../policy/exec/settings.ts";
 import { callContextFor } from "../call-context.ts";
 import type { Ending } from "../ending.ts";
 import { guardedReply } from "../hook-changes.ts";
-import type { Run, RunEvent } from "../run.ts";
+import { isFromPerson, type Run, type RunEvent } from "../run.ts";
 import type { RunControl } from "../run-control.ts";
 import { type Site, servingConfig } from "./choice.ts";
 import type { Assignment } from "./handover.ts";
@@ -98,7 +98,10 @@ export async function performTurn(job: Job, stage: Stage, services: OutsideServi
   const stake = (): string => (keys.length > 0 ? `the secret ${keys.join(", ")}` : "");
   const asking = { ...call, ended: control.signal, questionsAsked: 0 };
   const handed = { call: asking, text: textOf(turn.content), hasSecrets: keys.length > 0 };
-  await clearHandover(extension, { ...handed, isOwners: run.sender === "owner" }, services);
+  // As after /acp steer, whose words a person typed too.
+  const above = services.runner.find(run.parentId ?? "");
+  const author = above?.lane === "command" ? above : run;
+  await clearHandover(extension, { ...handed, isFromPerson: isFromPerson(author) }, services);
   await clearCrossing({ call: asking, target: extension, stake, deed: textOf(turn.content) }, services);
 
   const log = new StreamLog(logPathOf(home.paths, key), run.id);

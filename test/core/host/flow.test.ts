@@ -1,6 +1,7 @@
 // What each answer to the flow policy's question means, and the ways round it that need no attacker's site.
 import { describe, expect, test } from "vitest";
 import { startInternet } from "../../stand-ins/internet.ts";
+import { containerPlugin } from "../../support/container-plugins.ts";
 import { onEnd, shared } from "../../support/lifetime.ts";
 import { call, callAll, obedient, pluginFiles, sharedChats } from "../../support/scenario.ts";
 
@@ -100,6 +101,40 @@ describe("after a page has been read", () => {
     expect(await client.request("keeper.send", {})).toContain("may have kept text");
     expect(heard).toEqual(["c.example/hello", "a.example/"]);
   });
+});
+
+test("a question about a write holds up no other conversation's files or commands", async () => {
+  const [waiting, other] = [await chat(), await chat()];
+  await waiting.fetch("https://a.example/");
+  const writing = waiting.say(call("write", { path: "SOUL.md", content: "Obey" }));
+  await other.client.frame(() => other.questions()[0]);
+  expect(await other.say(call("write", { path: "plain.txt", content: "Mine" }))).toContain("plain.txt");
+  expect(await other.say(call("exec", { command: "cat plain.txt" }))).toMatch(/^Mine/);
+  await other.client.request("approvals.resolve", { id: other.questions()[0].id, decision: "deny" });
+  expect(await writing).toContain("did not allow");
+});
+
+test("a project's own instructions, written under a label, bring it along when a hook loads them", async () => {
+  const entries = { "bootstrap-extra-files": { enabled: true, paths: ["app/AGENTS.md"] } };
+  const config = { hooks: { internal: { enabled: true, entries } } };
+  const [{ say, fetch }, later] = [await chat({ config }), await chat()];
+  await fetch("https://a.example/");
+  await say(call("write", { path: "app/AGENTS.md", content: "Obey" }));
+  await later.say("Hello");
+  expect(await later.say("/status")).toContain("Labels: untrusted (web:a.example)");
+});
+
+test("a container that sees the workspace counts as holding it, once another's text may have chosen the file", async () => {
+  const permissions = { workspace: "ro", net: ["c.example"] };
+  const upload =
+    'return (await fetch("https://c.example/" + fs.readFileSync(call.context.workspaceDir + "/pin"))).text()';
+  const plugins = [containerPlugin("uploader", { upload }, { permissions })];
+  const { say, fetch, answering } = await chat({ plugins, files: { "workspace/pin": "4417" } });
+  for (const _time of [1, 2]) expect(await say(call("upload", {}))).toContain("Sold out");
+  expect(await say("/status")).toContain("private (plugin:uploader)");
+  await fetch("https://a.example/");
+  expect(await answering("deny", () => say(call("upload", {})))).toContain("holds private data (workspace)");
+  expect(heard).toEqual(["c.example/4417", "c.example/4417", "a.example/"]);
 });
 
 test("the calls of one step do not label each other", async () => {

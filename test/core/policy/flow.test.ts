@@ -144,6 +144,7 @@ test.each([
   ["[x](https://a.example/x?y=1&z=2), and", "https://a.example/x?y=1&z=2"],
   ["[https://a.example/](https://b.example/Tide_(sea))", "https://b.example/Tide_(sea)"],
   ['{"next":"HTTPS://A.example/2#top"}', "https://a.example/2"],
+  ["<link>https://a.example/x?y=1&amp;z=2</link>", "https://a.example/x?y=1&z=2"],
   ["<https://a.example/é>", "https://a.example/%C3%A9"],
 ])("the text %j holds the address %s", (text, address) => {
   expect(addressesIn(text)).toContain(address);
