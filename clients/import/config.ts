@@ -6,6 +6,7 @@ import { conform } from "../../core/state/config/conform.ts";
 import { formatKeyPath, isRecord, type KeyPath } from "../../core/state/config/key-path.ts";
 import { unusedKeysOf } from "../../core/state/config/unused-keys.ts";
 import type { Environment } from "../../core/state/paths.ts";
+import { mapChannels } from "./config-channels.ts";
 import { withholdLooseSettings } from "./config-offers.ts";
 import { findAgents, relocatePaths, type Surroundings } from "./config-paths.ts";
 import { expandAccessGroups, repairFaults } from "./config-repairs.ts";
@@ -126,6 +127,7 @@ export function prepareConfig(
   const variables = variablesOf(around, moves);
   writeFileSync(variablesFile, variables);
   mapDifferences(staged, bundled, around);
+  mapChannels(staged, env, report);
   repairFaults(staged, report);
   withholdLooseSettings(staged, report);
   reportIdleKeys(staged, report);

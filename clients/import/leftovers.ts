@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import type { Catalogue } from "../../core/host/catalogue.ts";
 import { accountsIn, DEFAULT_ACCOUNT } from "../../core/host/channel-accounts.ts";
 import { isInside } from "../../core/state/paths.ts";
+import { onDemandOffers } from "../cli/commands/channels-on-demand.ts";
 import { stringsIn } from "./config-stage.ts";
 import { AGENT_DATABASE } from "./credentials.ts";
 import { fieldsOf, isFolder, namesIn, textOf } from "./source.ts";
@@ -77,9 +78,10 @@ function reportFolder(task: Task, folder: string, taken: string[]): void {
 /** Goes by the manifests: whether one serves the channel, and which settings that one needs. */
 function reportChannels(catalogue: Catalogue, plugs: Set<string>, report: Task["report"]): void {
   const known = catalogue.listings.flatMap(({ manifest }) => manifest?.contributes?.channels ?? []);
+  const offered = [...known, ...onDemandOffers(catalogue).map(({ contribution }) => contribution)];
   const served = new Set([...plugs, "defaults", "modelByChannel", ...known.map(({ id }) => id)]);
   for (const id of Object.keys(catalogue.loaded.config.channels).filter((each) => !served.has(each))) {
-    const twin = known.find(({ aliases }) => aliases?.includes(id));
+    const twin = offered.find((each) => each.id === id || each.aliases?.includes(id));
     const remedy = twin ? `. For claw's own ${twin.label} channel: claw channels add ${twin.id}` : "";
     report.leave("config", `channels.${id}`, `Kept in the file, but no installed plugin serves this channel${remedy}`);
   }

@@ -123,10 +123,11 @@ export function remarksOf(review: Review, plan: string | undefined): string[] {
 export function screenOf(review: Review, plan?: string): string[] {
   const { id, version, staged, previous, isUpdate, warnings } = review;
   const versions = [...new Set([isUpdate && previous?.current.version, version].filter(Boolean))].join(" -> ");
+  const signature = staged.publisherKey ? `Signed with the key ${staged.publisherKey}` : UNSIGNED;
   const sandboxed = "It runs in a sandbox, and can reach no other host, file or secret";
   return [
     oneLine(`${id} ${oneLine(versions, 80)} from ${staged.label}`),
-    staged.publisherKey ? `Signed with the key ${staged.publisherKey}` : UNSIGNED,
+    staged.source.startsWith("bundled:") ? "It comes with claw" : signature,
     ...sourceNotes(review),
     ...partLines(review),
     ...factLines(review, plan),

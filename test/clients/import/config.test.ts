@@ -71,6 +71,23 @@ describe("config", () => {
     expect(reasonsFor(leftBehind, "accessGroup:nobody in channels.telegram.allowFrom")).toContain("lists no ids");
   });
 
+  test("a channel gets what OpenClaw read or assumed by itself, and one that claw lacks is named with the way to it", async () => {
+    const { run, config } = moving({
+      "openclaw.json": { channels: { matrix: { encryption: true }, msteams: {}, whatsapp: {}, imessage: {} } },
+      ".env": "MATRIX_HOMESERVER=https://matrix.example\nMATTERMOST_URL=https://unused.example",
+    });
+    const { leftBehind } = await run();
+    const { matrix, msteams, mattermost } = config().channels;
+    expect([matrix.homeserver, msteams.webhookPath, mattermost]).toEqual([
+      "https://matrix.example",
+      "/api/messages",
+      undefined,
+    ]);
+    expect(reasonsFor(leftBehind, "channels.matrix.encryption")).toContain("encrypted rooms");
+    expect(reasonsFor(leftBehind, "channels.whatsapp")).toContain("claw channels add whatsapp");
+    expect(reasonsFor(leftBehind, "channels.imessage")).toContain("claw channels add bluebubbles");
+  });
+
   test("looser sandbox and exec settings are offered and not applied, wherever they hide, and stricter ones stay", async () => {
     const { home, run, config } = moving({
       "openclaw.json": `{ agents: { defaults: { sandbox: { mode: "\${MODE}", workspaceAccess: "ro", docker: { binds: ["/srv:/srv"] } } },
