@@ -25,6 +25,10 @@ export interface Plugin {
   channels: ReturnType<typeof createChannels>;
 }
 
+/** The rest of what 2026.9's has. These stay undefined, since plugins test for them. */
+const ABSENT =
+  /^(session|agent|lifecycle|runContext|(set|get|clear)RunContext|enqueueNextTurnInjection|emitAgentEvent|sendSessionAttachment|(un)?scheduleSession\w+)$/;
+
 function registerMemoryCapability({ promptBuilder, ...others }: Foreign): void {
   if (promptBuilder) registerPromptSection(promptBuilder);
   for (const [name, value] of Object.entries(others)) if (value) lacks(`a memory capability's ${name}`);
@@ -70,6 +74,7 @@ function createApi({ pluginConfig }: LayerSettings, channels: Plugin["channels"]
   return new Proxy(api, {
     get(target, key): unknown {
       if (key in target || typeof key !== "string") return Reflect.get(target, key);
+      if (ABSENT.test(key)) lacks(`api.${key}`);
       return /^(register|on)[A-Z]/.test(key) ? (): void => lacks(`api.${key}`) : undefined;
     },
   });

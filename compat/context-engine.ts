@@ -9,7 +9,7 @@ import type {
   EngineSession,
   Message,
 } from "claw/sdk";
-import { type Foreign, host } from "./host.ts";
+import { type Foreign, host, lacks } from "./host.ts";
 import { agentDir, notRegistered, writeSessionFile } from "./session.ts";
 import { blocksOf } from "./tools.ts";
 
@@ -26,6 +26,7 @@ interface Engine {
   afterTurn(input: EngineSession & { messages: Message[] }): Promise<void>;
 }
 
+const NEVER_CALLED = ["maintain", "commitTurn", "prepareSubagentSpawn", "onSubagentEnded"];
 const MAX_SESSIONS = 200;
 const factories = new Map<string, (context: Foreign) => Foreign>();
 
@@ -65,6 +66,7 @@ export function serveContextEngine(): Engine {
     if (!factory) throw notRegistered("a context engine");
     made ??= Promise.resolve(factory({ config: host.config, workspaceDir: host.workspaceDir, agentDir: agentDir() }));
     const engine = await made;
+    for (const name of NEVER_CALLED) if (engine[name]) lacks(`a context engine's ${name}`);
     info.ownsCompaction = engine.info?.ownsCompaction === true;
     if (!turns.has(session.sessionId)) {
       if (turns.size >= MAX_SESSIONS) turns.delete(turns.keys().next().value ?? "");

@@ -109,6 +109,8 @@ export async function complete({ messages = [], systemPrompt, model, maxTokens }
 }
 
 export function enqueueSystemEvent(text: string, { sessionKey = "main" }: Foreign = {}): boolean {
-  asking("a system event", (claw) => claw.runs.notify({ sessionKey }, text)).catch(logger.warn);
+  host.claw?.runs
+    .notify({ sessionKey }, text)
+    .catch((error) => trouble(`left an event for ${sessionKey} that did not arrive: ${describeError(error)}`));
   return true;
 }

@@ -26,6 +26,7 @@ const SAMPLE =
   /(^|\/)(tests?|__tests__|examples?|samples?|templates?|fixtures|assets|evals?|references?|docs)\/|(^|\/)(test[_-]|setup\.py$)|[._](test|spec|d)\.\w+$/i;
 /** The first bytes of ELF, Mach-O, Windows and WebAssembly programs. */
 const PROGRAM = /^(7f454c46|c[ef]faedfe|cafebabe|4d5a|0061736d)/;
+const SOURCE_MAP = /^\{\s*"version":\s*3,/;
 const HEAD_BYTES = 1024;
 
 function languageOf(path: string, head: Buffer): Language {
@@ -93,7 +94,7 @@ export async function readPackageText(folder: string): Promise<{ files: TextFile
         }
         continue;
       }
-      if (language === "other" && isSourceMap(path) && head.toString("latin1").startsWith('{"version":3,')) continue;
+      if (language === "other" && isSourceMap(path) && SOURCE_MAP.test(head.toString("latin1"))) continue;
       const { size } = await handle.stat();
       if (size > LIMITS.fileBytes) warnings.push(unread(path, "a file is larger than 2 MiB"));
       else if (size > left) warnings.push(unread(path, "it holds more than 16 MiB of text"));

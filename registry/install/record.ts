@@ -6,6 +6,7 @@ import type { Home } from "../../core/host/home.ts";
 import { checkManifest } from "../../core/host/manifest.ts";
 import { basisOf, fillKey, type PluginRecord, replaceKeys, surroundings } from "../../core/host/recorded.ts";
 import { placeholderFor } from "../../core/policy/secret-store.ts";
+import { valueAt } from "../../core/state/config/key-path.ts";
 import { describeError } from "../../sdk/protocol/error.ts";
 import type { Manifest, Permissions } from "../../sdk/protocol/manifest.ts";
 import type { LayerSettings, Recording } from "../../sdk/protocol/openclaw-layer.ts";
@@ -38,6 +39,8 @@ const KINDS = {
   channels: ["id", 10],
 } as const;
 const ABILITIES = ["conversation", "prompt", "send", "background"] as const;
+/** 2026.9 acts on these with no code running. */
+const UNUSED_KEYS = ["mcpServers", "requiresPlugins"];
 const MAX_TROUBLES = 100;
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
@@ -149,6 +152,8 @@ export async function recordPlugin(home: Home, request: RecordRequest): Promise<
   const contributes = contributionsOf(base, recordings, request, troubles) ?? {};
   // What it remembers is the owner's.
   if (kind?.includes("memory")) contributes.tools = contributes.tools?.map((tool) => ({ ...tool, private: true }));
+  for (const key of UNUSED_KEYS.filter((each) => Object.keys(Object(valueAt(declared, [each]))).length > 0))
+    troubles.add(`uses \`${key}\` in its manifest, which claw lacks`);
   if (needs.withheld) {
     const command = `claw grants add plugin:${declared.id} --workspace ${needs.withheld}`;
     troubles.add(

@@ -14,6 +14,7 @@ const KITCHEN = {
   "openclaw.plugin.json": {
     id: "kitchen",
     permissions: ["anything"],
+    mcpServers: { pantry: { command: "pantry" } },
     configSchema: { type: "object", properties: { dish: { type: "string", default: "soup" } } },
   },
   "package.json": { name: "kitchen", version: "2.0.0", openclaw: { extensions: ["./index.ts"] } },
@@ -75,6 +76,7 @@ const KITCHEN = {
       api.on("tool_result_persist", () => {});
       api.registerHook("command:new", (event) => void heard.push(event.type + " " + event.action), { name: "fresh" });
       api.registerSpeechProvider({ id: "hum" });
+      api.lifecycle?.registerRuntimeLifecycle({});
       api.registerCommand({ name: "Menu", description: "Shows it", acceptsArgs: true, handler: ({ args }) => ({ text: "Menu for " + args }) });
       api.registerGatewayMethod("kitchen.heard", ({ params, respond }) => params.fails ? respond(false, undefined, { code: "BURNT", message: "It burnt" }) : respond(true, { heard }));
       api.registerHttpRoute({ path: "/kitchen/orders", auth: "plugin", match: "prefix", async handler(req, res) {
@@ -118,6 +120,8 @@ describe("a TypeScript plugin that uses most of the api", () => {
       "noSuchHelper of openclaw/plugin-sdk",
       "the hook tool_result_persist",
       "api.registerSpeechProvider",
+      "api.lifecycle",
+      "`mcpServers` in its manifest",
       '"read" left out of its tools',
     ])
       expect(outcome.stdout).toContain(words);
@@ -311,6 +315,7 @@ it("lets one plugin be the memory, the context engine and a provider", async () 
     api.registerMemoryCapability({ promptBuilder: ({ availableTools }) => ["Recall with " + [...availableTools]] });
     api.registerContextEngine("mind", () => ({
       info: { id: "mind" },
+      maintain() {},
       assemble: ({ messages }) => ({ messages: [{ role: "user", content: messages.length + " before" }], systemPromptAddition: "Mindful" }),
       afterTurn: ({ messages, prePromptMessageCount }) => void kept.push([prePromptMessageCount, messages.length]),
     }));
@@ -326,6 +331,7 @@ it("lets one plugin be the memory, the context engine and a provider", async () 
   const request = JSON.stringify(model.requests.at(-1));
   for (const words of ["Recall with memory_search", "Mindful", "2 before", "two"]) expect(request).toContain(words);
   expect(await useTool(client, "memory_search")).toBe("[[0,2],[2,4]]");
+  expect(await doctorOn(home, "mind")).toContain("a context engine's maintain");
 
   await home.arrange(["secrets", "set", "MIND_API_KEY", "--for", "plugin:mind"], { input: "mind-key-0123456789" });
   await client.say("/model mindcloud/m1");
