@@ -42,13 +42,19 @@ async function start(plugin, result, { respond = heedless, flags = [], commands 
 /**
  * Tries a plugin of pinned.ts. `run(start)` must throw unless the plugin does `job`. `fails` says why one is known not
  * to: its trial still runs, and the table shows what happened. `needs` is what the owner must do beyond accepting.
- * A `run` that takes `refused(words, check)` has its known failure only in `check`, once doctor has said `words`.
+ * So that no other fault passes for a known one, give the `error` that it must fit, or have `run` take
+ * `refused(words, check)`: the known failure is then in `check`, once doctor has said `words`.
  */
-export function trial(name, { job, fails = undefined, needs = undefined }, run) {
+export function trial(name, { job, fails = undefined, error: known = undefined, needs = undefined }, run) {
   const plugin = PINNED.find((each) => each.name === name);
   test(name, async ({ task }) => {
     if (!hasOnlyLoopback()) throw new Error("A stranger's plugin is tried only by `npm run compat`, with no network");
-    const result = Object.assign(task.meta, { job, needs, installs: false, ...(run.length < 2 && { fails }) });
+    const result = Object.assign(task.meta, {
+      job,
+      needs,
+      installs: false,
+      ...(run.length < 2 && !known && { fails }),
+    });
     async function refused(words, check) {
       const doctor = async () => (await homes.get(result).warm(["plugins", "doctor"])).stdout;
       await expect.poll(doctor, { interval: 1000 }).toMatch(words);
@@ -57,6 +63,7 @@ export function trial(name, { job, fails = undefined, needs = undefined }, run) 
     }
     await run((options) => start(plugin, result, options), refused).catch((error) => {
       if (process.env.COMPAT_VERBOSE) console.log(error);
+      if (known?.test(error.message)) result.fails = fails;
       throw error;
     });
   });
