@@ -67,7 +67,7 @@ export function whatsappSuite(prepare) {
       }
       const heard = () => JSON.stringify(model.requests);
       const keys = () => home.query("SELECT * FROM stored");
-      return { service, home, login, qr, row, exchange, heard, keys };
+      return { service, home, gateway, login, qr, row, exchange, heard, keys };
     });
 
     test("login shows the code that links it, which no log has", async () => {
@@ -173,6 +173,15 @@ export function whatsappSuite(prepare) {
       expect(await home.warm(["channels", "remove", "whatsapp"])).toMatchObject({ code: 0, stderr: "" });
       await expect.poll(() => service.isLinked).toBe(false);
       expect(keys()).toEqual([]);
+    });
+
+    test("with no gateway running, login sets the account up and starts one of its own", async () => {
+      const { home, gateway } = await linked();
+      await gateway.stop();
+      const login = home.launch(["channels", "login", "--channel", "whatsapp", "--account", "Work"]);
+      await expect.poll(() => login.stderr || login.stdout).toMatch(/█\n|claw:/);
+      login.child.kill();
+      expect(login.stdout, login.stderr).toMatch(/Set up whatsapp \(work\)[\s\S]*Link a device[\s\S]*█/);
     });
   });
 }

@@ -4,7 +4,6 @@ import { renderUnicodeCompact } from "uqr";
 import type { Account } from "../../../core/host/channel-accounts.ts";
 import type { ChannelState } from "../../../sdk/protocol/channel.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import type { AccountRow, ChannelsReport } from "../../admin/channels.ts";
 import { LastingLink } from "../lasting-link.ts";
 import { oneLine, print, say, warn } from "../output.ts";
 import { accountName, accountWords } from "./channels-shared.ts";
@@ -16,13 +15,8 @@ const CONNECT_MS = 15_000;
 /** A network that fails once may work the next time. */
 const FAILING_MS = 20_000;
 
-async function rowOf(
-  link: LastingLink,
-  { channel, id }: Pick<Account, "channel" | "id">,
-): Promise<AccountRow | undefined> {
-  const { accounts } = await link.request<ChannelsReport>("channels.list", {});
-  return accounts.find((row) => row.channel === channel && row.accountId === id);
-}
+const stateOf = (link: LastingLink, { channel, id }: Pick<Account, "channel" | "id">): Promise<Partial<ChannelState>> =>
+  link.request("channels.state", { channel, accountId: id });
 
 function show({ instruction, qr, code }: NonNullable<ChannelState["step"]>, isFirst: boolean): void {
   print(isFirst ? oneLine(instruction) : "That one has expired. Here is the next:");
@@ -42,7 +36,7 @@ async function followSteps(link: LastingLink, account: Account): Promise<string>
   let shown: string | undefined;
   let told: string | undefined;
   for (; Date.now() - startedAt < LOGIN_MS; await sleep(POLL_MS)) {
-    const { state, detail = "", step } = (await rowOf(link, account)) ?? {};
+    const { state, detail = "", step } = await stateOf(link, account);
     if (state === "connected")
       return `${name} is ${shown ? "now" : "already"} linked${detail && ` as ${oneLine(detail)}`}`;
     if (step && JSON.stringify(step) !== shown) {
@@ -78,8 +72,8 @@ export async function linkAccount(account: Account): Promise<void> {
 export function unlinkAccount(account: Pick<Account, "channel" | "id">): Promise<boolean> {
   return withGateway(async (link) => {
     for (const end = Date.now() + CONNECT_MS; Date.now() < end; await sleep(POLL_MS)) {
-      const row = await rowOf(link, account);
-      if (row?.state !== "connecting" || row.step) break;
+      const { state, step } = await stateOf(link, account);
+      if (state !== "connecting" || step) break;
     }
     const method = `${account.channel}.logout`;
     const answer = await link.request<{ wasLinked?: boolean; note?: string } | null>(method, { accountId: account.id });
