@@ -5,6 +5,7 @@ import type { Database } from "../../core/state/database.ts";
 import metadata from "../../package.json" with { type: "json" };
 import { Histogram, Metric } from "./series.ts";
 
+const DAY_MS = 86_400_000;
 const RUN_SECONDS = [0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600];
 const TOKEN_KINDS = ["input", "output", "cache_read", "cache_write"] as const;
 
@@ -53,24 +54,34 @@ function followDecisions(db: Database, since: number): () => Metric {
   };
 }
 
-/** Since the home began. `order` keeps a model's place from scrape to scrape, so that none moves into `other`. */
-function spending(db: Database, order: Set<string>): Metric[] {
-  type Row = Record<(typeof TOKEN_KINDS)[number] | "calls" | "usd", number> & { model: string };
-  const rows =
-    db.all<Row>(`SELECT model, total(calls) AS calls, ${TOKEN_KINDS.map((kind) => `total(${kind}) AS ${kind}`)},
-    total(input_usd + output_usd + cache_read_usd + cache_write_usd) AS usd FROM usage GROUP BY model ORDER BY min(day), model`);
-  const byModel = new Map(rows.map((row) => [row.model, row]));
-  for (const model of byModel.keys()) order.add(model);
-  const calls = counter("claw_model_calls_total", "Calls to models.");
-  const tokens = counter("claw_model_tokens_total", "Tokens sent and received.");
-  const cost = counter("claw_model_cost_usd_total", "Estimated cost in US dollars.");
-  for (const row of [...order].flatMap((model) => byModel.get(model) ?? [])) {
-    const { model } = row;
-    calls.add(row.calls, { model });
-    for (const kind of TOKEN_KINDS) tokens.add(row[kind], { model, kind });
-    cost.add(row.usd, { model });
-  }
-  return [calls, tokens, cost];
+type Spent = Record<(typeof TOKEN_KINDS)[number] | "calls" | "usd", number> & { model: string };
+
+function spentOn(db: Database, side: "<" | ">=", day: string): Spent[] {
+  const sums = ["calls", ...TOKEN_KINDS].map((column) => `total(${column}) AS ${column}`);
+  const usd = TOKEN_KINDS.map((kind) => `${kind}_usd`).join(" + ");
+  return db.all(`SELECT model, ${sums}, total(${usd}) AS usd FROM usage WHERE day ${side} ? GROUP BY model`, day);
+}
+
+/** Since the home began. The days that are over in every time zone are summed only once. */
+function followSpending(db: Database): () => Metric[] {
+  const openFrom = new Date(Date.now() - 2 * DAY_MS).toISOString().slice(0, 10);
+  const settled = spentOn(db, "<", openFrom);
+  // Each model keeps its place from scrape to scrape, so that none moves into `other`. Those in use come first.
+  const order = new Set<string>();
+  return () => {
+    const byModel = Map.groupBy([...spentOn(db, ">=", openFrom), ...settled], ({ model }) => model);
+    for (const model of byModel.keys()) order.add(model);
+    const calls = counter("claw_model_calls_total", "Calls to models.");
+    const tokens = counter("claw_model_tokens_total", "Tokens sent and received.");
+    const cost = counter("claw_model_cost_usd_total", "Estimated cost in US dollars.");
+    for (const row of [...order].flatMap((model) => byModel.get(model) ?? [])) {
+      const { model } = row;
+      calls.add(row.calls, { model });
+      for (const kind of TOKEN_KINDS) tokens.add(row[kind], { model, kind });
+      cost.add(row.usd, { model });
+    }
+    return [calls, tokens, cost];
+  };
 }
 
 function present(services: Services): Metric[] {
@@ -125,6 +136,6 @@ export function startScraping(services: Services): () => string {
   const since = Math.floor(performance.timeOrigin);
   const runs = followRuns(services, since);
   const decisions = followDecisions(services.db, since);
-  const models = new Set<string>();
-  return () => [...ofProcess(), ...runs, ...present(services), decisions(), ...spending(services.db, models)].join("");
+  const spending = followSpending(services.db);
+  return () => [...ofProcess(), ...runs, ...present(services), decisions(), ...spending()].join("");
 }

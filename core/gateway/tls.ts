@@ -3,6 +3,7 @@ import { createPrivateKey, generateKeyPairSync, X509Certificate } from "node:cry
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import type { ServerOptions } from "node:http";
 import { createServer, type Server } from "node:https";
+import type { Socket } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import { dirname } from "node:path";
 import { createSecureContext, type SecureContextOptions } from "node:tls";
@@ -81,7 +82,9 @@ export function createTlsServer({ config, paths }: Home, log: Logger, options: S
   };
   load();
   // Before the handshake, so that a renewal needs neither a restart nor a watcher.
-  return server.prependListener("connection", () => {
+  return server.prependListener("connection", (socket: Socket) => {
+    // The server cannot close one that has not shaken hands, and it must not keep a stopped gateway alive.
+    socket.unref();
     if (stamp === stampOf()) return;
     stamp = stampOf();
     try {

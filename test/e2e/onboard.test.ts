@@ -1,11 +1,13 @@
-import { chmodSync, existsSync, statSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startTelegram } from "../stand-ins/telegram.ts";
-import { createHome } from "../support/gateway.ts";
+import { OWN, startWhatsApp } from "../stand-ins/whatsapp.ts";
+import { plainWire } from "../stand-ins/whatsapp-plain.ts";
+import { createHome, ROOT } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
 import { call, obedient, pluginFiles, scenario, testModel } from "../support/scenario.ts";
-import { writeFiles } from "../support/temp.ts";
+import { tempFolder, writeFiles } from "../support/temp.ts";
 import { clawCommand, openTerminal, withServiceManager } from "../support/terminal.ts";
 
 const KEY = "sk-ant-good-0123456789";
@@ -61,6 +63,30 @@ test("on a terminal, a wrong key is asked for again, and the owner ends paired w
   expect(home.query("SELECT sender, role FROM channel_senders")).toEqual([{ sender: "42", role: "owner" }]);
   telegram.say({ from: "42", text: "again" });
   await expect.poll(() => telegram.sent.at(-1).plain).toMatch(/^echo[\s\S]*again/);
+});
+
+test("a channel that is linked asks whose number it is, and shows its QR code", async () => {
+  const folder = tempFolder({
+    "node_modules/baileys/package.json": { name: "baileys", type: "module", main: "index.js" },
+    "node_modules/baileys/index.js": readFileSync(join(ROOT, "test", "stand-ins", "baileys.js"), "utf8"),
+  });
+  const filter = (path) => !path.endsWith("whatsapp/node_modules");
+  cpSync(join(ROOT, "on-demand", "whatsapp"), folder, { recursive: true, filter });
+  const service = await startWhatsApp(plainWire);
+  onEnd(service.close);
+  const home = createHome({ config: { gateway: { port: 0 } }, env: service.env });
+  await home.arrange(["plugins", "install", "--link", folder, "--yes"]);
+  const gateway = await home.start();
+  const flags = "--skip-model --sandbox off --daily-cap 1 --no-distil --no-install-daemon --channel whatsapp";
+  const terminal = openTerminal(home, clawCommand("onboard", ...words(flags), "--owner", `+${OWN}`));
+  await terminal.answer(/◆.*your own number/, "true");
+  await terminal.see(/█\n/);
+  service.device.scan((await (await gateway.connect()).request("channels.list")).accounts[0].step.qr);
+  await terminal.see(/is now linked[\s\S]*Owner on whatsapp[\s\S]*grants add plugin:whatsapp --owner[\s\S]*exited 0/);
+  expect(String(JSON.parse(home.read("openclaw.json")).channels.whatsapp.selfChatMode)).toBe("true");
+  await home.arrange(["grants", "add", "plugin:whatsapp", "--owner"]);
+  await service.say({ from: OWN, to: OWN, text: "hello" });
+  await expect.poll(() => home.query("SELECT is_owner FROM runs")).toEqual([{ is_owner: 1 }]);
 });
 
 test("flags answer everything; a wrong one changes nothing, and neither does a second run", async () => {

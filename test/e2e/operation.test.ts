@@ -46,6 +46,9 @@ describe("metrics", () => {
       for (const headers of [{}, { authorization: "Bearer wrong" }])
         expect((await ask(path, headers)).status).toBe(401);
     await home.arrange(["agent", "--message", call("read", { path: "/etc/passwd" })]);
+    const columns = "agent_id, session_key, job, extension, model, purpose, background, calls, input, output";
+    const rest = "cache_read, cache_write, input_usd, output_usd, cache_read_usd, cache_write_usd, unpriced_calls";
+    home.query(`INSERT INTO usage SELECT '2020-01-01', ${columns}, ${rest} FROM usage RETURNING day`);
     const first = await ask("/metrics", AS_OWNER);
     expect(first.type).toBe("text/plain; version=0.0.4; charset=utf-8");
     expect(first.body).toContain('claw_runs_total{outcome="ok"} 1\nclaw_runs_total{outcome="error"} 0\n');

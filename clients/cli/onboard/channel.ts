@@ -5,7 +5,16 @@ import { Senders } from "../../../core/policy/senders.ts";
 import { recordDecision } from "../../../registry/install/records.ts";
 import { ClawError, describeError, errorCode } from "../../../sdk/protocol/error.ts";
 import { setUpAccount } from "../commands/channels-add.ts";
-import { accountName, hasOwner, offersIn, ownerGrantCommand, whyUnserved } from "../commands/channels-shared.ts";
+import { linkAccount } from "../commands/channels-login.ts";
+import { installIfOnDemand, onDemandOffers } from "../commands/channels-on-demand.ts";
+import {
+  accountName,
+  hasOwner,
+  isLinkable,
+  offersIn,
+  ownerGrantCommand,
+  whyUnserved,
+} from "../commands/channels-shared.ts";
 import { awaitDelivery } from "../commands/message-delivery.ts";
 import { admit } from "../commands/pairing.ts";
 import { LastingLink } from "../lasting-link.ts";
@@ -19,7 +28,7 @@ async function askForSettings(home: Home, dialogue: Dialogue, channel: string): 
   const { settings = [] } =
     offersIn(home.catalogue()).find(({ contribution }) => contribution.id === channel)?.contribution ?? {};
   const pairs: string[] = [];
-  for (const { key, description, secrets } of settings.filter(({ required }) => required)) {
+  for (const { key, description, secrets } of settings.filter(({ required, asked }) => required || asked)) {
     const answer = await (secrets ? dialogue.secret(description) : dialogue.text(description));
     if (answer) pairs.push(`${key}=${answer}`);
   }
@@ -28,6 +37,10 @@ async function askForSettings(home: Home, dialogue: Dialogue, channel: string): 
 
 async function addChannel(home: Home, dialogue: Dialogue, channel: string, options: OnboardOptions): Promise<Account> {
   const { channelToken: token, channelSet = [] } = options;
+  await installIfOnDemand(home, channel.toLowerCase(), options.yes).catch((error) => {
+    // A no to this channel is no end to the whole set-up.
+    throw errorCode(error) === "CANCELLED" ? new ClawError("CONSENT_NEEDED", `${channel} was not installed`) : error;
+  });
   const asks = dialogue.isInteractive && token === undefined && channelSet.length === 0;
   const set = asks ? await askForSettings(home, dialogue, channel.toLowerCase()) : channelSet;
   const { account, report } = await setUpAccount(home, channel, { token, set, useEnv: true, check: true }).catch(
@@ -38,6 +51,10 @@ async function addChannel(home: Home, dialogue: Dialogue, channel: string, optio
     },
   );
   dialogue.done(report.join("\n"));
+  if (!isLinkable(account.extension.manifest, account.channel)) return account;
+  // A script would wait in vain for somebody to scan a code.
+  if (dialogue.isInteractive) await linkAccount(account);
+  else dialogue.warn(`${account.channel} is not linked yet. Run: claw channels login ${account.channel}`);
   return account;
 }
 
@@ -48,9 +65,14 @@ async function chooseChannel(home: Home, dialogue: Dialogue, options: OnboardOpt
   const offered = offersIn(home.catalogue())
     .map(({ contribution: { id, label } }) => ({ value: id, label: label ?? id }))
     .filter(({ value }) => !whyUnserved(home.catalogue(), value));
+  const toInstall = onDemandOffers(home.catalogue()).map(({ contribution: { id, label = id } }) => ({
+    value: id,
+    label,
+    hint: "is downloaded first",
+  }));
   for (;;) {
     const none = { value: NONE, label: "Not now", hint: "the web and the terminal need none" };
-    const channel = await dialogue.select("Connect a chat service?", [none, ...offered]);
+    const channel = await dialogue.select("Connect a chat service?", [none, ...offered, ...toInstall]);
     if (channel === NONE) return undefined;
     try {
       return await addChannel(home, dialogue, channel, options);
@@ -93,7 +115,8 @@ async function nameOwner(home: Home, dialogue: Dialogue, account: Account, sende
   if (owner) dialogue.done(`Owner on ${accountName(channel, id)}: ${owner}`);
   else
     dialogue.warn(
-      `${channel} does not know you yet. Write to it, then: claw pairing approve ${channel} <code> --owner`,
+      `${channel} does not know you yet. Write to it, then: claw pairing approve ${channel} <code> --owner. ` +
+        "If it sends no code, as on your own number: claw onboard --owner <your id or number there>",
     );
   const grant = ownerGrantCommand(account);
   if (grant) dialogue.warn(`You count as a guest there until you trust ${channel} to say who you are: ${grant}`);

@@ -25,7 +25,8 @@ type Words =
   | `token${"" | "Provider"}`
   | `gateway${"Bind" | "Auth" | "Token" | "TokenRefEnv" | "Password"}`
   | `import${"From" | "Source"}`;
-type Switches = "nonInteractive" | "distil" | "installDaemon" | "reset" | `skip${"Model" | "Channels" | "Daemon"}`;
+type Switches =
+  "nonInteractive" | "yes" | "distil" | "installDaemon" | "reset" | `skip${"Model" | "Channels" | "Daemon"}`;
 
 export interface OnboardOptions extends JsonOption, Partial<Record<Words, string> & Record<Switches, boolean>> {
   channelSet?: string[];

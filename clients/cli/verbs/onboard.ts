@@ -48,6 +48,7 @@ export function registerOnboarding(program: Command): void {
     .option("--channel <name>", "a chat service to connect, such as telegram")
     .option("--channel-token <token>", "its credential; else its variable, or standard input, is read")
     .option("--channel-set <key=value>", "any other setting of it; repeat for more", repeated)
+    .option("-y, --yes", "accept the permissions of a channel that has to be installed first")
     .option("--owner <id>", "your own sender id on it, in place of pairing by a code")
     .addOption(new Option("--skip-channels", "connect none").conflicts(["channel", "owner"]))
     .option("--install-daemon", "install the service, and start it")
