@@ -234,6 +234,8 @@ const CARE: Check[] = [
       const { rig, driver, channel } = trial;
       const channels = await rig.services.channels();
       const count = async (wanted: number): Promise<boolean> => ((await driver.connections?.()) ?? wanted) === wanted;
+      // A reply still on its way would lose its grant, and count as a denial.
+      await trial.roundTrip();
       for (const enabled of [false, true]) {
         rig.setConfig(`channels.${channel}.enabled`, enabled);
         await channels.update();
