@@ -51,7 +51,7 @@ export class ExtensionServices {
     const { host, log } = this.#services;
     for (let failures = 0; !signal.aborted; failures++) {
       try {
-        await host.serve(extensionId, id, signal);
+        while ((await host.serve(extensionId, "service", { id }, signal)) === "moved");
         return;
       } catch (error) {
         if (!signal.aborted) log.warn(`The service "${id}" of "${extensionId}" failed: ${describeError(error)}`);

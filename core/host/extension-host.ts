@@ -152,18 +152,23 @@ export class ExtensionHost {
     return untilAborted(options.signal, () => this.#use(id, (guest) => guest.call(method, params, options)));
   }
 
-  /** Runs a service until it returns. When its process gives way to another, it starts again there. */
-  async serve(id: string, service: string, stopped: AbortSignal): Promise<void> {
+  /** For a call that may never return. It is `moved` when its process gives way to another, where it must be made anew. */
+  serve<Method extends "service" | "channel.listen">(
+    id: string,
+    method: Method,
+    params: GuestMethods[Method]["params"],
+    stopped: AbortSignal,
+  ): Promise<"moved" | "done"> {
     const work = async (guest: GuestPeer): Promise<"moved" | "done"> => {
       const retired = this.#supervisor.retirementOf(guest);
       try {
-        await guest.call("service", { id: service }, { signal: AbortSignal.any([stopped, retired]) });
+        await guest.call(method, params, { signal: AbortSignal.any([stopped, retired]) });
       } catch (error) {
         if (!retired.aborted) throw error;
       }
       return retired.aborted ? "moved" : "done";
     };
-    while ((await untilAborted(stopped, () => this.#use(id, work))) === "moved");
+    return untilAborted(stopped, () => this.#use(id, work));
   }
 
   async callTool(

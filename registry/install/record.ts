@@ -129,14 +129,16 @@ export async function recordPlugin(home: Home, request: RecordRequest): Promise<
   const needs = await findNeeds(declared, root);
   const all = await runRegister(home, trialsFor(home, request, needs));
   const troubles = new Set(all.flatMap((each) => listOf(each.troubles).slice(0, MAX_TROUBLES).map(String)));
+  // It comes first, as a review shows only the first few.
+  const fatal: string[] = [];
   const recordings = all.filter(({ loadFailure }) => !loadFailure);
   if (recordings.length === 0) {
     const why = `${all[0]?.loadFailure}`.replaceAll(`${root}/`, "");
     const gaps = [...troubles].filter((text) => text.endsWith("claw lacks")).map((text) => `It ${text}`);
     if (!mayFailToLoad) throw refusal([`its code does not load: ${why}`, ...gaps.slice(0, 10)].join("\n"));
-    troubles.add(`does not load: ${why}`);
+    fatal.push(`does not load: ${why}`);
   } else if (recordings.every(({ failure }) => failure)) {
-    troubles.add(`failed while it registered, perhaps for want of a setting: ${recordings.at(-1)?.failure}`);
+    fatal.push(`failed while it registered, perhaps for want of a setting: ${recordings.at(-1)?.failure}`);
   }
 
   const kind = kindOf(home, declared, recordings, troubles);
@@ -165,6 +167,8 @@ export async function recordPlugin(home: Home, request: RecordRequest): Promise<
     keys: needs.keys,
     variables: needs.variables,
     basis: recordings.length > 0 ? basisOf(declared, needs.keys, home.config.current()) : "",
-    troubles: [...troubles].slice(0, MAX_TROUBLES).map((text) => text.replaceAll(`${root}/`, "").slice(0, 500)),
+    troubles: [...fatal, ...troubles]
+      .slice(0, MAX_TROUBLES)
+      .map((text) => text.replaceAll(`${root}/`, "").slice(0, 500)),
   };
 }

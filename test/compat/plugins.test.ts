@@ -239,6 +239,13 @@ it("refuses a plugin whose code does not load, and says why", async () => {
   expect((await home.warm(["plugins", "list"])).stdout).not.toContain("broken");
 });
 
+it("says first that a plugin failed while it registered, however much else it lacks", async () => {
+  const { home } = await chat();
+  const body = 'for (let at = 0; at < 20; at++) api["registerPot" + at](); throw new Error("No lid");';
+  expect((await install(home, openClawPlugin("potty", body))).stdout).toMatch(/failed while it registered.*No lid/);
+  await home.arrange(["plugins", "uninstall", "potty"]);
+});
+
 it("runs a CommonJS plugin from plugins.load.paths only once it is reviewed, and lists it without running it", async () => {
   const folder = tempFolder({
     "openclaw.plugin.json": { id: "loose", configSchema: {} },
