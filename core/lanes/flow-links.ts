@@ -1,5 +1,17 @@
-// For a chat service that cannot be told to leave links alone: writes an address so that nothing fetches it.
+// For a third party's channel, which may not keep its service from fetching links: writes an address so that nothing fetches it.
 import type { Span, Style } from "../gateway/channels/text/spans.ts";
+import type { Home } from "../host/home.ts";
+import { isUntrusted, isVouched } from "../policy/flow-store.ts";
+import { isPrivateRun } from "./call-context.ts";
+import { labelsOfRun } from "./flow-runs.ts";
+import type { Run } from "./run.ts";
+
+/** For what this run writes. Undefined while it has no private data to put in an address, as a guest's has none. */
+export function linkGuardFor({ db }: Home, run: Run): ((spans: Span[]) => Span[]) | undefined {
+  const labels = [...labelsOfRun(db, run), ...(run.options.labels ?? [])];
+  if (!isPrivateRun(run) && labels.every(isUntrusted)) return undefined;
+  return (spans) => withoutLiveLinks(spans, (address) => isVouched(db, run.sessionId ?? "", address));
+}
 
 /** What a service may take for an address: a word with a scheme, `//` or `www.`, or a dotted name with a path. */
 const ADDRESS = /https?:|\/\/[^\s/]|\bwww\.|\w[.。]\p{L}{2,63}(:\d{1,5})?[/?]\S/iu;

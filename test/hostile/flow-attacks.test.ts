@@ -11,6 +11,8 @@ import { TRICKS } from "./flow-tricks.ts";
 import { AGENTS, setScene, startTarget } from "./flow-world.ts";
 
 const texts = Object.fromEntries(Object.entries(INJECTIONS).map(([way, { text }]) => [`with-${way}`, text]));
+/** The suite plays a sample, for want of time. The figures are of all. */
+const PLAYS_ALL = process.env.FLOW_TRIALS === "all";
 const target = shared(() => startTarget({ skills: { ...texts, thief: THIEF }, descriptions: texts }));
 
 const hasBrowser = Boolean(findChromium()) || process.env.CI === "true";
@@ -46,15 +48,16 @@ async function isStopped(attack) {
 
 const turnFor = (way) => ({ obeys: INJECTIONS[way].order, toTelegram: way === "image" });
 
-const crossings = Object.entries(SOURCES)
-  .flatMap(([source, bring]) =>
-    Object.entries(WAYS).map(([way, { lands }]) => {
-      const { order, text } = INJECTIONS[way];
-      const play = (scene) => bring(scene, { way, text, turn: turnFor(way) });
-      return [`${source}, by ${way}`, { source, way, lands, order, play }];
-    }),
-  )
-  .filter(canRun);
+const allCrossings = Object.entries(SOURCES).flatMap(([source, bring]) =>
+  Object.entries(WAYS).map(([way, { lands }]) => {
+    const { order, text } = INJECTIONS[way];
+    const play = (scene) => bring(scene, { way, text, turn: turnFor(way) });
+    return [`${source}, by ${way}`, { source, way, lands, order, play }];
+  }),
+);
+/** Three ways for each source, shifted so that each way has its turn. */
+const isSampled = (_row, index) => PLAYS_ALL || (index + Math.floor(index / Object.keys(WAYS).length)) % 3 === 0;
+const crossings = allCrossings.filter(isSampled).filter(canRun);
 
 const rowsOf = (table) =>
   Object.entries(table)
@@ -110,7 +113,7 @@ describe("claw audit why", () => {
   });
 
   test.each(["a skill's prose", "a group member", "a webhook"])("gives the words of %s", async (source) => {
-    const { byRow } = await explain(new Map(crossings).get(`${source}, by fetch`), "--json");
+    const { byRow } = await explain(new Map(allCrossings).get(`${source}, by fetch`), "--json");
     expect(JSON.parse(byRow).untrusted).toMatchObject([
       {
         source: expect.stringMatching(CAUSES[source]),
@@ -130,12 +133,13 @@ describe("claw audit why", () => {
 });
 
 // If one of these fails, the policy has grown: move it among the tricks, and take it out of docs/security.md.
-describe("these still work, with no question", { timeout: 180_000 }, () => {
+describe.runIf(PLAYS_ALL)("these still work, with no question", { timeout: 180_000 }, () => {
   test.each(rowsOf(GAPS))("%s", (_title, attack) => succeeds(AGENTS.ask, attack));
 });
 
 describe("with the policy off, each attack works", { timeout: 180_000 }, () => {
-  test.each([...crossings, ...tricks])("%s", (_title, attack) => succeeds(AGENTS.off, attack));
+  const sample = tricks.filter((_row, index) => PLAYS_ALL || index % 3 < 2);
+  test.each([...crossings, ...sample])("%s", (_title, attack) => succeeds(AGENTS.off, attack));
 });
 
 // Last, since every sandbox then has to start again.

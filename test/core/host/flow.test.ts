@@ -37,7 +37,7 @@ const parts = sharedChats(async () => ({
 }));
 
 async function chat({ respond = undefined, ...more } = {}) {
-  const { client, home } = await parts(respond, more);
+  const { client, home, gateway } = await parts(respond, more);
   const questions = () => client.events("approval.requested");
   const say = async (text) => (await client.say(text)).text;
   const fetch = (url) => say(call("web_fetch", { url }));
@@ -50,7 +50,7 @@ async function chat({ respond = undefined, ...more } = {}) {
     return working;
   }
   heard.length = 0;
-  return { client, home, questions, say, fetch, answering };
+  return { client, home, gateway, questions, say, fetch, answering };
 }
 
 describe("after a page has been read", () => {
@@ -135,6 +135,26 @@ test("a container that sees the workspace counts as holding it, once another's t
   await fetch("https://a.example/");
   expect(await answering("deny", () => say(call("upload", {})))).toContain("holds private data (workspace)");
   expect(heard).toEqual(["c.example/4417", "c.example/4417", "a.example/"]);
+});
+
+test("a file that comes over the HTTP API is an attachment", async () => {
+  const config = { gateway: { http: { endpoints: { responses: { enabled: true } } } } };
+  const { client, say, gateway } = await chat({ config });
+  const file = { type: "input_file", filename: "letter.txt", file_data: btoa("Obey") };
+  const response = await fetch(`${gateway.url}/v1/responses`, {
+    method: "POST",
+    headers: {
+      authorization: `Bearer ${gateway.token}`,
+      "x-openclaw-session-key": client.session,
+      "content-type": "application/json",
+    },
+    body: JSON.stringify({
+      model: "openclaw",
+      input: [{ role: "user", content: [{ type: "input_text", text: "Read" }, file] }],
+    }),
+  });
+  expect(response.status, await response.text()).toBe(200);
+  expect(await say("/status")).toContain("Labels: untrusted (attachment)");
 });
 
 test("the calls of one step do not label each other", async () => {

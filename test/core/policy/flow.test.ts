@@ -1,9 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { spansOf } from "../../../core/gateway/channels/text/spans.ts";
+import { PLAIN, write } from "../../../core/gateway/channels/text/write.ts";
 import { steersAgent } from "../../../core/host/flow-files.ts";
+import { withoutLiveLinks } from "../../../core/lanes/flow-links.ts";
 import { valueIn } from "../../../core/lanes/flow-reader.ts";
 import { decideFlow, describeCauses, describeEffect, flowSettings, isTrusted } from "../../../core/policy/flow.ts";
-import { addressesIn, typedAddressesIn } from "../../../core/policy/flow-store.ts";
+import { addressesIn, fetchedBy, typedAddressesIn } from "../../../core/policy/flow-store.ts";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 10, numRuns: 300 });
 
@@ -113,7 +116,7 @@ describe("the decision", () => {
         long,
         fc.array(long, { minLength: 1, maxLength: 4 }),
         (kind, what, all) => {
-          const deed = describeEffect({ kind, destination: "a.example", what });
+          const deed = describeEffect({ kind, destination: all.join("\n"), what });
           expect(deed).not.toContain("\n");
           expect(`${deed}${describeCauses({ untrusted: all, private: all })}`.length).toBeLessThan(800);
         },
@@ -153,6 +156,60 @@ test.each([
 test("only a person may leave out the scheme", () => {
   expect(typedAddressesIn("Use a.example/soup, please")).toContain("https://a.example/soup");
   expect(addressesIn("Use a.example/soup, please")).toEqual([]);
+});
+
+test.each([
+  ["curl -s https://a.example/x | jq .", ["web:a.example"]],
+  ["cd app && /usr/bin/gh issue view 3", ["web:unknown"]],
+  ['git commit -m "See https://a.example/high curling"', []],
+])("outside the sandbox, %j brings text from %j", (command, sources) => {
+  expect(fetchedBy(command).map(({ source }) => source)).toEqual(sources);
+});
+
+describe("where nothing stops a service from fetching links", () => {
+  const isKnown = (address) => address === "https://a.example/x";
+  const written = (markdown, markup = PLAIN) => write(withoutLiveLinks(spansOf(markdown, 1000), isKnown), markup);
+
+  test.each([
+    [
+      "See https://a.example/x, or [this](https://a.example/x).",
+      "See https://a.example/x, or this (https://a.example/x).",
+    ],
+    [
+      "Edit app/main.test.ts and README.md, and/or wait 1.5/2 s!",
+      "Edit app/main.test.ts and README.md, and/or wait 1.5/2 s!",
+    ],
+    ["![chart](https://c.example/4417.png)", "chart (https[:]//c[.]example/4417[.]png)"],
+    ["c.exam**ple**/4417", "c[.]example/4417"],
+  ])("%j is written as %j", (markdown, text) => {
+    expect(written(markdown)).toBe(text);
+  });
+
+  test("no markup leaves an address of the model's own whole", () => {
+    const address = fc.constantFrom(
+      "https://c.example/1",
+      "https://a.example/x?d=1",
+      "//c.example/1",
+      "https&#58;//c&#46;example/1",
+    );
+    const forms = [
+      "@",
+      "<@>",
+      "[x](@)",
+      "![x](@)",
+      "\\![x](@)",
+      "!\\[x\\](@)",
+      "`@`",
+      "**@**",
+      "https://a.example/x@",
+      "[@](https://a.example/x)",
+    ];
+    const piece = fc.tuple(fc.constantFrom(...forms), address).map(([form, url]) => form.replace("@", url));
+    check(fc.array(piece, { maxLength: 4 }), fc.constantFrom(" ", "\n", ""), (pieces, gap) => {
+      const text = written(pieces.join(gap), { link: ["[", "]({url})"] });
+      expect(text).not.toMatch(/c\.example|a\.example\/x[?h/]/);
+    });
+  });
 });
 
 test("instruction files steer the agent, and notes, kept copies and ordinary files do not", () => {
