@@ -175,7 +175,8 @@ export class Links extends EventEmitter<{ change: [Link] }> {
     link.ending.signal.throwIfAborted();
     link.handle = randomUUID();
     const start = { ...startOf(account), revealed, handle: link.handle, saved: JSON.parse(row?.saved ?? "null") };
-    await host.call(account.extension.id, "channel.listen", start, { signal: link.ending.signal });
+    const ending = await host.serve(account.extension.id, "channel.listen", start, link.ending.signal);
+    if (ending === "moved") return this.#listen(link);
   }
 }
 
