@@ -2,6 +2,7 @@
 import type { Services } from "../../core/gateway/services.ts";
 import { type Sender, Senders } from "../../core/policy/senders.ts";
 import type { ChannelContribution, ChannelState } from "../../sdk/protocol/channel.ts";
+import { onDemandOffers } from "../cli/commands/channels-on-demand.ts";
 import { accountsOn, hasOwner, offersIn, ownerGrantCommand, whyUnserved } from "../cli/commands/channels-shared.ts";
 
 export interface ChannelOffer extends Pick<ChannelContribution, "id" | "label" | "settings"> {
@@ -44,6 +45,9 @@ export async function reportChannels(services: Services): Promise<ChannelsReport
     const unserved = whyUnserved(catalogue, id);
     return [{ id, label, settings, problem: unserved && `${unserved.message}. ${unserved.remedy}` }];
   });
+  for (const { contribution, spec } of onDemandOffers(catalogue))
+    offers.push({ id: contribution.id, label: contribution.label, settings: contribution.settings, spec });
+  offers.sort((a, b) => a.label.localeCompare(b.label));
   const [senders, waiting, dead] = [new Senders(db).list(), outbox.waiting(), outbox.dead()];
   const accounts = accountsOn(catalogue, undefined).map((account): AccountRow => {
     const { channel, id, missing, contribution } = account;

@@ -1,5 +1,6 @@
 // config.get, .set, .apply and .patch. They work on the files as written, so no variable's value passes through them.
 import { createHmac, randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import * as Type from "typebox";
 import type { Services } from "../../core/gateway/services.ts";
 import { ALLOW } from "../../core/policy/verdict.ts";
@@ -111,8 +112,8 @@ function commit(before: Snapshot, edit: ConfigChange[] | string, services: Servi
   if (changed.length > 0)
     audit({ principal: "owner", action: "config.write", target: changed.join(", "), verdict: ALLOW });
   const { gateway } = before.loaded.config;
-  const isListeningChanged = (["port", "bind", "customBindHost"] as const).some(
-    (key) => gateway?.[key] !== after.loaded.config.gateway?.[key],
+  const isListeningChanged = (["port", "bind", "customBindHost", "tls"] as const).some(
+    (key) => !isDeepStrictEqual(gateway?.[key], after.loaded.config.gateway?.[key]),
   );
   const isRequired = isListeningChanged || home.config.current().config.gateway.reload.mode === "off";
   const restart = { ok: true, scheduled: false, required: isRequired };

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { textsOf, useBrowser } from "../support/browser.ts";
 import { tempFolder } from "../support/temp.ts";
 import { buttonOf, composerOf, heldText, ownMessagesOf, repliesOf, say, sharedChatPage } from "../support/web-chat.ts";
+import { markdownTests } from "./web-markdown.ts";
 
 const newPage = useBrowser();
 const api = "anthropic-messages";
@@ -287,6 +288,8 @@ test("on a phone nothing is wider than the screen, and the chats are in a drawer
   await page.getByText("What shall we work on?").waitFor();
   expect(await page.getByRole("dialog").count()).toBe(0);
 });
+
+markdownTests(openShared, newPage);
 
 // This is last, since the gateway that comes back ends with it.
 test("when the gateway is killed and comes back, the cut run and a message written meanwhile are answered once", async () => {

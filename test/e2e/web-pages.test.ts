@@ -253,15 +253,22 @@ test("a plugin's settings are a form, and its secrets can be written but not rea
 test("a channel is added by its form, shows its guided step, and lets in a stranger whom the owner approves", async () => {
   const { home } = await started();
   const pipe = await startPipe();
-  await install(home, pipeFiles("pipe", { settings: [{ key: "url", description: "Its address", required: true }] }));
+  const settings = [
+    { key: "url", description: "Its address", required: true },
+    { key: "selfChatMode", description: "true if it is your own number", asked: true },
+  ];
+  await install(home, pipeFiles("pipe", { settings }));
   const { page, dialog } = await visit("Channels");
+  await buttonOf(page, "Connect WhatsApp").waitFor();
   await buttonOf(page, "Connect pipe").click();
+  await dialog.getByLabel("Self chat mode").selectOption("false");
   await dialog.getByLabel("URL").fill(pipe.config.url);
   await buttonOf(page, "Connect").click();
   const card = page.getByRole("region", { name: "pipe" });
   await card.getByText("Connected").waitFor();
 
   const [code] = /[A-Z2-9]{8}/.exec(await pipe.ask("ann", "hi", { sender: { name: MARKUP } }));
+  expect(pipe.settings.selfChatMode).toBe(false);
   await textsOf(card.locator("bdi")).toEqual([MARKUP]);
   await expectAccessible(page);
   await buttonOf(page, `Let in as a guest: ${code}`).click();

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { TargetedSubmitEvent, VNode } from "preact";
+import { useId } from "preact/hooks";
 import type { ChannelOffer, ChannelsReport } from "../../admin/channels.ts";
 import { useAction, useQuery } from "../gateway/asking.ts";
 import { request } from "../gateway/link.ts";
@@ -64,6 +65,22 @@ export function ChannelsPage(): VNode {
   );
 }
 
+/** Nothing is chosen at first, since a wrong guess can have the agent answer the owner's contacts. */
+function YesOrNo({ name, hint }: { name: string; hint: string }): VNode {
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{titleOf(name)}</label>
+      <select id={id} name={name} aria-describedby={`${id}-hint`} required>
+        <option value="">{words.choose}</option>
+        <option value="true">{words.yes}</option>
+        <option value="false">{words.no}</option>
+      </select>
+      <small id={`${id}-hint`}>{hint}</small>
+    </div>
+  );
+}
+
 /** The form is made from the channel's manifest, so the page knows no service. */
 function AddDialog({
   offer,
@@ -92,16 +109,20 @@ function AddDialog({
   const fields = (comeFirst: boolean): VNode[] =>
     settings
       .filter(({ required, asked }) => Boolean(required || asked) === comeFirst)
-      .map(({ key, description, secrets }) => (
-        <Field
-          key={key}
-          label={titleOf(key)}
-          name={key}
-          hint={description}
-          type={secrets && "password"}
-          autocomplete={secrets && "new-password"}
-        />
-      ));
+      .map(({ key, description, secrets, asked }) =>
+        asked && description.startsWith("true if ") ? (
+          <YesOrNo key={key} name={key} hint={description} />
+        ) : (
+          <Field
+            key={key}
+            label={titleOf(key)}
+            name={key}
+            hint={description}
+            type={secrets && "password"}
+            autocomplete={secrets && "new-password"}
+          />
+        ),
+      );
   return (
     <Dialog title={words.labelled(words.connect, label)} onClose={onClose}>
       <form class="stack" onSubmit={submit}>

@@ -1,8 +1,8 @@
 // A file that is no picture goes to the workspace, and the message names it on a line of its own.
 import { randomId } from "../random-id.ts";
 
-/** In base64 it must fit one frame. */
-export const MAX_FILE_MB = 18;
+/** The most that the workspace takes in one write. */
+export const MAX_FILE_MB = 16;
 
 export interface AttachedFile {
   /** What it is stored as. */

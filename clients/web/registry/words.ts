@@ -27,7 +27,7 @@ export const words = translated({
     remove: "Remove",
     removing: "Its files, grants, secrets, settings and private data are deleted.",
     consent: {
-      fetching: "Fetching and examining it. None of its code runs.",
+      fetching: "Fetching and examining it. None of its code runs. One with many dependencies can take minutes.",
       installTitle: (name: string): string => `Install ${name}?`,
       updateTitle: (name: string): string => `Update ${name}?`,
       signed: "Signed",
@@ -84,7 +84,7 @@ export const words = translated({
     remove: "卸载",
     removing: "它的文件、授权、密钥、设置和私有数据都会被删除。",
     consent: {
-      fetching: "正在下载并检查，不会运行它的任何代码。",
+      fetching: "正在下载并检查，不会运行它的任何代码。依赖较多时可能需要几分钟。",
       installTitle: (name: string): string => `安装 ${name}？`,
       updateTitle: (name: string): string => `更新 ${name}？`,
       signed: "已签名",
