@@ -7,13 +7,14 @@ import { MAX_FILE_TRANSFER_BYTES } from "../../../sdk/protocol/limits.ts";
 import { agentIdOf } from "../../context/session-key.ts";
 import type { Account } from "../../host/channel-accounts.ts";
 import { openWorkspace } from "../../host/workspace-access.ts";
+import { linkGuardFor } from "../../lanes/flow-links.ts";
 import { forbidsPreviews } from "../../lanes/flow-runs.ts";
 import type { Parcel, Posted } from "../../lanes/outbox.ts";
 import type { Run } from "../../lanes/run.ts";
 import { resolveAgent } from "../../state/agents.ts";
 import { digestOf } from "../../state/digest.ts";
 import type { Services } from "../services.ts";
-import { type Part, partsOf } from "./text/parts.ts";
+import { type Part, partsOf, type TextRules } from "./text/parts.ts";
 
 /** Gives one action. `isPlain` is for a second try, after the service refused the markup. */
 export type Step = (isPlain: boolean) => Promise<ChannelAction> | ChannelAction;
@@ -21,11 +22,11 @@ export type Step = (isPlain: boolean) => Promise<ChannelAction> | ChannelAction;
 export const can = ({ contribution }: Account, feature: ChannelFeature): boolean =>
   contribution.features?.includes(feature) === true;
 
-export function partsFor({ contribution, settings }: Account, markdown: string): Part[] {
+export function partsFor({ contribution, settings }: Account, markdown: string, rework?: TextRules["rework"]): Part[] {
   const textLimit = Math.min(contribution.textLimit, settings.textChunkLimit ?? Infinity);
   const maxLines = Math.min(contribution.maxLines ?? Infinity, settings.maxLinesPerMessage ?? Infinity);
   const rules = { ...contribution, textLimit, maxLines, byParagraph: settings.chunkMode === "newline" };
-  return partsOf(markdown, rules);
+  return partsOf(markdown, { ...rules, rework });
 }
 
 /** Reads a file that is to be sent, as those who asked for it may. */
@@ -71,7 +72,11 @@ export function stepsOf(posted: Posted, account: Account, services: Services): S
   const run = isReply ? services.runs.find(runId) : undefined;
   const { origin, previewId } = run?.options ?? {};
   const { text = "" } = parcel;
-  const all = partsFor(account, run && text && !isSequel ? prefixed(text, run, services) : text);
+  const writer = run ?? services.runs.find(runId);
+  const isSteered = writer && forbidsPreviews(services.home, writer);
+  // Only claw's own channels are known to obey `withoutPreviews`.
+  const guard = isSteered && account.extension.origin !== "bundled" ? linkGuardFor(services.home, writer) : undefined;
+  const all = partsFor(account, run && text && !isSequel ? prefixed(text, run, services) : text, guard);
   const parts = preview === "draft" ? all.slice(0, 1) : all;
   const mode = isReply ? account.settings.replyToMode : undefined;
   const quoted = parcel.messageId ?? (mode === "all" || mode === "first" ? origin?.messageId : undefined);
@@ -81,9 +86,8 @@ export function stepsOf(posted: Posted, account: Account, services: Services): S
     replyTo: action === "send" && ((index === 0 && !isSequel) || quotesEach) ? quoted : undefined,
   });
 
-  const writer = run ?? services.runs.find(runId);
   // A question to the owner quotes the very address that is in doubt.
-  const withoutPreviews = buttons !== undefined || (writer && forbidsPreviews(services.home, writer)) || undefined;
+  const withoutPreviews = buttons !== undefined || isSteered || undefined;
   const edited = action === "edit" ? messageId : preview && previewId;
   const texts = parts.map(
     (part, index): Step =>

@@ -140,7 +140,8 @@ class AttachmentReader {
         this.#signal,
       );
       this.spoken.push(words);
-      return [textBlock(`[${label}. It says:]\n${words}`)];
+      // The flow policy takes only a voice note for its sender's own words.
+      return [textBlock(`[${label}. ${isVoice ? "It" : "The recording"} says:]\n${words}`)];
     }
     if (mimeType.startsWith("image/") && ++this.#images <= MAX_IMAGES) {
       if (bytes.length > MAX_IMAGE_BYTES && label !== `Attachment ${name}`)

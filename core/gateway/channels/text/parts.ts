@@ -6,6 +6,8 @@ import { PLAIN, write } from "./write.ts";
 export interface TextRules extends Pick<ChannelContribution, "markup" | "textLimit" | "limitInBytes" | "maxLines"> {
   /** Each paragraph is a message of its own. */
   byParagraph?: boolean;
+  /** Changes the text before it is measured and cut. */
+  rework?: ((spans: Span[]) => Span[]) | undefined;
 }
 
 export interface Part {
@@ -80,7 +82,8 @@ function paragraphEnd(spans: Span[]): number {
 
 export function partsOf(markdown: string, rules: TextRules): Part[] {
   const { markup = PLAIN, textLimit, limitInBytes, maxLines = Infinity } = rules;
-  const rest = new Remainder(spansOf(markdown, textLimit / 4));
+  const spans = spansOf(markdown, textLimit / 4);
+  const rest = new Remainder(rules.rework?.(spans) ?? spans);
   /** Over 1 if it does not fit. */
   const fullness = (text: string): number =>
     Math.max((limitInBytes ? Buffer.byteLength(text) : text.length) / textLimit, text.split("\n").length / maxLines);
