@@ -124,7 +124,7 @@ describe("the application", () => {
     onEnd(service.close);
     const home = createHome({ env: service.env });
     const { corpId, agentId, corpSecret, token, encodingAESKey } = service.config;
-    const args = ["channels", "add", "wecom-app", "--set", `corpId=${corpId}`, "--set", `agentId=${agentId}`];
+    const args = ["channels", "add", "wechat", "--set", `corpId=${corpId}`, "--set", `agentId=${agentId}`];
     const add = (secret) => home.warm(args, { input: [secret, token, encodingAESKey].join("\n") });
     expect((await add("not-the-secret")).stderr).toContain("Check corpSecret");
     expect((await add(corpSecret)).stdout).toContain("Test app");
