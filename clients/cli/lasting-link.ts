@@ -100,7 +100,8 @@ export class LastingLink {
 
   async #startOwn(): Promise<void> {
     const { startGateway } = await import("../../core/gateway/gateway.ts");
-    const gateway = await startGateway({ env: process.env, port: 0, bind: "loopback", quiet: true });
+    const { ADMIN_METHODS: methods } = await import("../admin/index.ts");
+    const gateway = await startGateway({ env: process.env, port: 0, bind: "loopback", quiet: true, methods });
     this.#own = gateway;
     process.on("unhandledRejection", (reason) => gateway.log.error(`Unhandled rejection: ${reason}`));
     // In the same turn of the event loop as the gateway's start, so before any other command has connected.

@@ -65,7 +65,7 @@ test("on a terminal, a wrong key is asked for again, and the owner ends paired w
   await expect.poll(() => telegram.sent.at(-1).plain).toMatch(/^echo[\s\S]*again/);
 });
 
-test("a channel that is linked asks whose number it is, and shows its QR code", async () => {
+test("a channel that is linked asks whose number it is, and shows its QR code while no gateway runs", async () => {
   const folder = tempFolder({
     "node_modules/baileys/package.json": { name: "baileys", type: "module", main: "index.js" },
     "node_modules/baileys/index.js": readFileSync(join(ROOT, "test", "stand-ins", "baileys.js"), "utf8"),
@@ -76,17 +76,15 @@ test("a channel that is linked asks whose number it is, and shows its QR code", 
   onEnd(service.close);
   const home = createHome({ config: { gateway: { port: 0 } }, env: service.env });
   await home.arrange(["plugins", "install", "--link", folder, "--yes"]);
-  const gateway = await home.start();
   const flags = "--skip-model --sandbox off --daily-cap 1 --no-distil --no-install-daemon --channel whatsapp";
   const terminal = openTerminal(home, clawCommand("onboard", ...words(flags), "--owner", `+${OWN}`));
   await terminal.answer(/◆.*your own number/, "true");
-  await terminal.see(/█\n/);
-  service.device.scan((await (await gateway.connect()).request("channels.list")).accounts[0].step.qr);
+  await terminal.see(/█{10}/);
+  const { accounts } = JSON.parse((await home.warm(["gateway", "call", "channels.list"])).stdout);
+  service.device.scan(accounts[0].step.qr);
   await terminal.see(/is now linked[\s\S]*Owner on whatsapp[\s\S]*grants add plugin:whatsapp --owner[\s\S]*exited 0/);
   expect(String(JSON.parse(home.read("openclaw.json")).channels.whatsapp.selfChatMode)).toBe("true");
-  await home.arrange(["grants", "add", "plugin:whatsapp", "--owner"]);
-  await service.say({ from: OWN, to: OWN, text: "hello" });
-  await expect.poll(() => home.query("SELECT is_owner FROM runs")).toEqual([{ is_owner: 1 }]);
+  expect(home.query("SELECT sender, role FROM channel_senders")).toEqual([{ sender: `+${OWN}`, role: "owner" }]);
 });
 
 test("flags answer everything; a wrong one changes nothing, and neither does a second run", async () => {
