@@ -3,7 +3,7 @@ import { type Attachment, asLabel, type ChannelAccount, type IncomingMessage, Re
 import type { Api } from "./api.ts";
 import { fieldOf, type RoomEvent, textOf } from "./events.ts";
 import type { Progress } from "./progress.ts";
-import type { Room, Rooms } from "./rooms.ts";
+import { directChatId, type Room, type Rooms } from "./rooms.ts";
 
 const MAX_ID_CHARS = 200;
 const NAME_MINUTES = 10;
@@ -66,7 +66,9 @@ export class Reader {
     const relation = textOf(content, "m.relates_to", "rel_type");
     const root = relation === "m.thread" ? textOf(content, "m.relates_to", "event_id") : "";
     const [attachment, body, pill] = [attachmentOf(event), bodyOf(event), pillOf(event, me)];
-    const isTooLong = [id, sender, roomId, root].some(({ length }) => length > MAX_ID_CHARS);
+    const isDirect = room.partner === sender;
+    const chat = isDirect ? directChatId(sender, roomId) : roomId;
+    const isTooLong = [id, sender, chat, root].some(({ length }) => length > MAX_ID_CHARS);
     if (relation === "m.replace" || isTooLong || !(body || attachment)) return undefined;
 
     // A file's body is its name, unless it has a name besides.
@@ -78,11 +80,10 @@ export class Reader {
     const answered = isFallback ? "" : textOf(content, "m.relates_to", "m.in_reply_to", "event_id");
     // A thread's session is told how the thread began.
     const quoted = await this.#event(roomId, answered || (hasSpoken ? "" : root));
-    const isDirect = room.partner === sender;
     const thread = this.#threadOf(root, isDirect || relation ? "" : id);
     return {
       id,
-      chat: { kind: isDirect ? "direct" : "group", id: roomId, name: room.name },
+      chat: { kind: isDirect ? "direct" : "group", id: chat, name: room.name },
       thread: thread ? { kind: "thread", id: thread } : undefined,
       sender: { id: sender, name: await this.#nameOf(roomId, sender), isBot: content.msgtype === "m.notice" },
       text: (content.msgtype === "m.emote" ? "* " : "") + (bare.trim() || words) + locationOf(event),

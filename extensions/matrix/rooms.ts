@@ -18,6 +18,10 @@ const MAX_KNOWN_ROOMS = 1000;
 export const isListed = ({ settings }: ChannelAccount, room: string): boolean =>
   [settings.groups, settings.rooms].some((list) => Object.hasOwn(Object(list), room));
 
+/** A direct chat's id names its person too, since the room may one day be a group, or be left. */
+export const directChatId = (user: string, room: string): string => `${user}/${room}`;
+const DIRECT_CHAT = /^(@[^:]+:[^/]+)\/(!.*)$/s;
+
 export class Rooms {
   readonly #account: ChannelAccount;
   readonly #api: Api;
@@ -58,7 +62,9 @@ export class Rooms {
   async idOf(target: string): Promise<string> {
     const name = target.replace(/^user:/, "");
     if (name.startsWith("!")) return name;
-    if (name.startsWith("@")) return this.directWith(name);
+    const [, user = name, room] = DIRECT_CHAT.exec(name) ?? [];
+    if (room && (await this.describe(room))?.partner === user) return room;
+    if (name.startsWith("@")) return this.directWith(user);
     if (name.startsWith("#"))
       return (await this.#api.read<{ room_id: string }>(urlPath`/v3/directory/room/${name}`)).room_id;
     throw new ServiceRefusal(400, `"${target}" is no target. Give !room:server, #alias:server or @person:server`);
@@ -103,16 +109,18 @@ export class Rooms {
   /** Piece by piece, as the whole state of a large room runs to many megabytes. */
   async #describe(id: string): Promise<Room | undefined> {
     const state = (type: string): Promise<unknown> => this.#api.find(urlPath`/v3/rooms/${id}/state/${type}/`);
-    const [own, title, encryption, rules] = await Promise.all([
+    const [own, title, encryption, rules, history] = await Promise.all([
       this.#api.find(urlPath`/v3/rooms/${id}/state/m.room.member/${this.me}`),
       state("m.room.name"),
       state("m.room.encryption"),
       state("m.room.join_rules"),
+      state("m.room.history_visibility"),
     ]);
     if (textOf(own, "membership") !== "join") return undefined;
     const name = asLabel(textOf(title, "name"));
     const mayBeDirect =
       fieldOf(rules, "join_rule") === "invite" &&
+      fieldOf(history, "history_visibility") !== "world_readable" &&
       !isListed(this.#account, id) &&
       (!name || Object.values(await this.#directRooms()).some((rooms) => rooms.includes(id)));
     return {

@@ -15,7 +15,7 @@ const GAP = { pageSize: 100, pages: 20 };
 /** What was written longer ago is no longer waiting for an answer. */
 const DAY_MS = 86_400_000;
 const MESSAGES = ["m.room.message", "m.room.encrypted"];
-const STATE = ["m.room.member", "m.room.name", "m.room.encryption", "m.room.join_rules"];
+const STATE = ["m.room.member", "m.room.name", "m.room.encryption", "m.room.join_rules", "m.room.history_visibility"];
 const NOTHING = { not_types: ["*"] };
 const TIMELINE = { types: [...MESSAGES, ...STATE], lazy_load_members: true };
 

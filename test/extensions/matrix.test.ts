@@ -65,6 +65,29 @@ describe("receiving", () => {
     expect(await kindIn(direct)).toBe("direct");
     service.setMember(direct, BOB, "invite", { by: ANN });
     expect(await kindIn(direct)).toBe("group");
+    const readable = room({ is_direct: true });
+    expect(await kindIn(readable)).toBe("direct");
+    const history_visibility = "world_readable";
+    service.emit(readable, ANN, "m.room.history_visibility", { history_visibility }, { state_key: "" });
+    expect(await kindIn(readable)).toBe("group");
+  });
+
+  test.each([
+    [BOB, "invite"],
+    [ANN, "leave"],
+  ])("what is for one person no longer goes to their direct chat after %s's %s", async (user, membership) => {
+    const { service, listen, received, hears } = await start();
+    const { act } = await listen();
+    const { room_id } = service.say({ from: ANN, text: "hello" });
+    await hears("hello");
+    const heartbeat = { chat: received[0].chat.id, text: "private" };
+    await act("send", heartbeat);
+    service.setMember(room_id, user, membership, { by: ANN });
+    service.say({ from: BOB, group: GROUP, text: "later" });
+    await hears("hello", "later");
+    await act("send", heartbeat);
+    const [before, after] = service.sent.map(({ chat }) => chat);
+    expect([before, after === room_id, service.membership(after, ANN)]).toEqual([room_id, false, "invite"]);
   });
 
   test.each([
