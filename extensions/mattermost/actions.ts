@@ -11,19 +11,25 @@ import {
 } from "claw/sdk";
 import type { Chat, FileInfo, Post, User } from "./api.ts";
 import type { Site } from "./incoming.ts";
-import { messageOf } from "./text.ts";
+import { messageOf, withLinks } from "./text.ts";
 
 const ID = /^[a-z0-9]{26}$/;
-/** The server fetches no link or image of a post that has it. */
+/** The server fetches no link or image of a post that has it, but the mobile app then opens none either. */
 const NO_PREVIEWS = { unsafe_links: "true" };
 
 export function actionsFor(
   { account, api, progress }: Omit<Site, "me">,
   whoAmI: () => Promise<User>,
 ): Pick<ChannelConnection, keyof ChannelActions> {
-  const hasPreviews = ({ withoutPreviews }: Wording): boolean =>
-    account.settings.linkPreview === true && !withoutPreviews;
   const directChats = new Map<string, string>();
+
+  function contentOf(wording: Wording): { message: string; props?: object } {
+    const written = messageOf(wording);
+    if (wording.withoutPreviews) return { message: written, props: NO_PREVIEWS };
+    if (account.settings.linkPreview === true) return { message: written };
+    const { message, hasBare } = withLinks(written);
+    return hasBare ? { message, props: NO_PREVIEWS } : { message };
+  }
 
   async function directWith(user: string): Promise<string> {
     const id =
@@ -59,10 +65,7 @@ export function actionsFor(
 
   return {
     send: (action, signal) =>
-      outcomeOf(async () => {
-        const content = { message: messageOf(action), props: hasPreviews(action) ? {} : NO_PREVIEWS };
-        return post(action, await channelOf(action.chat), content, signal);
-      }),
+      outcomeOf(async () => post(action, await channelOf(action.chat), contentOf(action), signal)),
     sendFile: (action, signal) =>
       outcomeOf(async () => {
         const channel = await channelOf(action.chat);
@@ -73,16 +76,17 @@ export function actionsFor(
     edit: (action, signal) =>
       outcomeOf(async () => {
         const path = urlPath`/posts/${action.messageId}`;
+        const { message, props: added } = contentOf(action);
         // A patch replaces all of a post's properties.
-        const mayLackFlag = account.settings.linkPreview === true && action.withoutPreviews;
-        const props = mayLackFlag ? { ...(await api.read<Post>(path)).props, ...NO_PREVIEWS } : undefined;
-        return (await api.call<Post>("PUT", `${path}/patch`, { message: messageOf(action), props }, signal)).id;
+        const props = added && { ...(await api.recall<Post>(path))?.props, ...added };
+        return (await api.call<Post>("PUT", `${path}/patch`, { message, props }, signal)).id;
       }),
     delete: ({ messageId }, signal) =>
       outcomeOf(() =>
-        api.call("DELETE", urlPath`/posts/${messageId}`, undefined, signal).catch((error: unknown) => {
-          // An earlier try had worked.
-          if (Object(error).status !== 404) throw error;
+        api.call("DELETE", urlPath`/posts/${messageId}`, undefined, signal).catch(async (error: unknown) => {
+          // A post that an earlier try has deleted is refused like somebody else's.
+          const status = await api.read(urlPath`/posts/${messageId}`).catch((refusal) => Object(refusal).status);
+          if (status !== 404) throw error;
         }),
       ),
     react: ({ messageId, emoji, remove }, signal) =>

@@ -50,9 +50,10 @@ export interface Post {
 
 const TIMEOUT_MS = 30_000;
 const REMEMBER_MINUTES = 10;
-const REMEDIES: Record<number, string> = {
+/** By status, or by the error's id. */
+const REMEDIES: Record<string, string> = {
   401: "Make a token under Integrations > Bot Accounts, and run `claw channels add mattermost`",
-  403: "Check that the bot is in that team and channel",
+  "api.context.permissions.app_error": "Check that the bot is in that team and channel",
 };
 
 async function refusalIn(response: Response): Promise<ServiceRefusal> {
@@ -61,12 +62,12 @@ async function refusalIn(response: Response): Promise<ServiceRefusal> {
   const { id = "", message = "" } = Object(await response.json().catch(() => undefined));
   const words = [
     `Mattermost answered ${status}${message && `: ${String(message).replace(/\.$/, "")}`}`,
-    REMEDIES[status],
+    REMEDIES[id] ?? REMEDIES[status],
   ];
   return new ServiceRefusal(status, words.filter(Boolean).join(". "), {
     reason: String(id),
     retryAfterMs: retryAfterMs(headers),
-    // A feature that the admin has switched off, such as attachments.
+    // A feature that the admin has switched off, such as storage for files.
     kind: status === 501 ? "rejected" : undefined,
   });
 }

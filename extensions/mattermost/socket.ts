@@ -1,5 +1,5 @@
 // Posts come by WebSocket, which acknowledges nothing. So each new connection first reads what came since the last post on disk.
-import { unlessRejected, urlPath } from "claw/sdk";
+import { patiently, unlessRejected, urlPath } from "claw/sdk";
 import type { Api, Chat, Post } from "./api.ts";
 import { fromPost, type Site } from "./incoming.ts";
 
@@ -13,13 +13,18 @@ const HELLO_TIMEOUT_MS = 30_000;
 const PAGE = { size: 200, most: 10 };
 /** What was written longer ago is no longer waiting for an answer. */
 const MAX_GAP_MS = 86_400_000;
+/** The server has sent 200 and a bracket by the time it finds that the bot is in no channel. */
+const NO_CHATS = /^\[\s*\{\s*"id":\s*"app\.channel\.get_channels\.not_found\.app_error"/;
 
-async function chatsOf(api: Api): Promise<Chat[]> {
-  return api.read<Chat[]>("/users/me/channels").catch((error: unknown) => {
-    // A bot that is in no channel yet.
+async function chatsOf({ api, account }: Site): Promise<Chat[]> {
+  try {
+    const text = await (await patiently(() => api.request("GET", "/users/me/channels"), account.signal)).text();
+    return NO_CHATS.test(text) ? [] : JSON.parse(text);
+  } catch (error) {
+    // What the API reference promises for that bot.
     if (Object(error).status === 404) return [];
     throw error;
-  });
+  }
 }
 
 /** By pages from the newest: with `since`, the server gives any 1,000 of them, and edited ones too. */
@@ -48,7 +53,7 @@ async function catchUp(site: Site): Promise<void> {
   const { api, progress } = site;
   const time = Math.max(progress.until, Date.now() - MAX_GAP_MS);
   const missed: Post[] = [];
-  for (const { id, last_post_at } of await chatsOf(api))
+  for (const { id, last_post_at } of await chatsOf(site))
     if (last_post_at > time) missed.push(...(await postsAfter(time, id, api)));
   for (const post of missed.reverse().sort((a, b) => a.create_at - b.create_at)) await take(post, site);
 }
@@ -57,7 +62,7 @@ async function catchUp(site: Site): Promise<void> {
 export async function listenOnSocket(site: Site): Promise<void> {
   const { account, api, progress, me } = site;
   await progress.begin(me.id, async () =>
-    (await chatsOf(api)).reduce((latest, chat) => Math.max(latest, Math.min(chat.last_post_at, Date.now())), 0),
+    (await chatsOf(site)).reduce((latest, chat) => Math.max(latest, Math.min(chat.last_post_at, Date.now())), 0),
   );
   account.signal.throwIfAborted();
 

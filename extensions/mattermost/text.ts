@@ -2,23 +2,34 @@
 import type { Wording } from "claw/sdk";
 
 const ZERO_WIDTH = "\u200b";
-const MENTION = /(?<![\p{L}\d])@(?=[a-z_])/giu;
+const MENTION = /(?<![\p{L}\d])@(?=[\w.-])/giu;
+const CODE_OR_ESCAPE = [/^[> ]*```[^`\n]*\n[\s\S]*?\n[> ]*```$/, /\\[^\w@]/, /(?<!(?<!\\)`)`[^`\n]+`(?!`)/];
+const anyOf = (pieces: RegExp[]): RegExp => new RegExp(pieces.map(({ source }) => source).join("|"), "gimu");
+
 /** What must stay as it is, or is mended otherwise, comes first. */
-const PIECES = [
-  /^[> ]*```[^`\n]*\n[\s\S]*?\n[> ]*```$/,
-  /\\[^\w@]/,
-  /(?<!(?<!\\)`)`[^`\n]+`(?!`)/,
+const MEANINGFUL = anyOf([
+  ...CODE_OR_ESCAPE,
   /https?:\/\/[^\s)]+/,
   MENTION,
   // A `!` before a link would make an image of it, which is fetched unasked.
   /!(?=\[)/,
   /&(?=#?\w+;)/,
-];
-const MEANINGFUL = new RegExp(PIECES.map(({ source }) => source).join("|"), "gimu");
+]);
+const ADDRESSES = anyOf([
+  ...CODE_OR_ESCAPE,
+  /\[(?:\\.|[^[\]\\\n])*\]\([^\s()]*\)/,
+  // An address whose end is beyond doubt, and the start of any other.
+  /(?<=^|[\s(*])(https?:\/\/[\w./?=&%#:+,-]*[a-z\d/=])(?=[.,;:!?)*]*(?:\s|$))/,
+  /(:\/\/|www\d*\.)/,
+]);
 const HARMLESS: Record<string, string> = { "@": `@${ZERO_WIDTH}`, "!": "\\!", "&": "&amp;" };
 const MARK = /https?:\/\/[^\s<>[\]`]+|[\\*_~`|[\]<>]|^[#-]/gm;
 
-const safeAddress = (url: string): string => url.replace(MENTION, "%40").replaceAll("![", "!%5B");
+const safeAddress = (url: string): string =>
+  url
+    .replace(MENTION, "%40")
+    .replace(/&(?=#\w+;|commat;)/g, "%26")
+    .replaceAll("![", "!%5B");
 
 /** Mattermost reads every post as Markdown, and has no switch for mentions. */
 export function messageOf({ text, isPlain }: Wording): string {
@@ -26,6 +37,16 @@ export function messageOf({ text, isPlain }: Wording): string {
   return markdown.replace(MEANINGFUL, (found) =>
     /^http/i.test(found) ? safeAddress(found) : (HARMLESS[found] ?? found),
   );
+}
+
+/** The server previews a bare address, and never a link. `hasBare` is for those that could not be made links. */
+export function withLinks(markdown: string): { message: string; hasBare: boolean } {
+  let hasBare = false;
+  const message = markdown.replace(ADDRESSES, (found, address, doubtful) => {
+    hasBare ||= Boolean(doubtful);
+    return address ? `[${found.replaceAll("_", "\\_")}](${found})` : found;
+  });
+  return { message, hasBare };
 }
 
 /** Not a longer name, an e-mail address, or code. */

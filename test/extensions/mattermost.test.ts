@@ -116,6 +116,9 @@ describe("sending", () => {
     const pieces = [
       "@ann",
       "@all",
+      "@2nd",
+      "&#64;all",
+      "www.a.test",
       " ",
       "\n",
       "\n\n",
@@ -136,7 +139,9 @@ describe("sending", () => {
       for (const part of partsOf(each, manifest.contributes.channels[0]))
         await act("send", { chat: "@ann", text: part.text, isPlain: false });
     expect(
-      service.sent.filter(({ pings, tags }) => pings.length > 0 || tags.includes("img")).map(({ text }) => text),
+      service.sent
+        .filter(({ pings, tags, hasPreview }) => pings.length > 0 || tags.includes("img") || hasPreview)
+        .map(({ text }) => text),
     ).toEqual([]);
 
     await act("send", {
@@ -160,6 +165,28 @@ describe("sending", () => {
     await act("send", { ...link, withoutPreviews: true });
     await act("edit", { ...link, ...(await act("send", { ...link, text: "draft" })), withoutPreviews: true });
     expect(service.sent.map(({ hasPreview }) => hasPreview)).toEqual([false, true, false, false]);
+  });
+
+  test("an address can still be opened without its preview", async () => {
+    const { service, open } = await start();
+    const { act } = open();
+    const text = "See https://a.test/_b_/c?d=1. Or (https://b.test), **https://c.test/** and [e](https://e.test)";
+    const draft = await act("send", { chat: "@ann", text, isPlain: false });
+    expect(service.sent[0]).toMatchObject({
+      plain: "See https://a.test/_b_/c?d=1. Or (https://b.test), https://c.test/ and e",
+      links: ["https://a.test/_b_/c?d=1", "https://b.test", "https://c.test/", "https://e.test"],
+      hasPreview: false,
+    });
+    await act("edit", { chat: "@ann", ...draft, text: "www.a.test/secret" });
+    expect(service.sent[0].hasPreview).toBe(false);
+  });
+
+  test("a second try at a deletion is no failure, and one of somebody else's post is", async () => {
+    const { service, open } = await start();
+    const { act } = open();
+    const sent = await act("send", { chat: "@ann", text: "a" });
+    expect([await act("delete", sent), await act("delete", sent)]).toEqual([{}, {}]);
+    expect(await act("delete", { messageId: service.say({ from: "ann", text: "b" }).id })).toEqual(failure("rejected"));
   });
 
   test("each kind of target is found, a send whose answer was lost is not shown twice, and a refusal says what to do", async () => {

@@ -18,8 +18,11 @@ function readPost({ message, props }) {
   const html = markdown.render(message).replace(/(<br>|<\/p>)\n/g, "$1");
   const { plain, tags, links } = readHtml(html);
   const prose = readHtml(html.replace(/<code.*?<\/code>/gs, " ")).plain;
-  const hasPreview = props.unsafe_links !== "true" && links.length > 0;
-  return { text: message, plain: plain.trim(), tags, hasPreview, pings: prose.match(/(?<![\p{L}\d])@\w+/gu) ?? [] };
+  const isUnsafe = props.unsafe_links === "true";
+  // Only a bare address is previewed.
+  const hasPreview = !isUnsafe && /:\/\/\w|www\d*\./.test(html.replace(/<(code|a)\b.*?<\/\1>/gs, " "));
+  const pings = prose.match(/(?<![\p{L}\d])@[\w.-]+/gu) ?? [];
+  return { text: message, plain: plain.trim(), tags, hasPreview, pings, links: isUnsafe ? [] : links };
 }
 
 /** People and channels go by name, and are made as `say` needs them. The bot is `claw`. */
@@ -97,7 +100,11 @@ export async function startMattermost() {
 
   const routes = {
     [`GET ${A}/users/me`]: () => me,
-    [`GET ${A}/users/me/channels`]: () => need(chats.size > 0 && [...chats.values()]),
+    // The list is streamed, so an error comes after its bracket.
+    [`GET ${A}/users/me/channels`]: () =>
+      chats.size > 0
+        ? [...chats.values()]
+        : `[${JSON.stringify(refusal(404, "app.channel.get_channels.not_found.app_error").body)}`,
     [`GET ${A}/users/username/{name}`]: ({ name }) => need(users.get(idOf(name))),
     [`GET ${A}/users/{id}`]: ({ id }) => need(users.get(id)),
     [`POST ${A}/users/me/typing`]: ({ json }) => void service.typing.push(json),
@@ -136,7 +143,8 @@ export async function startMattermost() {
       return postOf(id);
     },
     [`DELETE ${A}/posts/{id}`]({ id }) {
-      postOf(id).delete_at = Date.now();
+      const isOwn = (post) => post.id === id && post.user_id === me.id && !post.delete_at;
+      need(posts.find(isOwn), 403).delete_at = Date.now();
       entryOf(id).isDeleted = true;
     },
     [`POST ${A}/reactions`]({ json: { user_id, post_id, emoji_name } }) {
