@@ -1,14 +1,15 @@
 // The Bot Connector's REST API. Only this file holds the bot's token, and decides where it goes.
-import { type ChannelAccount, retryAfterMs, ServiceRefusal, urlPath } from "claw/sdk";
+import { AccessToken, type ChannelAccount, retryAfterMs, ServiceRefusal, urlPath } from "claw/sdk";
 import type { Cloud } from "./cloud.ts";
 
 const SCOPE = "https://api.botframework.com/.default";
 const TIMEOUT_MS = 30_000;
-const RENEW_EARLY_MS = 300_000;
+const STALE_TOKEN = "Unauthorized";
 const INSTALL = "Add the app to that chat or team, or have that person install it";
 const REMEDIES: Record<string, string> = {
   BotNotInConversationRoster: INSTALL,
   ForbiddenOperationException: INSTALL,
+  MessageWritesBlocked: "That person has blocked or removed the app",
   BotDisabledByAdmin: "Allow the app in the Teams admin center",
   BotNotRegistered: "Add the Microsoft Teams channel to the Azure Bot of this appId",
 };
@@ -16,10 +17,13 @@ const REMEDIES: Record<string, string> = {
 async function refusalIn(response: Response): Promise<ServiceRefusal> {
   const { status, headers } = response;
   const body = Object(await response.json().catch(() => undefined));
-  const { code = "", message = "" } = Object(body.error ?? body);
+  const told = Object(body.error ?? body);
+  // A block has no code, and JSON for its message.
+  const isBlocked = String(told.message).includes("MessageWritesBlocked");
+  const { code = "", message = "" } = isBlocked ? { code: "MessageWritesBlocked" } : told;
   const said = [`Teams answered ${status} ${code}`.trim(), String(message).replace(/\.$/, ""), REMEDIES[code]];
   return new ServiceRefusal(status, said.filter(Boolean).join(". "), {
-    reason: String(code),
+    reason: status === 401 ? STALE_TOKEN : String(code),
     retryAfterMs: retryAfterMs(headers),
     // Another change to the same conversation was under way.
     kind: status === 412 ? "unavailable" : undefined,
@@ -30,9 +34,8 @@ export class Connector {
   readonly #account: ChannelAccount;
   readonly #cloud: Cloud;
   readonly #directChats = new Map<string, string>();
+  readonly #token = new AccessToken(() => this.#askForToken(), [STALE_TOKEN]);
   #serviceUrl: string;
-  #login: Promise<string> | undefined;
-  #renewAt = Infinity;
 
   constructor(account: ChannelAccount, cloud: Cloud) {
     this.#account = account;
@@ -49,7 +52,7 @@ export class Connector {
   }
 
   async logIn(): Promise<void> {
-    await this.#token();
+    await this.#token.get();
   }
 
   /** `path` follows `/v3/conversations`. Gives the id of what was made. */
@@ -87,33 +90,21 @@ export class Connector {
   }
 
   /** Tries once, and once more if the token has lapsed early. */
-  async #request(url: string, init: RequestInit, mayRenew = true): Promise<Response> {
+  async #request(url: string, init: RequestInit): Promise<Response> {
     if (!this.#cloud.isConnector(url) && !this.#cloud.isInlineImage(url))
       throw new ServiceRefusal(400, "That is no address of Teams");
-    const login = this.#token();
-    const headers = {
-      authorization: `Bearer ${await login}`,
-      ...(init.body ? { "content-type": "application/json" } : {}),
-    };
-    const response = await fetch(url, { ...init, headers, signal: init.signal ?? AbortSignal.timeout(TIMEOUT_MS) });
-    if (response.ok) return response;
-    const refusal = await refusalIn(response);
-    if (refusal.status !== 401 || !mayRenew) throw refusal;
-    if (this.#login === login) this.#login = undefined;
-    return this.#request(url, init, false);
-  }
-
-  #token(): Promise<string> {
-    if (this.#login && Date.now() < this.#renewAt) return this.#login;
-    this.#renewAt = Infinity;
-    this.#login = this.#askForToken().catch((error: unknown) => {
-      this.#login = undefined;
-      throw error;
+    return this.#token.use(async (token) => {
+      const headers = {
+        authorization: `Bearer ${token}`,
+        ...(init.body ? { "content-type": "application/json" } : {}),
+      };
+      const response = await fetch(url, { ...init, headers, signal: init.signal ?? AbortSignal.timeout(TIMEOUT_MS) });
+      if (!response.ok) throw await refusalIn(response);
+      return response;
     });
-    return this.#login;
   }
 
-  async #askForToken(): Promise<string> {
+  async #askForToken(): Promise<{ token: string; seconds: number }> {
     const { appId: client_id, tokenUrl } = this.#cloud;
     const client_secret = this.#account.secrets.MSTEAMS_APP_PASSWORD ?? "";
     const body = new URLSearchParams({ grant_type: "client_credentials", client_id, client_secret, scope: SCOPE });
@@ -124,10 +115,7 @@ export class Connector {
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     const { access_token, expires_in, error_description = "" } = Object(await response.json().catch(() => undefined));
-    if (response.ok && access_token) {
-      this.#renewAt = Date.now() + Number(expires_in) * 1000 - RENEW_EARLY_MS;
-      return access_token;
-    }
+    if (response.ok && access_token) return { token: access_token, seconds: Number(expires_in) };
     const { status, headers } = response;
     if (![400, 401].includes(status))
       throw new ServiceRefusal(status, `Microsoft's login answered ${status}`, {

@@ -255,6 +255,8 @@ describe("chats", () => {
       expect(await send()).toEqual(failure(kind, String(status), status === 429 ? { retryAfterMs: 2000 } : {}));
     }
     expect(await send({ chat: `user:${idOf("bob")}` })).toEqual(failure("rejected", "install"));
+    service.blocked.add(ANNS);
+    expect(await send()).toEqual(failure("rejected", "403 MessageWritesBlocked. That person has blocked"));
   });
 
   test("an image passes both ways anywhere, and a group is told that it gets no other file", async () => {

@@ -50,6 +50,8 @@ export async function startTeams() {
   }
 
   function check(conversation, json) {
+    if (service.blocked.has(conversation))
+      throw new Answer(403, { errorCode: 209, message: '{\r\n  "subCode": "MessageWritesBlocked"\r\n}' });
     if (!chats.has(conversation.split(";")[0])) throw refusal(403, "BotNotInConversationRoster");
     if (JSON.stringify(json).replace(/base64,[^"]*/g, "").length * 2 > MAX_ACTIVITY_BYTES)
       throw refusal(413, "MessageSizeTooBig");
@@ -203,7 +205,7 @@ export async function startTeams() {
   });
   const service = {
     ...{ config: { appId, tenantId, appPassword, apiRoot: origin }, sent: [], typing: [], acceptsFiles: true },
-    ...{ bot, tokens, requests, activityFrom, requestFor, answerOffer },
+    ...{ bot, tokens, requests, activityFrom, requestFor, answerOffer, blocked: new Set() },
     keys: [{ kid: "first", pair: keyPairs()[0], endorsements: ["msteams", "webchat"] }],
     onGateway(url) {
       gateway = url;
