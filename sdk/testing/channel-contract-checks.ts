@@ -85,6 +85,23 @@ const DELIVERY: Check[] = [
     },
   },
   {
+    title: "the owner is asked for an approval, and their answer settles it",
+    async run(trial) {
+      const [summary, { driver, rig }] = [newMark(), trial];
+      const { approvals } = rig.services;
+      const { id } = approvals.raise({ kind: "ask", principal: "agent:main", summary, request: summary });
+      const { messageId = "" } = await trial.arrival(summary);
+      if (declares("buttons")(trial)) {
+        await driver.press?.({ from: driver.person, messageId, label: "Allow once" });
+      } else {
+        await trial.arrival(`/approve ${id} allow-once`);
+        await trial.say(`/approve ${id} allow-once`);
+      }
+      await trial.arrival("Allowed.");
+      assert.equal(approvals.find(id)?.decision, "allow-once");
+    },
+  },
+  {
     title: "a message that claw could not commit is not acknowledged",
     applies: ({ driver }) => driver.redelivers,
     async run(trial) {
