@@ -125,10 +125,13 @@ test("a reload during a run keeps the text so far, the queue and the draft, and 
   await textsOf(ownMessagesOf(page)).toEqual(["one", "two"]);
 });
 
-test("a message whose acknowledgement is lost goes again under the same key, and is answered once", async () => {
+test("a message whose acknowledgement is lost goes again under the same key, and a silent connection is replaced", async () => {
   const page = await newPage();
   const keys = [];
+  let sockets = 0;
+  await page.clock.install();
   await page.routeWebSocket(/./, (browserSide) => {
+    sockets++;
     const gatewaySide = browserSide.connectToServer();
     let doomedId: string | undefined;
     browserSide.onMessage((text) => {
@@ -148,22 +151,16 @@ test("a message whose acknowledgement is lost goes again under the same key, and
   expect(keys).toEqual([keys[0], keys[0]]);
   await textsOf(ownMessagesOf(page)).toEqual(["once"]);
   expect(model.requests).toHaveLength(1);
-});
 
-test("a connection that goes silent for two tick intervals is replaced", async () => {
-  const page = await newPage();
-  let sockets = 0;
-  page.on("websocket", () => sockets++);
-  await page.clock.install();
-  await openShared({ page, respond: echo });
+  // Only after two tick intervals.
   await page.clock.fastForward(45_000);
   await say(page, "one");
-  await textsOf(repliesOf(page)).toEqual(["Heard one"]);
-  expect(sockets).toBe(1);
+  await textsOf(repliesOf(page)).toEqual(["Heard once", "Heard one"]);
+  expect(sockets).toBe(2);
 
-  await expect.poll(() => page.clock.fastForward(61_000).then(() => sockets)).toBeGreaterThan(1);
+  await expect.poll(() => page.clock.fastForward(61_000).then(() => sockets)).toBeGreaterThan(2);
   await say(page, "two");
-  await textsOf(repliesOf(page)).toEqual(["Heard one", "Heard two"]);
+  await textsOf(repliesOf(page)).toEqual(["Heard once", "Heard one", "Heard two"]);
 });
 
 test("a message that the gateway refuses says why, and goes back into the composer", async () => {

@@ -180,12 +180,14 @@ test("the keyboard alone skips the menu, opens a card, revokes a host and gives 
 });
 
 test("a review serves once, and none of these methods is open to a client that may only read and write", async () => {
-  const { gateway, home } = await started();
+  const { gateway, home, received } = await started();
   const owner = await gateway.connect();
   const refusal = async (client, name, params = {}) => (await client.send(name, params)).error?.message;
-  const { reviewId } = await owner.request("packages.review", { kind: "skill", spec: "clawhub:@acme/sly" });
-  await owner.request("packages.decline", { reviewId });
-  expect(await refusal(owner, "packages.accept", { reviewId })).toContain("nothing was installed");
+  // The page has accepted two and closed one.
+  const reviewIds = received.flatMap((frame) => JSON.parse(frame).payload?.reviewId ?? []);
+  expect(reviewIds).toHaveLength(3);
+  for (const reviewId of reviewIds)
+    expect(await refusal(owner, "packages.accept", { reviewId })).toContain("nothing was installed");
   const unheld = { principal: "skill:tides", kind: "net", name: "public" };
   expect(await refusal(owner, "permissions.restore", unheld)).toContain("has not lost that permission");
   const escaping = { sessionKey: "main", name: "00000000-/../../../SOUL.md", content: btoa("Planted") };

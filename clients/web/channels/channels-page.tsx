@@ -38,7 +38,7 @@ export function ChannelsPage(): VNode {
                 {offers.map((offer) => (
                   <li key={offer.id} class="box listing-head">
                     <Monogram name={offer.label} />
-                    <strong class="line-text">{offer.label}</strong>
+                    <OfferName label={offer.label} />
                     <Button
                       isSmall
                       label={words.labelled(words.connect, offer.label)}
@@ -62,6 +62,19 @@ export function ChannelsPage(): VNode {
       )}
       {offer && !offer.spec && <AddDialog offer={offer} onAdded={query.reload} onClose={close} />}
     </Page>
+  );
+}
+
+/** What a long label says after its name goes below it. */
+function OfferName({ label }: { label: string }): VNode {
+  const [name, ...rest] = label.split(/, | (?=\()/);
+  return (
+    <span class="line-text">
+      <strong>{name}</strong>
+      <small class="clipped" title={label}>
+        {rest.join(", ")}
+      </small>
+    </span>
   );
 }
 
