@@ -100,6 +100,13 @@ function recentCalls(sessionId: string, { transcripts }: Services): Map<string, 
   return names;
 }
 
+/** Only the model is told. The reply still goes to the client, so no rule for that channel's chats applies. */
+function channelNote(headers: IncomingHttpHeaders): string[] {
+  const channel = headerOf(headers, "x-openclaw-message-channel")?.toLowerCase();
+  if (channel && !/^[\w-]{1,32}$/.test(channel)) throw invalid("x-openclaw-message-channel must be a channel's id");
+  return channel ? [`This message came by way of ${channel}, and your reply will be shown there.`] : [];
+}
+
 export function messageFor(ask: Ask, headers: IncomingHttpHeaders, services: Services): Message {
   const { id, model, user, items, maxTokens } = ask;
   const own = user ? sessionNameOf(user) : `openai:${digestOf(id).slice(0, 32)}`;
@@ -124,6 +131,7 @@ export function messageFor(ask: Ask, headers: IncomingHttpHeaders, services: Ser
   const unanswered = sinceAnswer.filter((item) => item.role === "user" && item !== spoken);
   const { offered, demand } = toolsOf(ask);
   const instructions = [
+    ...channelNote(headers),
     ...items.filter(isInstruction).map(({ text }) => text),
     ...(recap.length > 0 ? ["The conversation so far:", ...recap] : unanswered.map(shown)),
     ...(demand ? [demand] : []),

@@ -117,6 +117,7 @@ export function prepareConfig(
   if (isFile(source.path(".env"))) writeFileSync(variablesFile, readBytes(source.path(".env")));
   const { env } = staged.read().loaded;
   expandAccessGroups(staged, report);
+  mapChannels(staged, env, around);
   const config = conform(staged.written, env, () => {});
 
   const agents = findAgents(staged, env, around);
@@ -127,7 +128,6 @@ export function prepareConfig(
   const variables = variablesOf(around, moves);
   writeFileSync(variablesFile, variables);
   mapDifferences(staged, bundled, around);
-  mapChannels(staged, env, report);
   repairFaults(staged, report);
   withholdLooseSettings(staged, report);
   reportIdleKeys(staged, report);

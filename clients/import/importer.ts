@@ -11,6 +11,7 @@ import { realFolder } from "../../core/state/config/files.ts";
 import { invalidConfig } from "../../core/state/config/issue.ts";
 import { readConfig } from "../../core/state/config/load.ts";
 import { type Environment, type HomePaths, homePaths, isInside, resolveUserPath } from "../../core/state/paths.ts";
+import { onDemandIds } from "../../registry/sources/on-demand.ts";
 import { ClawError, errorCode } from "../../sdk/protocol/error.ts";
 import { importAllowlist } from "./allowlist.ts";
 import { prepareConfig } from "./config.ts";
@@ -184,7 +185,12 @@ export class Importer {
       const bundled = before
         .catalogue()
         .listings.flatMap(({ id, origin, hook }) => (origin === "bundled" && !hook ? id : []));
-      const { staged, variables, origin } = prepareConfig(this.#configFile, env, bundled, around);
+      const { staged, variables, origin } = prepareConfig(
+        this.#configFile,
+        env,
+        [...bundled, ...onDemandIds()],
+        around,
+      );
       const keys = findKeys(staged, origin.agents, around);
       const narrowed = owners && narrowOwners(staged, owners);
       const first = {

@@ -1,13 +1,16 @@
 // Brings scheduled jobs into the cron extension's store, each with the next time that it would have had.
+import { existsSync } from "node:fs";
 import { KeyValue } from "../../core/host/storage/key-value.ts";
 import { Alarms } from "../../core/lanes/alarms.ts";
 import { isRecord } from "../../core/state/config/key-path.ts";
 import { digestOf } from "../../core/state/digest.ts";
+import { isInside } from "../../core/state/paths.ts";
 import type { Job, JobSpec, JobState } from "../../extensions/cron/job.ts";
 import { type Circumstances, readJob } from "../../extensions/cron/read-job.ts";
 import { nextTime, type Schedule } from "../../extensions/cron/schedule.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { locate } from "./config-paths.ts";
+import type { Move } from "./relocation.ts";
 import { type Fields, fieldsOf, jsonIn, listOf, numberOf, textOf } from "./source.ts";
 import type { Task } from "./task.ts";
 
@@ -60,7 +63,7 @@ function nextRunOf(
   return nextTime(schedule, Math.max(now, served), zone, id);
 }
 
-function specOf({ relocation }: Task, written: Fields, circumstances: Circumstances): JobSpec {
+function specOf({ relocation }: Task, written: Fields, circumstances: Circumstances, moves: Move[]): JobSpec {
   const schedule: Fields =
     typeof written.schedule === "string" ? { expr: written.schedule } : { ...fieldsOf(written.schedule) };
   const hostZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -69,7 +72,7 @@ function specOf({ relocation }: Task, written: Fields, circumstances: Circumstan
   else if (!schedule.tz && hostZone !== circumstances.zone) schedule.tz = hostZone;
   schedule.anchorMs ??= numberOf(written.createdAtMs);
   const moved = (value: unknown): unknown =>
-    typeof value === "string" ? relocation.rewrite(value) : Array.isArray(value) ? value.map(moved) : value;
+    typeof value === "string" ? relocation.rewrite(value, moves) : Array.isArray(value) ? value.map(moved) : value;
   const payload = Object.fromEntries(
     Object.entries(fieldsOf(written.payload)).map(([key, value]) => [key, moved(value)]),
   );
@@ -107,7 +110,8 @@ function versionOf({ name, agentId, enabled, schedule, sessionTarget, wakeMode, 
 function importJob(task: Task, written: Fields, name: string, circumstances: Circumstances): void {
   const { home, origin, ledger, report } = task;
   const { now } = circumstances;
-  const spec = specOf(task, written, circumstances);
+  const moves: Move[] = [];
+  const spec = specOf(task, written, circumstances, moves);
   if (spec.agentId && !origin.agents.some(({ id }) => id === spec.agentId))
     throw new ClawError("UNKNOWN_AGENT", `The config has no agent "${spec.agentId}"`);
   const id = textOf(written.id ?? written.jobId)?.replace(/[^\w.-]/g, "-") ?? digestOf(name).slice(0, 32);
@@ -130,6 +134,12 @@ function importJob(task: Task, written: Fields, name: string, circumstances: Cir
   if (job.enabled && state.nextRunAtMs === undefined) {
     job.enabled = false;
     report.note("job", name, `Its time has passed, so it is switched off. To run it now: claw cron run ${id}`);
+  }
+  // A prompt may name anything, OpenClaw's keys too, so it is no reason to copy.
+  const copied = [...origin.moves, ...origin.agents.flatMap(({ workspace }) => workspace ?? [])];
+  for (const { from, to } of moves) {
+    if (existsSync(from) && !copied.some((each) => isInside(each.to, to)))
+      report.note("job", name, `It now names ${to}. Copy ${from} there, or into the workspace for the agent to use`);
   }
   store.update([[`job:${id}`, JSON.stringify(job)]], []);
   if (state.nextRunAtMs !== undefined) new Alarms(home.db, SILENT).set(CRON.principal, id, state.nextRunAtMs, null);

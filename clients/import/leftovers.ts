@@ -1,9 +1,11 @@
 // Names what no step has taken, so that nothing is left behind in silence.
 import { join, relative } from "node:path";
 import type { Catalogue } from "../../core/host/catalogue.ts";
-import { accountsIn, DEFAULT_ACCOUNT } from "../../core/host/channel-accounts.ts";
+import { accountsIn, DEFAULT_ACCOUNT, findAccount } from "../../core/host/channel-accounts.ts";
 import { isInside } from "../../core/state/paths.ts";
+import { onDemandIds } from "../../registry/sources/on-demand.ts";
 import { onDemandOffers } from "../cli/commands/channels-on-demand.ts";
+import { ownerGrantCommand } from "../cli/commands/channels-shared.ts";
 import { stringsIn } from "./config-stage.ts";
 import { AGENT_DATABASE } from "./credentials.ts";
 import { fieldsOf, isFolder, namesIn, textOf } from "./source.ts";
@@ -92,6 +94,19 @@ function reportChannels(catalogue: Catalogue, plugs: Set<string>, report: Task["
   }
 }
 
+/** An installed channel may not say who the owner is until that is granted, which no import does. */
+function reportOwnerGrants(catalogue: Catalogue, proposed: string[], report: Task["report"]): void {
+  const pending = [...proposed, ...onDemandOffers(catalogue).map(({ contribution }) => contribution.id)];
+  for (const owner of report.owners) {
+    const channel = owner.replace(/:.*/s, "");
+    const account = findAccount(catalogue, channel);
+    const command = account
+      ? ownerGrantCommand(account)
+      : pending.includes(channel) && `claw grants add plugin:${channel} --owner`;
+    if (command) report.note("sender", owner, `A guest until that channel is installed and you run: ${command}`);
+  }
+}
+
 /** Such as those of a subscription's provider. A name with no provider is an alias. */
 function reportModels({ loaded, routes }: Catalogue, plugs: Set<string>, report: Task["report"]): void {
   const { defaults, list } = loaded.config.agents;
@@ -112,6 +127,7 @@ function reportUnserved({ home, origin, report }: Task, proposed: string[]): voi
   const { models, plugins } = catalogue.loaded.config;
   const plugs = new Set([...catalogue.listings.map(({ id }) => id), ...proposed]);
   reportChannels(catalogue, plugs, report);
+  reportOwnerGrants(catalogue, proposed, report);
   reportModels(catalogue, plugs, report);
   for (const id of Object.keys(models.providers).filter(
     (each) => !catalogue.routes.some(({ endpoint }) => endpoint.provider === each),
@@ -122,7 +138,8 @@ function reportUnserved({ home, origin, report }: Task, proposed: string[]): voi
     ...Object.keys(fieldsOf(fieldsOf(origin.config.plugins).entries)),
     ...Object.values(plugins.slots).filter(textOf),
   ];
-  for (const id of new Set(named.filter((each) => !plugs.has(each) && each !== "none" && each !== "legacy"))) {
+  const known = [...plugs, ...onDemandIds(), "none", "legacy"];
+  for (const id of new Set(named.filter((each) => !known.includes(each)))) {
     report.leave(
       "plugin",
       id,

@@ -1,6 +1,7 @@
 // Takes skills, hooks and plugins through the installer: once for the review, and again to install what was accepted.
 import { cpSync, lstatSync, mkdtempSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
+import { MANIFEST_FILE } from "../../core/host/manifest.ts";
 import { shellWord } from "../../core/policy/egress.ts";
 import { ofKind } from "../../core/policy/permission.ts";
 import { realFolder } from "../../core/state/config/files.ts";
@@ -11,11 +12,13 @@ import { type Installed, listInstalled, principalsOf } from "../../registry/inst
 import type { Review } from "../../registry/install/review.ts";
 import type { InstallSource } from "../../registry/install/staging.ts";
 import { folderSource } from "../../registry/sources/folder.ts";
+import { onDemandIds } from "../../registry/sources/on-demand.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { screenOf } from "../cli/commands/packages-screen.ts";
 import { unsetSecrets } from "../cli/extensions.ts";
 import { stampOf } from "./files.ts";
 import type { Found } from "./package-search.ts";
+import { fieldsOf, readJson } from "./source.ts";
 import type { Task } from "./task.ts";
 
 /** A package as the owner is shown it. */
@@ -88,6 +91,13 @@ function noteMissingSecrets({ home, report }: Task, installed: Installed): void 
   }
 }
 
+/** The installer refuses the twin of a bundled channel, and knows nothing of one that is yet to be installed. */
+function refuseTwin(folder: string): void {
+  const { id } = fieldsOf(readJson(join(folder, MANIFEST_FILE)));
+  if (onDemandIds().some((each) => each === id))
+    throw new ClawError("PACKAGE_REFUSED", "claw has this channel itself", `Run \`claw channels add ${id}\``);
+}
+
 async function importPackage(
   task: Task,
   found: Found,
@@ -103,6 +113,7 @@ async function importPackage(
   const isSkipped = (id: string): boolean => skip.includes(`${kind}:${id.toLowerCase()}`);
   const skipped = new ClawError("CANCELLED", "You left it out");
   if (isSkipped(name)) throw skipped;
+  if (kind === "plugin" && !isInstalled) refuseTwin(path);
 
   let proposal: Proposal | undefined;
   const from = sourceOf(task, found, copies, incoming);

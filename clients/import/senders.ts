@@ -6,6 +6,7 @@ import { type SenderId, Senders } from "../../core/policy/senders.ts";
 import { digestOf } from "../../core/state/digest.ts";
 import { recordDecision } from "../../registry/install/records.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
+import { spelledId } from "./config-access.ts";
 import type { StagedConfig } from "./config-stage.ts";
 import { fieldsOf, listOf, namesIn } from "./source.ts";
 import type { Task } from "./task.ts";
@@ -24,7 +25,7 @@ const isId = ({ sender }: SenderId): boolean =>
 
 function withoutPrefix({ home }: Task, channel: string, entry: unknown): string {
   const contribution = findAccount(home.catalogue(), channel)?.contribution;
-  const text = String(entry).trim();
+  const text = String(spelledId(channel, entry)).trim();
   const prefix = [channel, "user", ...(contribution?.idPrefixes ?? [])].find((each) =>
     text.toLowerCase().startsWith(`${each}:`),
   );

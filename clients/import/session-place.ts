@@ -31,6 +31,14 @@ function lastChatOf(
   return { channel, account, to };
 }
 
+/** Where claw's channel takes a chat for another kind than OpenClaw's did. */
+function kindOf(channel: string, kind: string | undefined, { groupChannel }: Fields): string | undefined {
+  if (channel === "matrix") return "group";
+  // A private channel was a group, as is a group message, whose name is a digest.
+  const isNamed = channel === "mattermost" && /^#(?![0-9a-f]{40}$)/.test(String(groupChannel));
+  return isNamed ? "channel" : kind;
+}
+
 /** `owners` are each `channel:id`. */
 export function placeOf(task: Task, agentId: string, written: string, about: Fields, owners: string[]): Place {
   const { home } = task;
@@ -39,21 +47,22 @@ export function placeOf(task: Task, agentId: string, written: string, about: Fie
   const last = lastChatOf(task, about);
   const keyed = (text: string): string => canonicalSessionKey(config, `agent:${agentId}:${text}`);
   // OpenClaw's keys are in small letters, and the service's own spelling ends one of the addresses.
-  const addresses = [last.to, fieldsOf(about.origin).from, about.groupId].flatMap((each) => textOf(each) ?? []);
+  const { from: source, threadId } = fieldsOf(about.origin);
+  const addresses = [last.to, source, about.groupId, threadId, about.lastThreadId].flatMap((it) => textOf(it) ?? []);
   const spelled = (id: string): string =>
     addresses.find((each) => `:${each}`.toLowerCase().endsWith(`:${id}`))?.slice(-id.length) ?? id;
   const part = (channel: string, id: string): string =>
     keyPart(foldedId(id, findAccount(home.catalogue(), channel)?.contribution ?? {}));
 
-  const [, channel, kind, chat = "", threadKind, thread] = GROUP.exec(rest) ?? [];
+  const [, channel, kind, chat = "", threadKind, smallThread] = GROUP.exec(rest) ?? [];
   if (channel) {
+    const thread = smallThread && spelled(smallThread);
     const inThread = thread ? `:${threadKind}:${part(channel, thread)}` : "";
     // With no cap of its own, so that members are shown what was said and answered, and not what tools returned.
     const from = { ...OWNER, sender: guestPrincipal(channel), isOwner: false };
-    const id =
-      findAccount(home.catalogue(), channel)?.contribution.caselessIds && !last.to ? chat.toUpperCase() : spelled(chat);
+    const id = channel === "slack" && !last.to ? chat.toUpperCase() : spelled(chat);
     const origin = { channel, account: last.account, chat: id, thread, isGroup: true };
-    return { key: keyed(`${channel}:${kind}:${part(channel, id)}${inThread}`), from, origin };
+    return { key: keyed(`${channel}:${kindOf(channel, kind, about)}:${part(channel, id)}${inThread}`), from, origin };
   }
 
   const lastSender = last.channel && last.to && `${last.channel}:${last.to}`;

@@ -90,6 +90,11 @@ export class RunStore {
     return this.#lastChat(`session_key = ? AND ${isWritten}`, sessionKey);
   }
 
+  /** The same, whatever the gateway's clients have sent since. */
+  lastChannelChatOf(sessionKey: string): Origin | undefined {
+    return this.#lastChat("session_key = ? AND options ->> '$.origin.senderId' IS NOT NULL", sessionKey);
+  }
+
   /** The direct chat that the owner wrote in last. */
   lastOwnerChat(): Origin | undefined {
     return this.#lastChat("sender = 'owner' AND options ->> '$.origin.isGroup' = 0");

@@ -57,7 +57,10 @@ describe("the openai client", () => {
       usage: { total_tokens: expect.any(Number) },
     });
     expect(model.requests[0].lastUserText).toMatch(/Be brief[\s\S]*"a.txt"\]\n\/new\nsalt[\s\S]*Read this/);
-    await api.create({ model: "openclaw", input: "And?", previous_response_id: first.id });
+    const by = (channel) => ({ headers: { "x-openclaw-message-channel": channel } });
+    await expect(api.create({ model: "openclaw", input: "Hi" }, by("a] b"))).rejects.toMatchObject({ status: 400 });
+    await api.create({ model: "openclaw", input: "And?", previous_response_id: first.id }, by("Slack"));
+    expect(model.requests.map(({ lastUserText }) => lastUserText.includes("by way of slack"))).toEqual([false, true]);
     await api.create({ model: "openclaw", input: "Apart" });
     expect(model.requests.map(({ messages }) => messages.length)).toEqual([1, 3, 1]);
   });

@@ -6,6 +6,7 @@ import { Outbox } from "../../../core/lanes/outbox.ts";
 import { foldedId } from "../../../core/policy/chat-access.ts";
 import { shellWord } from "../../../core/policy/egress.ts";
 import { type Sender, Senders } from "../../../core/policy/senders.ts";
+import type { Database } from "../../../core/state/database.ts";
 import { recordDecision } from "../../../registry/install/records.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { openHome } from "../extensions.ts";
@@ -24,18 +25,26 @@ const described = ({ sender, name, channel, account }: Sender): string =>
 
 const isOn = ({ account }: Sender, wanted: string | undefined): boolean => !wanted || account === wanted.toLowerCase();
 
+/** Those who wait with a code, and those who are let in. */
+export function pairingsOn(db: Database, channel?: string, account?: string): Record<"requests" | "paired", Sender[]> {
+  const all = new Senders(db).list(channel?.toLowerCase()).filter((sender) => isOn(sender, account));
+  return {
+    requests: all.filter(({ role }) => role === "pending").map((each) => ({ id: each.sender, ...each })),
+    paired: all.filter(({ role }) => role !== "pending"),
+  };
+}
+
 export function list(name: string | undefined, options: AccountOptions & JsonOption): void {
   const home = openHome();
   const channel = channelNamed(name, options);
-  const all = new Senders(home.db).list(channel).filter((sender) => isOn(sender, options.account));
+  const { requests, paired } = pairingsOn(home.db, channel, options.account);
+  const all = [...requests, ...paired];
   const unserved = channel && all.length === 0 ? whyUnserved(home.catalogue(), channel) : undefined;
   if (unserved) throw new ClawError("CHANNEL_NOT_FOUND", unserved.message, unserved.remedy);
-  const requests = all.filter(({ role }) => role === "pending");
-  const paired = all.filter(({ role }) => role !== "pending");
-  const rows = [...requests, ...paired].map(({ channel, account, sender, name, role, code, createdAt }) => {
+  const rows = all.map(({ channel, account, sender, name, role, code, createdAt }) => {
     return [accountName(channel, account), sender, role, code ?? "", formatTime(createdAt), name ?? ""];
   });
-  if (options.json) printJson({ requests: requests.map((each) => ({ id: each.sender, ...each })), paired });
+  if (options.json) printJson({ requests, paired });
   else if (rows.length === 0) print("Nobody is paired or waiting. A stranger's direct message is answered with a code");
   else printTable([["CHANNEL", "SENDER", "ROLE", "CODE", "SINCE", "NAME"], ...rows]);
 }

@@ -2,11 +2,12 @@ import * as Type from "typebox";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { MAX_TIMER_MS } from "../../../sdk/protocol/limits.ts";
 import type { Origin, Run } from "../../lanes/run.ts";
+import { sessionChat } from "../destinations.ts";
 import { receive } from "../inbound.ts";
 import { method } from "../method.ts";
 import { ProtocolError } from "../protocol-error.ts";
 import type { Services } from "../services.ts";
-import { Id, MESSAGE_FIELDS, ownerMessage } from "./message-params.ts";
+import { Id, MESSAGE_FIELDS, ownerMessage, sessionKeyOf } from "./message-params.ts";
 
 const Text = Type.Optional(Type.String({ maxLength: 200 }));
 
@@ -20,6 +21,7 @@ const AgentParams = Type.Object({
   extraSystemPrompt: Type.Optional(Type.String({ maxLength: 200_000 })),
   promptMode: Type.Optional(Type.Enum(["full", "minimal", "none"])),
   lane: Type.Optional(Type.String()),
+  label: Type.Optional(Type.String({ maxLength: 256 })),
   deliver: Type.Optional(Type.Boolean()),
   bestEffortDeliver: Type.Optional(Type.Boolean()),
   ...{ channel: Text, replyChannel: Text, accountId: Text, to: Text, replyTo: Text, threadId: Text },
@@ -42,11 +44,17 @@ function finalResponse({ id: runId, outcome, sessionId, acceptedAt, endedAt }: R
 }
 
 /** The chat that a client wants the answer in. */
-async function originFor(params: Type.Static<typeof AgentParams>, services: Services): Promise<Origin | undefined> {
+async function originFor(
+  params: Type.Static<typeof AgentParams>,
+  sessionKey: string,
+  services: Services,
+): Promise<Origin | undefined> {
   const { addressFor } = await import("../channels/sending.ts");
   const { accountId, threadId, replyTo, to, replyChannel, channel: named } = params;
   const channel = replyChannel ?? (named === "last" ? undefined : named);
   try {
+    const last = (channel ?? accountId ?? replyTo ?? to) ? undefined : await sessionChat(sessionKey, services);
+    if (last) return last;
     const { address, thread, isOwners } = addressFor(
       { channel, accountId, threadId, target: replyTo ?? to },
       undefined,
@@ -64,9 +72,10 @@ export const agentMethods = {
   agent: method("operator.write", AgentParams, async (params, request) => {
     const { services, signal, respondEarly } = request;
     const { sessionId, provider, model, timeout, extraSystemPrompt: instructions, promptMode } = params;
-    const origin = params.deliver ? await originFor(params, services) : undefined;
     // An id that is not a transcript's names a session of its own, as scripts expect.
     const byId = sessionId && (services.sessions.findById(sessionId)?.key ?? `explicit:${sessionId}`);
+    const named = { ...params, sessionKey: params.sessionKey || byId };
+    const origin = params.deliver ? await originFor(params, sessionKeyOf(named, request), services) : undefined;
     const options = {
       model: provider && model ? `${provider}/${model}` : model,
       timeoutMs: timeout === 0 ? MAX_TIMER_MS : timeout && timeout * 1000,
@@ -75,8 +84,9 @@ export const agentMethods = {
       origin,
     };
     const lane = (["cron", "subagent", "nested"] as const).find((known) => known === params.lane);
-    const message = ownerMessage({ ...params, sessionKey: params.sessionKey || byId }, options, request);
-    const { run } = receive({ ...message, lane }, services);
+    const { run, isRepeat } = receive({ ...ownerMessage(named, options, request), lane }, services);
+    const label = params.label?.trim();
+    if (label && !isRepeat) services.db.commit(() => services.sessions.describe(run.sessionKey, { label }));
     respondEarly({ runId: run.id, status: "accepted", acceptedAt: run.acceptedAt, sessionKey: run.sessionKey });
     return finalResponse((await services.runner.wait(run.id, signal)) ?? run);
   }),

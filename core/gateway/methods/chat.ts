@@ -3,6 +3,7 @@ import * as Type from "typebox";
 import { textOf } from "../../context/content.ts";
 import { noticeEntry, type Transcripts } from "../../context/transcripts.ts";
 import { QUEUE_MODES } from "../../state/config/channels-schema.ts";
+import { sessionChat } from "../destinations.ts";
 import { receive } from "../inbound.ts";
 import { method } from "../method.ts";
 import { forClients } from "./history-view.ts";
@@ -17,6 +18,7 @@ const SendParams = Type.Object({
   idempotencyKey: Type.Optional(Id),
   timeoutMs: Type.Optional(Type.Number({ minimum: 0 })),
   queueMode: Type.Optional(Type.Enum(QUEUE_MODES)),
+  deliver: Type.Optional(Type.Boolean()),
 });
 const HistoryParams = Type.Object({
   ...Session,
@@ -56,9 +58,11 @@ function pageOf(transcripts: Transcripts, sessionId: string, limit: number, offs
 }
 
 export const chatMethods = {
-  "chat.send": method("operator.write", SendParams, (params, request) => {
+  "chat.send": method("operator.write", SendParams, async (params, request) => {
     const { idempotencyKey = randomUUID() } = params;
-    const message = ownerMessage({ ...params, idempotencyKey }, { timeoutMs: params.timeoutMs || undefined }, request);
+    const origin = params.deliver ? await sessionChat(sessionKeyOf(params, request), request.services) : undefined;
+    const options = { timeoutMs: params.timeoutMs || undefined, origin };
+    const message = ownerMessage({ ...params, idempotencyKey }, options, request);
     const { run, isRepeat } = receive({ ...message, mayQueue: true, queueMode: params.queueMode }, request.services);
     const ended = run.outcome && (run.outcome.status === "ok" ? "ok" : "error");
     return { runId: run.id, status: isRepeat ? (ended ?? "in_flight") : "started" };

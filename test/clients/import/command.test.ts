@@ -151,7 +151,7 @@ test("imported under a running gateway, each chat goes on with its own history a
     ...paired("1", "2"),
     ...sessionFiles(chats),
   });
-  await home.start();
+  const gateway = await home.start();
   await home.arrange(["import", "openclaw", "--yes", "--owner", "TELEGRAM:tg:1"]);
   expect(rolesIn(home)).toEqual({ 1: "owner", 2: "guest" });
   async function historyOf(message) {
@@ -183,4 +183,21 @@ test("imported under a running gateway, each chat goes on with its own history a
     home.query("SELECT id FROM runs WHERE lane = 'cron'").map(({ id }) => Number(id.split(":").at(-1)) % 2000);
   await expect.poll(slots).toContain(123);
   expect(fingerprintOf(source)).toEqual(before);
+
+  // The owner's scripts go on too: with `deliver`, an answer reaches its session's chat.
+  const client = await gateway.connect();
+  const send = async (params) => client.wait((await client.request("chat.send", params)).runId);
+  await send({ sessionKey: "main", message: "script kept", idempotencyKey: "script-1" });
+  await send({ sessionKey: "main", message: "script told", idempotencyKey: "script-2", deliver: true });
+  const toGuest = { sessionKey: "telegram:direct:2", message: "script news", deliver: true, label: " Crew " };
+  await client.request("agent", { ...toGuest, idempotencyKey: "script-3" });
+  const origins = "SELECT options ->> '$.origin.chat' AS chat, options ->> '$.origin.isGroup' AS isShared FROM runs";
+  expect(home.query(`${origins} WHERE id LIKE 'script-%' ORDER BY seq`)).toEqual([
+    { chat: null, isShared: null },
+    { chat: "1", isShared: 0 },
+    { chat: "2", isShared: 1 },
+  ]);
+  const told = () => telegram.sent.flatMap(({ text }) => /script \w+/.exec(text) ?? []).sort();
+  await expect.poll(told).toEqual(["script news", "script told"]);
+  expect((await client.request("sessions.resolve", { label: "Crew" })).key).toBe("agent:main:telegram:direct:2");
 });

@@ -3,6 +3,11 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Relocation } from "../../../clients/import/relocation.ts";
 import { TEMPLATES } from "../../../core/context/templates.ts";
+import { routeOf } from "../../../core/gateway/channels/routing.ts";
+import { findAccount } from "../../../core/host/channel-accounts.ts";
+import { Home } from "../../../core/host/home.ts";
+import { Senders } from "../../../core/policy/senders.ts";
+import { onEnd } from "../../support/lifetime.ts";
 import { moving, reasonsFor } from "../../support/openclaw-state.ts";
 import { tempFolder, writeFiles } from "../../support/temp.ts";
 
@@ -86,6 +91,81 @@ describe("config", () => {
     expect(reasonsFor(leftBehind, "channels.matrix.encryption")).toContain("encrypted rooms");
     expect(reasonsFor(leftBehind, "channels.whatsapp")).toContain("claw channels add whatsapp");
     expect(reasonsFor(leftBehind, "channels.imessage")).toContain("claw channels add bluebubbles");
+  });
+
+  test("each channel connects as it did, and hears the same people in the same groups", async () => {
+    const crew = `${"Ab+/".repeat(10)}abc=`;
+    const app = { corpId: "ww1", agentId: 7, corpSecret: "planted-secret", token: "t", encodingAESKey: "k" };
+    const channels = {
+      signal: {
+        ...{ account: "+15550000", httpPort: 9090, allowFrom: ["1 (555) 000-1111"] },
+        groupAllowFrom: [`group:${crew}`],
+        accounts: { default: {}, b: { account: "+15550002", transport: { url: "http://b.example" } } },
+      },
+      bluebubbles: {
+        serverUrl: "https://mac.example",
+        password: "p",
+        allowFrom: ["a@b.c"],
+        groups: { g: { tools: {} } },
+      },
+      feishu: {
+        ...{ appSecret: "s", groupAllowFrom: ["oc_a"], groupSenderAllowFrom: ["ou_1"], connectionMode: "webhook" },
+        accounts: { b: { groupAllowFrom: ["oc_b"] }, c: { groupPolicy: "open" } },
+      },
+      dingtalk: { clientId: "i", clientSecret: "s", dmPolicy: "open" },
+      wecom: { bot: { botId: "b", secret: "s" }, agent: app, allowFrom: ["ann"], groupAllowFrom: ["wr1"] },
+      whatsapp: { allowFrom: ["15550001111@s.whatsapp.net"], authDir: "~/.openclaw/credentials/wa" },
+    };
+    const { home, run, config } = moving({
+      "openclaw.json": {
+        ...{ channels, commands: { ownerAllowFrom: ["+1 555 000 1111"] } },
+        bindings: [{ agentId: "main", match: { channel: "wecom" } }],
+      },
+      ".env": "FEISHU_APP_ID=cli_1",
+      "credentials/wa/creds.json": { me: { id: "15550001111:4@s.whatsapp.net" } },
+      "extensions/wa/openclaw.plugin.json": { id: "whatsapp" },
+    });
+    const { leftBehind, notes, owners } = await run();
+    const opened = new Home(home.env);
+    onEnd(() => opened.db.close());
+    const account = (name) => findAccount(opened.catalogue(), ...name.split("."));
+    const ready = ["signal", "signal.b", "bluebubbles", "feishu", "dingtalk", "wecom", "wecom-app"];
+    expect(ready.filter((name) => account(name)?.missing.length !== 0)).toEqual([]);
+    expect(["signal", "signal.b"].map((name) => account(name).settings.httpUrl)).toEqual([
+      "http://127.0.0.1:9090",
+      "http://b.example",
+    ]);
+    expect(JSON.stringify(account("wecom").settings)).not.toMatch(/secret/i);
+    expect(["feishu", "feishu.c"].map((name) => account(name).settings.requireMention)).toEqual([true, false]);
+    expect(config().bindings.map(({ match }) => match.channel)).toEqual(["wecom", "wecom-app"]);
+
+    const isHeard = (line) => {
+      const [name, id, group] = line.split(" ");
+      const message = { chat: { kind: group ? "group" : "direct", id: group ?? id }, sender: { id } };
+      return routeOf(config(), new Senders(opened.db), account(name), message).verdict.kind === "allow";
+    };
+    const heard = [
+      ...["signal +15550001111", `signal +1999 ${crew}`, "bluebubbles a@b.c g", "dingtalk anybody"],
+      ...["feishu ou_1 oc_a", "feishu.b ou_1 oc_b", "feishu.c ou_1 oc_z", "wecom bob wr1", "wecom-app ann"],
+    ];
+    const unheard = [
+      ...["signal +1999", "signal +1999 other", "bluebubbles x@b.c g", "wecom bob wr2", "wecom-app bob"],
+      ...["feishu ou_2 oc_a", "feishu ou_1 oc_b", "feishu.b ou_1 oc_a", "feishu.c ou_2 oc_z"],
+    ];
+    expect([...heard, ...unheard].filter(isHeard)).toEqual(heard);
+
+    expect(owners).toEqual(["signal:+15550001111", "whatsapp:+15550001111"]);
+    expect(config().channels.whatsapp).toEqual({
+      allowFrom: ["+15550001111"],
+      selfChatMode: true,
+      dmPolicy: "pairing",
+    });
+    expect(existsSync(join(home.path, "imported"))).toBe(false);
+    expect(reasonsFor(notes, "whatsapp:+1555")).toContain("claw grants add plugin:whatsapp --owner");
+    expect(reasonsFor(notes, "signal.httpUrl")).toContain("signal-cli daemon --http 127.0.0.1:9090");
+    expect(leftBehind.find(({ kind }) => kind === "plugin").reason).toContain("claw channels add whatsapp");
+    expect(reasonsFor(leftBehind, "feishu.connectionMode")).toContain("long connection");
+    expect(reasonsFor(leftBehind, "groups.g.tools")).toContain("guest:bluebubbles");
   });
 
   test("looser sandbox and exec settings are offered and not applied, wherever they hide, and stricter ones stay", async () => {

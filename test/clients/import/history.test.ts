@@ -6,6 +6,7 @@ import { placeOf } from "../../../clients/import/session-place.ts";
 import type { Task } from "../../../clients/import/task.ts";
 import { parseTranscript } from "../../../clients/import/transcript.ts";
 import { textOf } from "../../../core/context/content.ts";
+import { keyPart } from "../../../core/gateway/channels/routing.ts";
 import { Home } from "../../../core/host/home.ts";
 import { onEnd } from "../../support/lifetime.ts";
 import {
@@ -136,12 +137,20 @@ describe("jobs", () => {
       },
       { id: "missed", schedule: { kind: "at", at: new Date(LAST_WEEK).toISOString() } },
       { id: "naive", schedule: { kind: "at", at: "2099-01-01T09:00" } },
-      { id: "off", enabled: false, schedule: { kind: "every", everyMs: HOUR } },
+      {
+        id: "off",
+        enabled: false,
+        schedule: { kind: "every", everyMs: HOUR },
+        payload: { ...turn.payload, message: "Run ~/.openclaw/bin/go.sh on ~/.openclaw/workspace/a.md" },
+      },
       { id: "broken", schedule: { kind: "cron", expr: "soon" } },
     ].map((job) => ({ name: job.id, ...turn, ...job }));
     const config = { agents: { defaults: { userTimezone: "Pacific/Chatham" } } };
-    const { home, run } = moving({ "openclaw.json": config, "cron/jobs.json": { version: 1, jobs } });
-    expect(reasonsFor((await run()).leftBehind, "broken")).toContain("cron expression");
+    const named = { "bin/go.sh": "", "workspace/a.md": "" };
+    const { home, run } = moving({ "openclaw.json": config, "cron/jobs.json": { version: 1, jobs }, ...named });
+    const { leftBehind, notes } = await run();
+    expect(reasonsFor(leftBehind, "broken")).toContain("cron expression");
+    expect(reasonsFor(notes, "off")).toMatch(/^It now names \S+imported.bin.go.sh\. Copy \S+go.sh there[^\n]*$/);
     const { zoned, hosts, anchored, since, missed, naive, off } = jobsIn(home);
     expect(new Date(zoned.state.nextRunAtMs).toISOString()).toContain("T22:00:00");
     expect(new Date(hosts.state.nextRunAtMs).getHours()).toBe(6);
@@ -285,4 +294,11 @@ test("a chat's id gets its own spelling back from the addresses, on a channel th
   expect(place("loft:channel:19:ab@x", { lastTo: "conversation:19:Ab@x" }).origin.chat).toBe("19:Ab@x");
   const direct = place("loft:direct:@ann:x.org", { lastTo: "room:!Zz:x.org", origin: { from: "loft:@Ann:x.org" } });
   expect([direct.origin.senderId, direct.from.sender]).toEqual(["@Ann:x.org", "guest:loft:@Ann:x.org"]);
+
+  const room = place("matrix:channel:!zz:x.org:thread:$ab", { lastTo: "room:!Zz:x.org", lastThreadId: "$Ab" });
+  expect(room.key).toBe(`agent:main:matrix:group:${keyPart("!Zz:x.org")}:thread:${keyPart("$Ab")}`.toLowerCase());
+  const keys = ["#staff", `#${"a".repeat(40)}`].map(
+    (groupChannel) => place("mattermost:group:c1", { groupChannel }).key,
+  );
+  expect(keys).toEqual(["agent:main:mattermost:channel:c1", "agent:main:mattermost:group:c1"]);
 });
