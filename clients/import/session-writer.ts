@@ -8,6 +8,7 @@ import { RunStore } from "../../core/lanes/run-store.ts";
 import { audienceOf } from "../../core/lanes/visibility.ts";
 import { addLabels, sessionHolder, untrusted } from "../../core/policy/flow-store.ts";
 import type { Scrubber } from "../../core/policy/scrub.ts";
+import { spelledId } from "./config-access.ts";
 import { labelsIn } from "./labels.ts";
 import type { Place } from "./session-place.ts";
 import type { Line } from "./transcript.ts";
@@ -26,6 +27,12 @@ export interface Writing {
 
 const beginsTurn = ({ message, summary }: Line): boolean => message.role === "user" && !summary;
 
+/** `owner` is `channel:id`. */
+function isSender(owner: string, { channel, id }: NonNullable<Line["sender"]>): boolean {
+  const place = channel ?? owner.replace(/:.*/s, "");
+  return owner.toLowerCase() === `${place}:${spelledId(place, id.replace(/^uuid:/, ""))}`.toLowerCase();
+}
+
 function sourceOf({ message, summary, isEvent, sender }: Line, { home, place, owners }: Writing): string {
   if (summary) return COMPACTION_SOURCE;
   if (message.role === "assistant") return `model:${message.provider}`;
@@ -37,7 +44,8 @@ function sourceOf({ message, summary, isEvent, sender }: Line, { home, place, ow
   }
   if (isEvent) return OPENCLAW;
   // OpenClaw lets every allowed sender write in the main session.
-  return place.from.isOwner && sender && !owners.includes(sender) ? `guest:${sender}` : place.from.sender;
+  const isGuest = place.from.isOwner && sender && !owners.some((owner) => isSender(owner, sender));
+  return isGuest ? `guest:${sender.channel ?? OPENCLAW}:${sender.id}` : place.from.sender;
 }
 
 /** A guest is shown only the turns whose runs say so, and "the last chat" is that of the last run. */

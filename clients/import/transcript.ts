@@ -13,8 +13,8 @@ export interface Line {
   usage?: Usage;
   /** Put in by OpenClaw or a plugin, and not typed by anybody. */
   isEvent?: boolean;
-  /** Where OpenClaw says who wrote it on a channel, as `channel:id`. */
-  sender?: string;
+  /** Where OpenClaw says who wrote it on a channel. 2026.3 does not say which. */
+  sender?: { channel: string | undefined; id: string };
   /** `firstKept` is the index of a line. */
   summary?: { text: string; firstKept: number; tokensBefore: number };
 }
@@ -34,6 +34,10 @@ export interface Parsed {
 }
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
+
+/** 2026.3 writes this in front of what was said, so the first such block is its own. */
+const SENDER_BLOCK =
+  /^Conversation info \(untrusted metadata\):\n```json\n\{\n(?: .*\n){0,2}? {2}"sender_id": "(.+)",?$/m;
 
 const wellFormed = (_key: string, value: unknown): unknown =>
   typeof value === "string" ? value.toWellFormed() : value;
@@ -148,10 +152,10 @@ function saidIn(message: Fields, previous: Line | undefined): Said | undefined {
   }
   const said = eventSaying(role === "bashExecution" ? `$ ${message.command}\n${message.output}` : content);
   const { senderId, transport } = fieldsOf(message.__openclaw);
-  const { channel } = fieldsOf(transport);
-  return said && role === "user"
-    ? { message: said.message, sender: senderId && channel ? `${channel}:${senderId}` : undefined }
-    : said;
+  if (!said || role !== "user") return said;
+  const channel = textOf(fieldsOf(transport).channel);
+  const id = senderId && channel ? String(senderId) : SENDER_BLOCK.exec(wordsOf(said.message.content))?.[1];
+  return { message: said.message, sender: id ? { channel, id } : undefined };
 }
 
 function windowsOf(path: Fields[]): Window[] {

@@ -2,10 +2,11 @@ import { randomUUID } from "node:crypto";
 import * as Type from "typebox";
 import { textOf } from "../../context/content.ts";
 import { noticeEntry, type Transcripts } from "../../context/transcripts.ts";
+import type { Origin } from "../../lanes/run.ts";
 import { QUEUE_MODES } from "../../state/config/channels-schema.ts";
 import { sessionChat } from "../destinations.ts";
 import { receive } from "../inbound.ts";
-import { method } from "../method.ts";
+import { method, type Request } from "../method.ts";
 import { forClients } from "./history-view.ts";
 import { Id, MESSAGE_FIELDS, ownerMessage, sessionKeyOf } from "./message-params.ts";
 import { tellMessage } from "./session-events.ts";
@@ -57,16 +58,22 @@ function pageOf(transcripts: Transcripts, sessionId: string, limit: number, offs
   return { messages: messages.reverse() };
 }
 
+function send(params: Type.Static<typeof SendParams>, request: Request, origin?: Origin): object {
+  const { idempotencyKey = randomUUID() } = params;
+  const options = { timeoutMs: params.timeoutMs || undefined, origin };
+  const message = ownerMessage({ ...params, idempotencyKey }, options, request);
+  const { run, isRepeat } = receive({ ...message, mayQueue: true, queueMode: params.queueMode }, request.services);
+  const ended = run.outcome && (run.outcome.status === "ok" ? "ok" : "error");
+  return { runId: run.id, status: isRepeat ? (ended ?? "in_flight") : "started" };
+}
+
 export const chatMethods = {
-  "chat.send": method("operator.write", SendParams, async (params, request) => {
-    const { idempotencyKey = randomUUID() } = params;
-    const origin = params.deliver ? await sessionChat(sessionKeyOf(params, request), request.services) : undefined;
-    const options = { timeoutMs: params.timeoutMs || undefined, origin };
-    const message = ownerMessage({ ...params, idempotencyKey }, options, request);
-    const { run, isRepeat } = receive({ ...message, mayQueue: true, queueMode: params.queueMode }, request.services);
-    const ended = run.outcome && (run.outcome.status === "ok" ? "ok" : "error");
-    return { runId: run.id, status: isRepeat ? (ended ?? "in_flight") : "started" };
-  }),
+  // Without `deliver` it answers at once, which `sessions.create` relies on.
+  "chat.send": method("operator.write", SendParams, (params, request) =>
+    params.deliver
+      ? sessionChat(sessionKeyOf(params, request), request.services).then((origin) => send(params, request, origin))
+      : send(params, request),
+  ),
 
   "chat.history": method("operator.read", HistoryParams, (params, request) => {
     const { sessions, transcripts, runner, runs, streams, home } = request.services;

@@ -185,6 +185,7 @@ test("imported under a running gateway, each chat goes on with its own history a
   expect(fingerprintOf(source)).toEqual(before);
 
   // The owner's scripts go on too: with `deliver`, an answer reaches its session's chat.
+  model.respond = ({ lastUserText }) => /script \w+/.exec(lastUserText)?.[0] ?? "Noted";
   const client = await gateway.connect();
   const send = async (params) => client.wait((await client.request("chat.send", params)).runId);
   await send({ sessionKey: "main", message: "script kept", idempotencyKey: "script-1" });

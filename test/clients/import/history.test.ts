@@ -263,8 +263,15 @@ test("the databases of a running 2026.9 are read with their logs, win over stale
 
 test("results from the web, strangers and private files are labelled, and a plain chat is not", async () => {
   const guest = { __openclaw: { senderId: "9", transport: { channel: "telegram" } } };
-  const { home, run } = moving(
-    sessionFiles({
+  const older = (id) => {
+    const about = JSON.stringify({ message_id: "2", sender_id: id, sender: "Ann" }, null, 2);
+    return `Conversation info (untrusted metadata):\n\`\`\`json\n${about}\n\`\`\`\n\nHi\n`;
+  };
+  const { home, run } = moving({
+    "openclaw.json": { commands: { ownerAllowFrom: ["whatsapp:+15550001111"] } },
+    ...sessionFiles({
+      older: [[user(older("8") + older("+15550001111"))]],
+      own: [[user(older("15550001111@s.whatsapp.net"))]],
       web: [
         [
           user("Look"),
@@ -275,13 +282,14 @@ test("results from the web, strangers and private files are labelled, and a plai
       mixed: [[user("Hi", guest), ...toolUse("c", "crm_lookup", {}, "Row")]],
       plain: [[user("Hi"), ...toolUse("c", "write", { path: "a" }, "Done")]],
     }),
-  );
+  });
   await run();
   expect(
     home.query("SELECT concat_ws(' ', holder, label, source) AS line FROM labels ORDER BY 1").map(({ line }) => line),
   ).toEqual([
     "session:main-mixed untrusted guest:telegram:9",
     "session:main-mixed untrusted tool:crm_lookup",
+    "session:main-older untrusted guest:openclaw:8",
     "session:main-web private memory",
     "session:main-web untrusted web:news.example",
   ]);
