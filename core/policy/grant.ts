@@ -1,6 +1,6 @@
 export type Access = "ro" | "rw";
 
-/** `host` lets a skill's commands run outside a container. No manifest can ask for it. */
+/** `host` lets a skill's commands run outside a container, and `approve` a channel pass on any approval. No manifest can ask for them. */
 export const ABILITIES = [
   "ask",
   "alarms",
@@ -16,6 +16,7 @@ export const ABILITIES = [
   "nodes",
   "background",
   "owner",
+  "approve",
   "control",
   "host",
 ] as const;

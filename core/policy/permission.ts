@@ -83,7 +83,7 @@ export function requestedPermissions({
   instances,
 }: Manifest): Permission[] {
   const packages = permissions.packages ?? (runtime === "container" || permissions.exec);
-  const abilities = { ...permissions, packages, owner: false, control: false, host: false };
+  const abilities = { ...permissions, packages, owner: false, approve: false, control: false, host: false };
   const { net = [], secrets = {}, workspace, protectedFiles, logFiles = [], settings = [] } = permissions;
   const { tools = [], providers = [], channels = [], hooks = [] } = contributes;
   return [
@@ -119,6 +119,7 @@ export function shippedPermissions(manifest: Manifest): Permission[] {
   return [
     ...requestedPermissions(manifest),
     ...NEVER_OFFERED.filter((name) => manifest.permissions?.[name]).map((name) => ({ kind: "ability", name }) as const),
+    ...(manifest.permissions?.owner ? [{ kind: "ability", name: "approve" } as const] : []),
     ...variables.map((name): Permission => ({ kind: "share", name, from: "env" })),
     ...configShares(manifest),
   ];

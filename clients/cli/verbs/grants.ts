@@ -17,6 +17,7 @@ const ABILITY_HELP: Partial<Record<Ability, string>> = {
   nodes: "calling your paired devices",
   background: "working between calls",
   owner: "saying that a message comes from you",
+  approve: "for a channel with --owner: passing on any approval, also of a grant or a command on this machine",
   control: "acting as the agent: full control",
   host: "for a skill: running on this machine, with no sandbox",
 };

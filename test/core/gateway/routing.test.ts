@@ -102,15 +102,15 @@ describe("who is heard", () => {
     expect(route({}, { commands: { ownerAllowFrom: ["other:7", "7", "*"] } }).from.isOwner).toBe(false);
   });
 
-  test("a stranger's channel may allow only what stays in the sandbox, and only once", () => {
-    const through = (origin, kind, host, decision) =>
-      mayAnswerThrough({ origin }, { kind, request: { host } }, decision);
-    expect(through("global", "exec", "sandbox", "allow-once")).toBe(true);
-    expect(through("global", "exec", "sandbox", "allow-always")).toBe(false);
-    expect(through("global", "exec", "gateway", "allow-once")).toBe(false);
-    expect(through("global", "host", "sandbox", "allow-once")).toBe(false);
-    expect(through("global", "host", undefined, "deny")).toBe(true);
-    expect(through("bundled", "exec", "gateway", "allow-always")).toBe(true);
+  test("a channel that does not hold `approve` may allow only what stays in the sandbox, and only once", () => {
+    const through = (ability, kind, host, decision) =>
+      mayAnswerThrough({ grant: { abilities: ["owner", ability] } }, { kind, request: { host } }, decision);
+    expect(through("control", "exec", "sandbox", "allow-once")).toBe(true);
+    expect(through("control", "exec", "sandbox", "allow-always")).toBe(false);
+    expect(through("control", "exec", "gateway", "allow-once")).toBe(false);
+    expect(through("control", "host", "sandbox", "allow-once")).toBe(false);
+    expect(through("control", "host", undefined, "deny")).toBe(true);
+    expect(through("approve", "exec", "gateway", "allow-always")).toBe(true);
   });
 });
 
