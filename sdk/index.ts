@@ -11,6 +11,7 @@ export type { FolderHookEvent, FolderHookHandler } from "./guest/folder-hook.ts"
 export type * from "./outside-agent.ts";
 export { markOutsideText } from "./outside-text.ts";
 export { pause } from "./pause.ts";
+export { isPersonalAccount } from "./personal-account.ts";
 export type * from "./protocol/channel.ts";
 export type * from "./protocol/context-engine.ts";
 export type * from "./protocol/conversation.ts";

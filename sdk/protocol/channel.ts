@@ -20,6 +20,8 @@ const ChannelSetting = Type.Object(
     required: Type.Optional(Type.Boolean()),
     /** It is not required, but a person who sets the account up is asked for it. */
     asked: Type.Optional(Type.Boolean()),
+    /** A further account does not inherit it. */
+    perAccount: Type.Optional(Type.Boolean()),
     /** The key of another setting, with which this one is not required. */
     unless: Type.Optional(Key),
     /**
@@ -99,6 +101,8 @@ export const IncomingMessage = Type.Object({
   /** Plain text, without the mention of the bot. For a press of a button, that button's `command`. */
   text: Type.String({ maxLength: 200_000 }),
   isButton: Type.Optional(Type.Boolean()),
+  /** It may be meant for the owner, whose own account this can be. A sender who is not allowed then gets no pairing code. */
+  isPersonal: Type.Optional(Type.Boolean()),
   /** It mentions the bot, or replies to it. */
   isMention: Type.Optional(Type.Boolean()),
   quote: Type.Optional(Type.Object({ sender: Label, text: Type.String({ maxLength: 200_000 }) })),

@@ -231,7 +231,7 @@ describe("answering an approval", () => {
     return { kind, text: (await result).text };
   }
 
-  test("for a command on the host, only a bundled channel is believed", async () => {
+  test("for a command on the host, only a channel that holds `approve` is believed", async () => {
     const { home, file } = await rig();
     await home.arrange(["config", "set", "agents.defaults.sandbox.mode", "off"]);
     onEnd(() => home.arrange(["config", "unset", "agents.defaults.sandbox.mode"]));

@@ -96,7 +96,8 @@ export function takeIn(incoming: IncomingMessage, account: Account, services: Se
     const target = `${incoming.sender.id} in ${incoming.chat.id}`;
     audit({ principal: guestPrincipal(account.channel), action: "message", target, verdict });
     // Together, since a stranger who has a code is told nothing more.
-    if (verdict.code === "NOT_PAIRED") db.commit(() => offerPairing(incoming, account, message, services));
+    if (verdict.code === "NOT_PAIRED" && !incoming.isPersonal)
+      db.commit(() => offerPairing(incoming, account, message, services));
     return;
   }
   if (incoming.chat.kind !== "direct") {

@@ -23,12 +23,12 @@ const LABELS = {
   deny: "Deny",
 };
 
-/** The owner's direct chats: those on bundled channels first, since any question can be answered there, then the last used. */
+/** The owner's direct chats: first those where any question can be answered, then the last used. */
 export function ownerChats({ host, db, runs }: Services): OwnerChat[] {
   const catalogue = host.catalogue();
   const last = runs.lastOwnerChat();
   const rank = ({ account: { extension, channel, id }, chat }: OwnerChat): number =>
-    2 * Number(extension.origin === "bundled") +
+    2 * Number(extension.grant.abilities.includes("approve")) +
     Number(channel === last?.channel && id === last.account) * (chat === last?.chat ? 1 : 0.5);
   return accountsIn(catalogue)
     .flatMap((account) =>
