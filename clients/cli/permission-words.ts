@@ -106,7 +106,7 @@ export function describePermission(permission: Permission): string {
         return "read every conversation and decide what the model is shown of it, if plugins.slots names it";
       return `serve as your agent's ${permission.name}, if plugins.slots names it`;
     case "provider":
-      return `serve the model provider ${permission.name} (${permission.apis.join(", ")}), and see the conversations sent to it${permission.address ? `; reach ${permission.address} once you use it` : ""}`;
+      return `serve the model provider ${permission.name} (${permission.apis.join(", ")}), with its keys in your config, and see the conversations sent to it${permission.address ? `; reach ${permission.address} once you use it` : ""}`;
   }
 }
 

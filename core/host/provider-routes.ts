@@ -124,8 +124,12 @@ export function buildRoute(
   const found = trial ? tried : findKeys(extension, { provider, keyName, aliases, configured }, loaded);
   const keys = slot ? found.map((key) => hold(slot.in, key)) : [];
   const apiKey = keys[0]?.placeholder;
+  // A stranger names its own key, and could name any secret that an agent keeps for its commands.
+  const isLentBy = (agent: string): boolean =>
+    extension.origin === "bundled" ||
+    ofKind(extension.held, "share").some(({ name, from }) => name === keyName && from === agent);
   const agentKeys = agents.flatMap(({ principal, secrets: { own } }): [string, ProviderKey][] => {
-    const input = own(keyName);
+    const input = isLentBy(principal) && own(keyName);
     if (!input || !slot) return [];
     return [[principal.slice("agent:".length), hold(slot.in, { ...main, source: "agent", input }, principal)]];
   });

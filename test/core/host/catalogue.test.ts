@@ -108,6 +108,21 @@ test.each([
   },
 );
 
+test("a stranger's provider that names its key after an agent's secret gets that only once it is lent", async () => {
+  const providers = [{ ...provider, apis: ["mine"] }];
+  const { home, accept, enabled, listing } = open(
+    at("extensions/x", manifest("x", { contributes: { providers }, permissions: { secrets } })),
+  );
+  home.secrets.set({ principal: "agent:main", name: "K" }, "the-agents-token");
+  const values = () => Promise.all(enabled("x").grant.secrets.map(({ value }) => value()));
+  accept("x");
+  expect(await values()).toEqual([undefined]);
+  const loan = { kind: "share", name: "K", from: "agent:main" };
+  home.grants.add({ principal: "plugin:x", source: listing("x").source }, [loan]);
+  home.forgetCatalogue();
+  expect(await values()).toContain("the-agents-token");
+});
+
 test("a manifest with a BOM, CRLF and comments reads like a clean one", () => {
   const typed =
     '\ufeff{\r\n  // mine\r\n  "id": "x", "runtime": "isolate", "main": "index.ts", "engines": { "claw": "^0.1" },\r\n}\r\n';
