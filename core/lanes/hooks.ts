@@ -12,7 +12,7 @@ import { ALLOW, type Audit, deny } from "../policy/verdict.ts";
 import { defaultAgentId, resolveAgent } from "../state/agents.ts";
 import type { Logger } from "../state/log.ts";
 import type { HomePaths } from "../state/paths.ts";
-import { callContextFor, type Occasion } from "./call-context.ts";
+import { callContextFor, isPrivateRun, type Occasion } from "./call-context.ts";
 
 export interface HookServices {
   host: ExtensionHost;
@@ -102,13 +102,16 @@ export class Hooks {
     return this.#latest?.catalogue.listings.find(({ status, held }) => status === "error" && isAccepted(held, event));
   }
 
-  /** What a hook recalls may come from any conversation, so it is not for a run whose starter may not see those. */
-  promptersOf({ authority }: Occasion): Listener[] {
+  /**
+   * What a hook recalls may come from any conversation, so it is not for a run whose starter may not see those. What the
+   * memory recalls is private memory.
+   */
+  promptersOf(run: Occasion): Listener[] {
     const { grantOf } = this.#services.host;
-    const mayRecall = (): boolean => authority.every((cap) => grantOf(cap).abilities.includes("conversation"));
-    return this.listenersOf("before_prompt_build").filter(
-      (listener) => !holds(listener, "conversation") || mayRecall(),
-    );
+    const mayRecall = (): boolean => run.authority.every((cap) => grantOf(cap).abilities.includes("conversation"));
+    return this.listenersOf("before_prompt_build")
+      .filter((listener) => !holds(listener, "conversation") || mayRecall())
+      .filter(({ extension }) => ![extension.manifest.kind].flat().includes("memory") || isPrivateRun(run));
   }
 
   /** A hook that may start runs hears of none that a hook started, or one, or two in turn, could go on for ever. */

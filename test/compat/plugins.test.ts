@@ -338,6 +338,8 @@ it("lets one plugin be the memory, the context engine and a provider", async () 
   const request = JSON.stringify(model.requests.at(-1));
   for (const words of ["Recall with memory_search", "Mindful", "2 before", "two"]) expect(request).toContain(words);
   expect(await useTool(client, "memory_search")).toBe("[[0,2],[2,4]]");
+  expect((await client.say("all of you", "agent:main:chat:group:crew")).text).toContain("all of you");
+  expect(JSON.stringify(model.requests.at(-1))).not.toContain("Recall with");
   expect(await doctorOn(home, "mind")).toContain("a context engine's maintain");
 
   await home.arrange(["secrets", "set", "MIND_API_KEY", "--for", "plugin:mind"], { input: "mind-key-0123456789" });
