@@ -18,7 +18,7 @@ const ROWS = [
   ["@happycastle/oh-my-openclaw", "0.21.3", 5488, "hook"],
   ["@askjo/camofox-browser", "1.17.0", 3143, "tool"],
   ["@laurentenhoor/devclaw", "1.6.10", 2608, "tool"],
-  ["@gekkocompany/orchestra", "0.3.22", 2221, "tool"],
+  ["@gekkocompany/orchestra", "0.3.22", 2221, "skill"],
   ["simmer-automaton", "0.7.2", 1681, "hook"],
   ["@aiassesstech/grillo", "0.1.43", 1640, "tool"],
   ["jasper-context-compactor", "0.4.1", 1175, "hook"],

@@ -60,13 +60,14 @@ const complaints = new Map(chosen.map((plugin) => [plugin.name, download(plugin)
 const ready = chosen.filter((plugin) => !complaints.get(plugin.name) && existsSync(fileOf(plugin)));
 const results = await runTrials(ready, values.verbose);
 const rows = chosen.map((plugin) => rowOf(plugin, results.get(plugin.name), complaints.get(plugin.name)));
-const working = rows.filter(({ works }) => works);
+// A package that is only a skill shows nothing of the layer.
+const working = rows.filter(({ works, kind }) => works && kind !== "skill");
 
 console.log("\n| Plugin | Version | Downloads a month | Kind | Installs | Main job | Does it | Note |");
 console.log(`|${"---|".repeat(8)}\n${rows.map(({ line }) => line).join("\n")}\n`);
 console.log(
   `Of ${rows.length} plugins, ${rows.filter(({ installs }) => installs).length} install and ${working.length} do their ` +
-    `main job, ${working.filter(({ kind }) => kind === "channel").length} of them channels.`,
+    `main job, ${working.filter(({ kind }) => kind === "channel").length} of them channels, not counting a mere skill.`,
 );
 // A known failure is a result. Any other is a fault, and so is a known one that has gone.
 process.exitCode = rows.every(({ works, fails }) => works !== Boolean(fails)) ? 0 : 1;
