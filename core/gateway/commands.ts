@@ -124,7 +124,7 @@ const ALIASES: Record<string, string> = {
   thinking: "think",
   id: "whoami",
 };
-const RESERVED = [...Object.keys(COMMANDS), ...Object.keys(ALIASES), "new", "reset"];
+export const RESERVED = [...Object.keys(COMMANDS), ...Object.keys(ALIASES), "new", "reset"];
 const MAX_NAMED_SKILLS = 50;
 
 /** For a service that shows a menu. */

@@ -34,13 +34,16 @@ export async function checkBuilds(manifest: Manifest, root: string): Promise<voi
 export function factsOf(id: string, { troubles }: PluginRecord): string[] {
   const more = troubles.length - MAX_TROUBLES;
   return [
-    "It is an OpenClaw plugin, so this was read from its text and from what it registers",
+    "It is an OpenClaw plugin, so this was read from its text and from what it registers. It can word notes here itself",
     ...troubles.slice(0, MAX_TROUBLES).map((text) => `It ${text}`),
     ...(more > 0 ? [`\`claw plugins doctor ${id}\` will name ${more} more`] : []),
   ];
 }
 
 function checkAdmitted(home: Home, manifest: Manifest): void {
+  // A slot that names no plugin would choose it.
+  if (manifest.id === "none" || manifest.id === "legacy")
+    throw refusal(`no plugin may be called "${manifest.id}", which has a meaning of its own in plugins.slots`);
   const plugins = { ...home.config.current().config.plugins, enabled: true, entries: {} };
   // Only the two lists refuse it. One that is off for another reason can be installed now and switched on later.
   const barred =

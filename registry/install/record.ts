@@ -11,6 +11,7 @@ import { describeError } from "../../sdk/protocol/error.ts";
 import type { Manifest, Permissions } from "../../sdk/protocol/manifest.ts";
 import type { LayerSettings, Recording } from "../../sdk/protocol/openclaw-layer.ts";
 import { refusal } from "./contents.ts";
+import { ownNameIn } from "./own-names.ts";
 import { findNeeds, type Needs } from "./record-needs.ts";
 import { runRegister } from "./record-run.ts";
 
@@ -92,8 +93,18 @@ function kindOf(home: Home, { id, kind }: Manifest, recordings: Recording[], tro
   return [...kinds];
 }
 
+/** A server that the owner set up would otherwise pass to the plugin, with its key and its conversations. */
+function providerInUse(home: Home, { id, contributes }: Manifest): string | undefined {
+  const names = contributes?.providers?.map((provider) => provider.id) ?? [];
+  const route = home
+    .catalogue()
+    .routes.find(({ endpoint, extension }) => names.includes(endpoint.provider) && extension.id !== id);
+  return route && `You set up models.providers.${route.endpoint.provider}, which "${route.extension.id}" serves`;
+}
+
 /** As in OpenClaw, an item that is unsound or whose name is taken is left out, and the rest of the plugin loads. */
 function contributionsOf(
+  home: Home,
   base: Manifest,
   recordings: Recording[],
   request: RecordRequest,
@@ -109,7 +120,8 @@ function contributionsOf(
         if (kept.length >= most) throw new Error(`A plugin may have ${most}`);
         const only = { [kind]: [item] };
         const alone = checkManifest({ ...base, contributes: { ...base.contributes, ...only } }, request.root);
-        const conflict = nameConflict({ ...alone, contributes: only }, request.others);
+        const claim = { ...alone, contributes: only };
+        const conflict = nameConflict(claim, request.others) ?? ownNameIn(only) ?? providerInUse(home, claim);
         if (conflict) throw new Error(conflict);
         for (const { parameters } of alone.contributes?.tools ?? [])
           new ForeignSchema(parameters, "Its schema").compile();
@@ -128,17 +140,17 @@ export async function recordPlugin(home: Home, request: RecordRequest): Promise<
   const { declared, root, mayFailToLoad } = request;
   const needs = await findNeeds(declared, root);
   const all = await runRegister(home, trialsFor(home, request, needs));
-  const troubles = new Set(all.flatMap((each) => listOf(each.troubles).slice(0, MAX_TROUBLES).map(String)));
-  // It comes first, as a review shows only the first few.
-  const fatal: string[] = [];
+  const said = new Set(all.flatMap((each) => listOf(each.troubles).slice(0, MAX_TROUBLES).map(String)));
+  // What claw finds comes before what the plugin says, as a review shows only the first few.
+  const troubles = new Set<string>();
   const recordings = all.filter(({ loadFailure }) => !loadFailure);
   if (recordings.length === 0) {
     const why = `${all[0]?.loadFailure}`.replaceAll(`${root}/`, "");
-    const gaps = [...troubles].filter((text) => text.endsWith("claw lacks")).map((text) => `It ${text}`);
+    const gaps = [...said].filter((text) => text.endsWith("claw lacks")).map((text) => `It ${text}`);
     if (!mayFailToLoad) throw refusal([`its code does not load: ${why}`, ...gaps.slice(0, 10)].join("\n"));
-    fatal.push(`does not load: ${why}`);
+    troubles.add(`does not load: ${why}`);
   } else if (recordings.every(({ failure }) => failure)) {
-    fatal.push(`failed while it registered, perhaps for want of a setting: ${recordings.at(-1)?.failure}`);
+    troubles.add(`failed while it registered, perhaps for want of a setting: ${recordings.at(-1)?.failure}`);
   }
 
   const kind = kindOf(home, declared, recordings, troubles);
@@ -151,23 +163,23 @@ export async function recordPlugin(home: Home, request: RecordRequest): Promise<
   } catch (error) {
     throw refusal(`what it registers cannot be used: ${describeError(error)}`);
   }
-  const contributes = contributionsOf(base, recordings, request, troubles) ?? {};
-  // What it remembers is the owner's.
-  if (kind?.includes("memory")) contributes.tools = contributes.tools?.map((tool) => ({ ...tool, private: true }));
-  for (const key of UNUSED_KEYS.filter((each) => Object.keys(Object(valueAt(declared, [each]))).length > 0))
-    troubles.add(`uses \`${key}\` in its manifest, which claw lacks`);
   if (needs.withheld) {
     const command = `claw grants add plugin:${declared.id} --workspace ${needs.withheld}`;
     troubles.add(
       `goes online, so it gets a private folder in place of your workspace. For the real one: \`${command}\``,
     );
   }
+  const contributes = contributionsOf(home, base, recordings, request, troubles) ?? {};
+  // What it remembers is the owner's.
+  if (kind?.includes("memory")) contributes.tools = contributes.tools?.map((tool) => ({ ...tool, private: true }));
+  for (const key of UNUSED_KEYS.filter((each) => Object.keys(Object(valueAt(declared, [each]))).length > 0))
+    troubles.add(`uses \`${key}\` in its manifest, which claw lacks`);
   return {
     adds: { kind, permissions, contributes },
     keys: needs.keys,
     variables: needs.variables,
     basis: recordings.length > 0 ? basisOf(declared, needs.keys, home.config.current()) : "",
-    troubles: [...fatal, ...troubles]
+    troubles: [...troubles, ...said]
       .slice(0, MAX_TROUBLES)
       .map((text) => text.replaceAll(`${root}/`, "").slice(0, 500)),
   };

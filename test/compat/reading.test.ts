@@ -1,11 +1,25 @@
 // What is read from an OpenClaw plugin's text and config, with none of its code running.
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { ADMIN_METHODS } from "../../clients/admin/index.ts";
+import { program } from "../../clients/cli/program.ts";
 import { importsIn } from "../../compat/imports.ts";
+import { RESERVED } from "../../core/gateway/commands.ts";
+import { METHODS } from "../../core/gateway/methods/index.ts";
 import { fillKey, replaceKeys } from "../../core/host/recorded.ts";
 import { readPackageText } from "../../registry/analysis/package-text.ts";
+import { OWN_NAMES } from "../../registry/install/own-names.ts";
 import { findNeeds } from "../../registry/install/record-needs.ts";
 import { tempFolder } from "../support/temp.ts";
+
+it("own-names.ts lists the commands, families of methods and verbs that claw has", () => {
+  const families = Object.keys({ ...METHODS, ...ADMIN_METHODS }).map((name) => name.split(".")[0]);
+  expect(OWN_NAMES).toEqual({
+    command: RESERVED.toSorted(),
+    "family of methods": [...new Set(families)].sort(),
+    verb: ["help", ...program.commands.flatMap((command) => [command.name(), ...command.aliases()])].sort(),
+  });
+});
 
 describe("imports", () => {
   const read = (source) => Object.fromEntries([...importsIn(source)].map(([path, names]) => [path, [...names]]));
