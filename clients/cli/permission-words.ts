@@ -17,6 +17,7 @@ const ABILITIES = {
   nodes: "call your paired devices",
   background: "use these permissions in the background, when nobody has called it",
   owner: "say that a message comes from you (it can act as you)",
+  approve: "pass on any approval as yours, also of a grant or of a command on this machine",
   control: "act as your agent, with the agent's files, hosts and secrets, and change its tool calls (full control)",
   host: "run commands on this machine, outside any sandbox",
 };
