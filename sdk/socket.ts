@@ -7,9 +7,14 @@ export interface ServiceSocket extends AsyncIterable<string | Uint8Array> {
 }
 
 /** Resolves once it is open. `service` names the other side in errors. */
-export async function openSocket(url: string, service: string, signal: AbortSignal): Promise<ServiceSocket> {
+export async function openSocket(
+  url: string,
+  service: string,
+  signal: AbortSignal,
+  headers?: Record<string, string>,
+): Promise<ServiceSocket> {
   signal.throwIfAborted();
-  const socket = new WebSocket(url);
+  const socket = new WebSocket(url, { headers } as never);
   const opening = Promise.withResolvers<void>();
   const unread: (string | Uint8Array)[] = [];
   let change = Promise.withResolvers<void>();
@@ -27,7 +32,11 @@ export async function openSocket(url: string, service: string, signal: AbortSign
 
   signal.addEventListener("abort", close);
   socket.binaryType = "arraybuffer";
-  socket.onopen = (): void => opening.resolve();
+  socket.onopen = (): void => {
+    // From here on a close follows any error, and says more.
+    socket.onerror = null;
+    opening.resolve();
+  };
   socket.onerror = (event): void =>
     end(new Error(`No connection to ${service}: ${(event as { message?: string }).message}`));
   socket.onclose = ({ code }): void => end(new Error(`The connection to ${service} was lost (${code})`));

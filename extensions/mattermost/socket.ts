@@ -1,5 +1,5 @@
 // Posts come by WebSocket, which acknowledges nothing. So each new connection first reads what came since the last post on disk.
-import { patiently, unlessRejected, urlPath } from "claw/sdk";
+import { describeError, openSocket, patiently, unlessRejected, urlPath } from "claw/sdk";
 import type { Api, Chat, Post } from "./api.ts";
 import { fromPost, type Site } from "./incoming.ts";
 
@@ -9,7 +9,6 @@ interface Frame {
   data?: { post?: string };
 }
 
-const HELLO_TIMEOUT_MS = 30_000;
 const PAGE = { size: 200, most: 10 };
 /** What was written longer ago is no longer waiting for an answer. */
 const MAX_GAP_MS = 86_400_000;
@@ -64,46 +63,18 @@ export async function listenOnSocket(site: Site): Promise<void> {
   await progress.begin(me.id, async () =>
     (await chatsOf(site)).reduce((latest, chat) => Math.max(latest, Math.min(chat.last_post_at, Date.now())), 0),
   );
-  account.signal.throwIfAborted();
-
-  const { promise: ended, resolve, reject } = Promise.withResolvers<void>();
-  const fail = (trouble: string): void => reject(new Error(trouble));
-  const stop = (): void => resolve();
-  // Once a step has failed, none after it runs, so progress never passes a post that is not on disk.
-  let steps = Promise.resolve();
-  const inTurn = (step: () => Promise<void>): void => {
-    steps = steps.then(step);
-    steps.catch(reject);
-  };
+  const url = `${api.root.replace(/^http/, "ws")}/websocket`;
+  const socket = await openSocket(url, "Mattermost", account.signal, api.headers).catch((error: unknown) => {
+    throw new Error(`${describeError(error)}. A proxy before it must pass WebSockets on`);
+  });
+  // A step that fails ends the loop, so progress never passes a post that is not on disk.
   let expected = 0;
-
-  const socket = new WebSocket(`${api.root.replace(/^http/, "ws")}/websocket`, { headers: api.headers } as never);
-  const timer = setTimeout(() => fail("Mattermost's WebSocket did not answer"), HELLO_TIMEOUT_MS);
-  socket.onerror = (event) => {
-    if (expected === 0)
-      fail(`No WebSocket to Mattermost (${Object(event).message}). A proxy before it must pass WebSockets on`);
-  };
-  socket.onclose = ({ code }) => fail(`The connection to Mattermost was lost (${code})`);
-  socket.onmessage = ({ data: text }) =>
-    inTurn(async () => {
-      const { event, seq, data }: Frame = JSON.parse(String(text));
-      if (seq === undefined) return;
-      const hasGap = seq !== expected;
-      expected = seq + 1;
-      if (event === "hello") {
-        clearTimeout(timer);
-        await account.report({ state: "connected", detail: `@${me.username}` });
-      }
-      if (event === "hello" || hasGap) await catchUp(site);
-      if (event === "posted" && data?.post) await take(JSON.parse(data.post), site);
-    });
-  account.signal.addEventListener("abort", stop);
-  try {
-    await ended;
-  } finally {
-    clearTimeout(timer);
-    account.signal.removeEventListener("abort", stop);
-    socket.onmessage = null;
-    socket.close(1000);
+  for await (const text of socket) {
+    const { event, seq, data }: Frame = JSON.parse(String(text));
+    if (seq === undefined) continue;
+    if (event === "hello") await account.report({ state: "connected", detail: `@${me.username}` });
+    if (event === "hello" || seq !== expected) await catchUp(site);
+    expected = seq + 1;
+    if (event === "posted" && data?.post) await take(JSON.parse(data.post), site);
   }
 }

@@ -4,15 +4,16 @@ import { dingtalk } from "../../extensions/dingtalk/index.ts";
 import manifest from "../../extensions/dingtalk/openclaw.plugin.json" with { type: "json" };
 import { startDingTalk } from "../stand-ins/dingtalk.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
+import { channelRig, fileWith, skipTime } from "../support/channel-rig.ts";
 import { createHome } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
-import { fileWith, openChannel, skipTime } from "../support/open-channel.ts";
 import { obedient, testModel } from "../support/scenario.ts";
 
-async function open({ secret = undefined, ...options } = {}) {
+async function open({ secret = undefined, settings = {}, store = undefined } = {}) {
   const service = await startDingTalk();
   const secrets = { DINGTALK_CLIENT_SECRET: secret ?? service.config.clientSecret };
-  return openChannel(dingtalk, service, { secrets, ...options });
+  const rig = channelRig(dingtalk, service, { secrets, store, isPlain: false });
+  return { ...rig, ...(await rig.listen(settings)) };
 }
 
 const rendered = (markdown) => partsOf(markdown, manifest.contributes.channels[0])[0].text;

@@ -7,17 +7,16 @@ import manifest from "../../extensions/feishu/openclaw.plugin.json" with { type:
 import { startFeishu } from "../stand-ins/feishu.ts";
 import { shownOf } from "../stand-ins/hosted.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
+import { channelRig, fileWith, skipTime } from "../support/channel-rig.ts";
 import { createHome } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
-import { fileWith, openChannel, skipTime } from "../support/open-channel.ts";
 import { latch, testModel } from "../support/scenario.ts";
 
-async function open({ service = undefined, secret = undefined, ...options } = {}) {
+async function open({ service = undefined, secret = undefined, settings = {}, store = undefined } = {}) {
   const standIn = service ?? (await startFeishu());
-  return openChannel(feishu, standIn, {
-    secrets: { FEISHU_APP_SECRET: secret ?? standIn.config.appSecret },
-    ...options,
-  });
+  const secrets = { FEISHU_APP_SECRET: secret ?? standIn.config.appSecret };
+  const rig = channelRig(feishu, standIn, { secrets, store, isPlain: false });
+  return { ...rig, ...(await rig.listen(settings)) };
 }
 
 test("it keeps the contract", async () => {
@@ -102,7 +101,7 @@ describe("what is heard", () => {
   });
 
   test("rich text, an image, a voice note and a sticker", async () => {
-    const { hear, download } = await open();
+    const { hear, textOf } = await open();
     const link = { tag: "a", text: "the plan", href: "https://example.com/" };
     const lines = [[{ tag: "text", text: "See " }, link], [{ tag: "img", image_key: "img_1" }]];
     expect(await hear({ type: "post", content: { title: "Trip", content: lines } })).toMatchObject({
@@ -110,8 +109,8 @@ describe("what is heard", () => {
       attachments: [{ mimeType: "image/jpeg" }],
     });
     const { attachments } = await hear({ type: "image", file: fileWith("a.png", "pixels") });
-    expect(await download(attachments[0])).toBe("pixels");
-    await expect(download({ ref: attachments[0].ref.replace("=image", "=file") })).rejects.toMatchObject({
+    expect(await textOf(attachments[0])).toBe("pixels");
+    await expect(textOf({ ref: attachments[0].ref.replace("=image", "=file") })).rejects.toMatchObject({
       code: "REFUSED",
     });
     expect((await hear({ type: "audio", file: fileWith("", "sound") })).attachments).toMatchObject([{ isVoice: true }]);

@@ -7,7 +7,7 @@ import { IncomingMessage } from "../../sdk/protocol/channel.ts";
 import { readHtml } from "../stand-ins/chat-server.ts";
 import { BOT, startMatrix } from "../stand-ins/matrix.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
-import { channelRig, failure } from "./channel-rig.ts";
+import { channelRig, failure } from "../support/channel-rig.ts";
 
 const [ANN, BOB, GROUP] = ["@ann:harbour.test", "@bob:elsewhere.test", "!harbour:harbour.test"];
 

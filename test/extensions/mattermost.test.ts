@@ -6,13 +6,13 @@ import manifest from "../../extensions/mattermost/openclaw.plugin.json" with { t
 import { withoutMention } from "../../extensions/mattermost/text.ts";
 import { idOf, startMattermost } from "../stand-ins/mattermost.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
-import { channelRig, failure } from "./channel-rig.ts";
+import { channelRig, failure } from "../support/channel-rig.ts";
 
-async function start() {
+async function start(store = undefined) {
   const service = await startMattermost();
   const { baseUrl, botToken } = service.config;
   service.addUser("ann");
-  return channelRig(mattermost, service, { settings: { baseUrl }, secrets: { MATTERMOST_BOT_TOKEN: botToken } });
+  return channelRig(mattermost, service, { settings: { baseUrl }, secrets: { MATTERMOST_BOT_TOKEN: botToken }, store });
 }
 
 test("Mattermost keeps all of the contract that applies to it", async () => {
@@ -50,13 +50,13 @@ describe("receiving", () => {
   });
 
   test("nothing passes a post that could not be stored", async () => {
-    const rig = await start();
+    let refused = "one";
+    const rig = await start(({ text }) => expect(text, "The disk is full").not.toBe(refused));
     const { ended } = await rig.listen();
-    rig.onReceive = ({ text }) => expect(text, "The disk is full").not.toBe("one");
     rig.service.say({ from: "ann", text: "one", create_at: Date.now() - 60_000 });
     rig.service.say({ from: "ann", text: "two" });
     expect(await ended).toContain("The disk is full");
-    rig.onReceive = () => {};
+    refused = "";
     await rig.listen();
     await rig.hears("one", "two");
   });

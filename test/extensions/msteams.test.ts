@@ -1,12 +1,12 @@
 import { createHmac } from "node:crypto";
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { cloudOf } from "../../extensions/msteams/cloud.ts";
 import { msteams } from "../../extensions/msteams/index.ts";
 import { serve } from "../../sdk/testing/serve.ts";
 import { idOf, keyPairs, startTeams } from "../stand-ins/msteams.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
-import { channelRig, failure } from "./channel-rig.ts";
+import { channelRig, failure, skipTime } from "../support/channel-rig.ts";
 
 const [CHANNEL, GROUP, ANNS] = ["19:docks@thread.tacv2", "19:crew@thread.v2", `a:${idOf("ann")}`];
 const MINUTE = 60_000;
@@ -26,13 +26,6 @@ async function start(more = {}) {
     ).status;
   const count = (pattern) => service.requests.filter(({ line }) => pattern.test(line)).length;
   return { ...rig, ...connection, statusOf, count };
-}
-
-/** Gives a function that moves the clock on. */
-function movableClock() {
-  vi.useFakeTimers({ toFake: ["Date"] });
-  onTestFinished(() => void vi.useRealTimers());
-  return (ms) => vi.setSystemTime(Date.now() + ms);
 }
 
 /** A server of somebody else's, and what it was asked. */
@@ -109,23 +102,22 @@ describe("a request", () => {
   });
 
   test("finds a new key and loses a withdrawn one, and strangers cannot have the keys read without pause", async () => {
-    const pass = movableClock();
     const { service, statusOf, count } = await start();
     const next = { key: keyPairs()[1].privateKey, header: { kid: "next" } };
     expect([...(await Promise.all([statusOf(), statusOf(next), statusOf(next)])), count(/keys$/)]).toEqual([
       200, 403, 403, 1,
     ]);
     service.keys.push({ kid: "next", pair: keyPairs()[1], endorsements: ["msteams"] });
-    pass(MINUTE);
+    skipTime(MINUTE);
     expect([await statusOf(next), count(/keys$/)]).toEqual([403, 1]);
-    pass(5 * MINUTE);
+    skipTime(5 * MINUTE);
     expect([await statusOf(next), count(/keys$/)]).toEqual([200, 2]);
 
     service.keys.shift();
-    pass(25 * 60 * MINUTE);
+    skipTime(25 * 60 * MINUTE);
     service.failNext({ path: /keys$/, status: 500 });
     expect([await statusOf(), await statusOf(next), count(/keys$/)]).toEqual([503, 503, 3]);
-    pass(MINUTE);
+    skipTime(MINUTE);
     expect([await statusOf(), await statusOf(next)]).toEqual([403, 200]);
   });
 });
@@ -176,13 +168,12 @@ describe("the bot's token", () => {
   });
 
   test("is shared, renewed before it ends, and again when Teams refuses it", async () => {
-    const pass = movableClock();
     const { service, statusOf, act, count } = await start();
     const send = () => act("send", { chat: ANNS, text: "hello" });
     await statusOf();
     await Promise.all([send(), send()]);
     expect(count(/token$/)).toBe(1);
-    pass(56 * MINUTE);
+    skipTime(56 * MINUTE);
     await send();
     service.tokens.clear();
     await send();

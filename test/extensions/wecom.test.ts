@@ -5,16 +5,20 @@ import { bot } from "../../extensions/wecom/bot.ts";
 import { startWeComApp } from "../stand-ins/wecom-app.ts";
 import { startWeComBot } from "../stand-ins/wecom-bot.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
+import { channelRig, fileWith, skipTime } from "../support/channel-rig.ts";
 import { createHome } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
-import { fileWith, openChannel, skipTime } from "../support/open-channel.ts";
 
 const to = { chat: "user:ann", text: "hello" };
 
 describe("the bot", () => {
   async function open({ service = undefined, secret = undefined } = {}) {
     const standIn = service ?? (await startWeComBot());
-    return openChannel(bot, standIn, { secrets: { WECOM_SECRET: secret ?? standIn.config.secret } });
+    const rig = channelRig(bot, standIn, {
+      secrets: { WECOM_SECRET: secret ?? standIn.config.secret },
+      isPlain: false,
+    });
+    return { ...rig, ...(await rig.listen()) };
   }
 
   test("it keeps the contract, as far as a bot goes", async () => {
@@ -50,17 +54,17 @@ describe("the bot", () => {
   });
 
   test("mixed text, a voice note, and a file that a group quotes are heard", async () => {
-    const { hear, download, service } = await open();
+    const { hear, textOf, service } = await open();
     const image = { msgtype: "image", image: service.store(fileWith("a.png", "pixels")) };
     const mixed = { msg_item: [{ msgtype: "text", text: { content: "@Robot\u2005Look" } }, image] };
     const heard = await hear({ group: "wr1", mention: true, more: { msgtype: "mixed", mixed } });
     expect(heard).toMatchObject({ text: "Look", chat: { kind: "group", id: "wr1" }, isMention: true });
-    expect(await download(heard.attachments[0])).toBe("pixels");
+    expect(await textOf(heard.attachments[0])).toBe("pixels");
     expect((await hear({ more: { msgtype: "voice", voice: { content: "你好" } } })).text).toBe("你好");
     expect((await hear({ text: "@bob is away" })).text).toBe("@bob is away");
     const quote = { msgtype: "file", file: service.store(fileWith("潮汐 表.txt", "x".repeat(32))) };
     const { attachments } = await hear({ group: "wr1", mention: true, text: "Sum up", more: { quote } });
-    expect([attachments[0].name, await download(attachments[0])]).toEqual(["潮汐 表.txt", "x".repeat(32)]);
+    expect([attachments[0].name, await textOf(attachments[0])]).toEqual(["潮汐 表.txt", "x".repeat(32)]);
   });
 
   test("a large file goes in chunks, and a tiny one is refused with the reason", async () => {
@@ -95,12 +99,14 @@ describe("the application", () => {
     const standIn = service ?? (await startWeComApp());
     const { corpSecret, token, encodingAESKey } = standIn.config;
     const revealed = { WECOM_APP_TOKEN: token, WECOM_APP_ENCODING_AES_KEY: key ?? encodingAESKey };
-    const rig = await openChannel(application, standIn, { secrets: { WECOM_APP_CORP_SECRET: corpSecret }, revealed });
+    const secrets = { WECOM_APP_CORP_SECRET: corpSecret };
+    const rig = channelRig(application, standIn, { secrets, revealed, isPlain: false });
+    const life = await rig.listen();
     async function push(message) {
       const { query, body } = standIn.callback(message);
-      return (await rig.connection.webhook({ method: "POST", query, headers: {}, bytes: Buffer.from(body) })).status;
+      return (await life.webhook({ method: "POST", query, headers: {}, bytes: Buffer.from(body) })).status;
     }
-    return { ...rig, push };
+    return { ...rig, ...life, push };
   }
 
   test("it keeps the contract, as far as an application goes, and its URL can be saved", async () => {
@@ -180,13 +186,13 @@ describe("the application", () => {
   });
 
   test("a token that was withdrawn is replaced, for a download too, and a missing file is not taken for one", async () => {
-    const { act, push, received, download, service } = await open();
+    const { act, push, received, textOf, service } = await open();
     service.tokens.clear();
     expect((await act("send", to)).failure).toBeUndefined();
     await push({ file: fileWith("", '{"errcode":1}'), more: { MsgType: "voice", Format: "amr" } });
     service.tokens.clear();
     expect(received[0].attachments).toMatchObject([{ isVoice: true, mimeType: "audio/amr" }]);
-    expect(await download(received[0].attachments[0])).toBe('{"errcode":1}');
-    await expect(download({ ref: "gone" })).rejects.toMatchObject({ code: "REFUSED" });
+    expect(await textOf(received[0].attachments[0])).toBe('{"errcode":1}');
+    await expect(textOf({ ref: "gone" })).rejects.toMatchObject({ code: "REFUSED" });
   });
 });
