@@ -1,12 +1,13 @@
 // What a channel needs for a service that speaks HTTP: its addresses, and what its refusals mean to claw.
 import type { ChannelAccount } from "./channel.ts";
 import { pause } from "./pause.ts";
-import type { ChannelFailure, ChannelOutcome } from "./protocol/channel.ts";
-import { ClawError, describeError } from "./protocol/error.ts";
+import type { ChannelFailure, ChannelOutcome, IncomingMessage } from "./protocol/channel.ts";
+import { ClawError, describeError, errorCode } from "./protocol/error.ts";
 
 const MAX_MESSAGE_CHARS = 900;
 const BAD_CREDENTIAL_WAIT_MS = 600_000;
 const RATE_LIMIT = { waitMs: 1000, tries: 5 };
+const STORE_RETRY_MS = { first: 100, most: 10_000 };
 
 export interface RefusalDetails {
   /** The service's own code for it. */
@@ -68,6 +69,19 @@ export async function patiently<Result>(call: () => Promise<Result>, signal: Abo
       const { kind, retryAfterMs = RATE_LIMIT.waitMs } = channelFailureOf(error);
       if (kind !== "rateLimit" || tries === RATE_LIMIT.tries) throw error;
       await pause(retryAfterMs, signal);
+    }
+  }
+}
+
+/** For a service that never offers a message again: it is held until claw can store it, or the account stops. */
+export async function receiveOnlyCopy({ receive, signal }: ChannelAccount, message: IncomingMessage): Promise<void> {
+  for (let waitMs = STORE_RETRY_MS.first; !signal.aborted; waitMs = Math.min(2 * waitMs, STORE_RETRY_MS.most)) {
+    try {
+      return await receive(message);
+    } catch (error) {
+      console.warn(`A message could not be stored: ${describeError(error)}`);
+      if (errorCode(error) === "INVALID_MESSAGE") return;
+      await pause(waitMs, signal);
     }
   }
 }

@@ -62,7 +62,8 @@ export function incomingOf(message: RobotMessage): IncomingMessage {
         ? { kind: "direct", id: `user:${sender}` }
         : { kind: "group", id: conversationId, name: asLabel(conversationTitle) },
     sender: { id: sender, name: asLabel(senderNick) },
-    text: text.trim().slice(0, MAX_TEXT),
+    // DingTalk takes the mention out, and one with no more words still asks for an answer.
+    text: text.trim().slice(0, MAX_TEXT) || (attachments.length > 0 ? "" : "@robot"),
     // In a group, a robot is pushed only what mentions it.
     isMention: message.isInAtList ?? true,
     quote: quoted ? { text: quoted.slice(0, MAX_TEXT) } : undefined,

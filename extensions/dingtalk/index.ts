@@ -1,4 +1,4 @@
-import { type ChannelAccount, type ChannelConnection, defineExtension, restAfter } from "claw/sdk";
+import { type ChannelAccount, type ChannelConnection, defineExtension, receiveOnlyCopy, restAfter } from "claw/sdk";
 import { actionsFor, type Sessions } from "./actions.ts";
 import { Api } from "./api.ts";
 import { incomingOf, type RobotMessage } from "./incoming.ts";
@@ -18,7 +18,7 @@ export function dingtalk(account: ChannelAccount): ChannelConnection {
       sessions.set(message.chat.id, { url, until });
       for (const oldest of sessions.keys()) if (sessions.size > MAX_SESSIONS) sessions.delete(oldest);
     }
-    return account.receive(message);
+    return receiveOnlyCopy(account, message);
   }
 
   return {

@@ -94,14 +94,16 @@ export class Receiver {
     // In a topic, every message names the first as its parent.
     const quoted = thread_id && parent_id === root_id ? undefined : parent_id;
     const [name, parent] = await Promise.all([this.#nameOf(from), quoted ? this.#quoteOf(quoted) : undefined]);
+    const isNamed = mentions.some((mention) => openIdOf(mention) === this.#bot.open_id);
     return {
       id,
       chat: isDirect ? { kind: "direct", id: from } : { kind: "group", id: chat_id },
       // A topic is written to by a reply to its first message.
       thread: thread_id ? { kind: "thread", id: root_id || id } : undefined,
       sender: { id: from, name, isBot: sender.sender_type !== "user" },
-      text: this.#withNames(text, mentions),
-      isMention: parent?.isOwn || mentions.some((mention) => openIdOf(mention) === this.#bot.open_id),
+      // A mention with no more words still asks for an answer.
+      text: this.#withNames(text, mentions) || (isNamed ? `@${this.#bot.app_name}` : ""),
+      isMention: parent?.isOwn || isNamed,
       quote: parent?.text ? { text: parent.text } : undefined,
       attachments,
     };

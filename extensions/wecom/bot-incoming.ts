@@ -77,7 +77,8 @@ export async function incomingOf(message: BotMessage): Promise<IncomingMessage |
   const attachments = (await Promise.all([...pieces, ...quoted].slice(0, 20).map(attachmentsOf))).flat();
   const words = wordsOf(pieces);
   const unread = attachments.length > 0 ? "" : `[A message of the type ${message.msgtype}, which cannot be read]`;
-  const text = words ? words.replace(group ? /^@\S+\s*/ : /^/, "") : unread;
+  // A mention with no more words still asks for an answer.
+  const text = (group && words.replace(/^@\S+\s*/, "")) || words || unread;
   return { ...common, text, quote: wordsOf(quoted) ? { text: wordsOf(quoted) } : undefined, attachments };
 }
 

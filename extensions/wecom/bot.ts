@@ -8,6 +8,7 @@ import {
   type ChannelConnection,
   describeError,
   outcomeOf,
+  receiveOnlyCopy,
   restAfter,
   ServiceRefusal,
   type Wording,
@@ -71,7 +72,7 @@ export function bot(account: ChannelAccount): ChannelConnection {
       }
       taking = taking
         .then(() => incomingOf(pushed))
-        .then((message) => message && account.receive(message))
+        .then((message) => message && receiveOnlyCopy(account, message))
         .catch((error: unknown) => console.error(`A message from WeCom is lost: ${describeError(error)}`));
     }
     broken.promise.catch(() => {});
@@ -90,14 +91,17 @@ export function bot(account: ChannelAccount): ChannelConnection {
   }
 
   async function send(action: ChannelActions["send"]): Promise<string> {
-    const { chat, key, buttons } = action;
-    await post(chat, "markdown", { content: markdownOf(action) });
-    // A card holds only a line of text, so it follows. The question is out by now, and can be answered in words.
-    if (buttons) {
+    const { chat, key } = action;
+    const buttons = action.buttons?.slice(0, MAX_BUTTONS);
+    // A card holds only a line of text, so it follows. It may fail once the question is out, which names its commands too.
+    const commands = (buttons ?? []).flatMap(({ command }) => (command.startsWith("/") ? `\`${command}\`` : []));
+    const answers = commands.length > 0 ? `\n\n${commands.join("\n")}` : "";
+    await post(chat, "markdown", { content: markdownOf(action) + answers });
+    if (buttons?.length) {
       await post(chat, "template_card", {
         card_type: "button_interaction",
         main_title: { title: "Your answer" },
-        button_list: buttons.slice(0, MAX_BUTTONS).map(({ label, command }) => ({ text: label, key: command })),
+        button_list: buttons.map(({ label, command }) => ({ text: label, key: command })),
         task_id: crypto.randomUUID(),
       }).catch((error: unknown) => console.warn(`A question went without its buttons: ${describeError(error)}`));
     }

@@ -21,6 +21,8 @@ const SET_UP: Record<number, string> = {
   60020: "Add the gateway's address to the app's trusted IPs",
 };
 
+const NOTES: Record<number, string> = { 846607: "It says that too of a chat that has never written to the bot" };
+
 /** The status that HTTP has for it. */
 function meaningOf(code: number): number {
   if (RATE_LIMITED.includes(code)) return 429;
@@ -31,7 +33,8 @@ function meaningOf(code: number): number {
 /** A `remedy` says that whatever the code, the set-up is at fault, unless the fault may pass. */
 export function refusalOf({ errcode: code = -1, errmsg = "" }: Answer, remedy?: string): ServiceRefusal {
   const status = remedy && meaningOf(code) === 400 ? 401 : meaningOf(code);
-  const mend = status === 401 ? `. ${remedy ?? SET_UP[code]}` : "";
+  const note = status === 401 ? (remedy ?? SET_UP[code]) : NOTES[code];
+  const mend = note ? `. ${note}` : "";
   return new ServiceRefusal(status, `WeCom answered ${code}: ${errmsg.slice(0, 400)}${mend}`, { reason: String(code) });
 }
 

@@ -62,6 +62,13 @@ describe("the stream", () => {
     expect(await ended).toMatch(/connection to DingTalk/);
   });
 
+  test("a message that claw cannot store is held with those behind it", async () => {
+    let refusals = 1;
+    const { service, hears } = await open({ store: () => expect(refusals--, "The disk is full").toBeLessThan(1) });
+    for (const text of ["a", "b"]) service.say({ text });
+    await hears("a", "b");
+  });
+
   test("with a wrong secret it says how to mend that, and rests", async () => {
     const { states } = await open({ secret: "wrong" });
     expect(states).toEqual([{ state: "error", detail: expect.stringContaining("claw channels add dingtalk") }]);
@@ -86,6 +93,7 @@ test("rich text, a voice note, a quote and an unknown type are heard", async () 
   expect(await hear({ more: voice })).toMatchObject({ text: "你好", attachments: [] });
   const text = { content: "Really?", repliedMsg: { content: { text: "High tide" } } };
   expect(await hear({ more: { text } })).toMatchObject({ text: "Really?", quote: { text: "High tide" } });
+  expect((await hear({ group: "cid1", mention: true, text: "" })).text).toBe("@robot");
   expect((await hear({ more: { msgtype: "unknownMsgType", content: {} } })).text).toContain("cannot be read");
 });
 

@@ -97,6 +97,7 @@ describe("what is heard", () => {
     expect(await hear({ group, text: "@_user_10 ask @_user_1 now", more: { mentions } })).toMatchObject({
       ...{ text: "ask @Bob $& now", isMention: true, chat: { kind: "group", id: group } },
     });
+    expect(await hear({ group, text: "@_user_10 ", more: { mentions } })).toMatchObject({ text: "@Test bot" });
     expect(await hear({ group, text: "@_all lunch" })).toMatchObject({ text: "@all lunch", isMention: false });
   });
 

@@ -12,11 +12,12 @@ import { onEnd } from "../support/lifetime.ts";
 const to = { chat: "user:ann", text: "hello" };
 
 describe("the bot", () => {
-  async function open({ service = undefined, secret = undefined } = {}) {
+  async function open({ service = undefined, secret = undefined, store = undefined } = {}) {
     const standIn = service ?? (await startWeComBot());
     const rig = channelRig(bot, standIn, {
       secrets: { WECOM_SECRET: secret ?? standIn.config.secret },
       isPlain: false,
+      store,
     });
     return { ...rig, ...(await rig.listen()) };
   }
@@ -53,6 +54,13 @@ describe("the bot", () => {
     expect(await ended).toMatch(/connection to WeCom/);
   });
 
+  test("a message that claw cannot store is held with those behind it", async () => {
+    let refusals = 1;
+    const { service, hears } = await open({ store: () => expect(refusals--, "The disk is full").toBeLessThan(1) });
+    for (const text of ["a", "b"]) service.say({ text });
+    await hears("a", "b");
+  });
+
   test("mixed text, a voice note, and a file that a group quotes are heard", async () => {
     const { hear, textOf, service } = await open();
     const image = { msgtype: "image", image: service.store(fileWith("a.png", "pixels")) };
@@ -61,6 +69,8 @@ describe("the bot", () => {
     expect(heard).toMatchObject({ text: "Look", chat: { kind: "group", id: "wr1" }, isMention: true });
     expect(await textOf(heard.attachments[0])).toBe("pixels");
     expect((await hear({ more: { msgtype: "voice", voice: { content: "你好" } } })).text).toBe("你好");
+    const bare = { msgtype: "text", text: { content: "@Robot\u2005" } };
+    expect((await hear({ group: "wr1", mention: true, more: bare })).text).toBe("@Robot");
     expect((await hear({ text: "@bob is away" })).text).toBe("@bob is away");
     const quote = { msgtype: "file", file: service.store(fileWith("潮汐 表.txt", "x".repeat(32))) };
     const { attachments } = await hear({ group: "wr1", mention: true, text: "Sum up", more: { quote } });
@@ -85,12 +95,12 @@ describe("the bot", () => {
     expect(service.sent).toMatchObject([{ plain: text }, {}, { images: [expect.any(String)] }, { images: [] }]);
   });
 
-  test("a question whose card is refused is not asked twice", async () => {
+  test("a question whose card is refused is not asked twice, and says how to answer in words", async () => {
     const { act, service } = await open();
     const asking = act("send", { ...to, buttons: [{ label: "Yes", command: "/approve 1" }] });
     service.failures.push(undefined, { errcode: 846607, errmsg: "frequency limit" });
     expect((await asking).failure).toBeUndefined();
-    expect([service.sent.length, service.cards.length]).toEqual([1, 0]);
+    expect([service.sent.map(({ plain }) => plain), service.cards.length]).toEqual([["hello\n/approve 1"], 0]);
   });
 });
 

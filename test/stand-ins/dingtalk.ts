@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { fileOf, shownOf, startHosted } from "./hosted.ts";
 
 const MESSAGES = "/v1.0/im/bot/messages/get";
-const [STREAM, STORE] = ["wss-open-connection.dingtalk.com", "files.oss-cn-hangzhou.aliyuncs.com"];
+const [STREAM, STORE] = ["wss-open-connection.dingtalk.com", "wukong-file-im-zjk.oss-cn-zhangjiakou.aliyuncs.com"];
 const MAX_PARAM_BYTES = 15_000;
 
 const refusal = (status, code) => ({ status, code, message: code });
