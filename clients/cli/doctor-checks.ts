@@ -100,12 +100,20 @@ export function checkDisk({ root }: HomePaths): Finding[] {
   return [warning("disk", message, "Make room: on a full disk, no answer can be sent")];
 }
 
+/** Without links: what they lead to may be meant for others, as a web server's certificate is. */
+function pathsBelow(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isSymbolicLink() ? [] : [path, ...(entry.isDirectory() ? pathsBelow(path) : [])];
+  });
+}
+
 export function checkFileModes({ root, config, database, credentials }: HomePaths): Finding[] {
   if (process.platform === "win32") return [];
   const modeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mode ?? 0;
-  const secrets = existsSync(credentials) ? readdirSync(credentials, { recursive: true, encoding: "utf8" }) : [];
+  const secrets = existsSync(credentials) ? pathsBelow(credentials) : [];
   const files = [config, join(root, "openclaw.last-good.json"), join(root, ".env"), database];
-  const inside = [...files, `${database}-wal`, credentials, ...secrets.map((name) => join(credentials, name))];
+  const inside = [...files, `${database}-wal`, credentials, ...secrets];
   const open = [root, ...inside].filter((path) => (modeOf(path) & 0o077) !== 0);
   if (open.length === 0) return [ok("file modes", "only you can read claw's state")];
   const fix = (): string => {

@@ -101,10 +101,11 @@ describe("a home in use", () => {
   test("is replaced only with --force, and what was there is kept", async () => {
     const home = createHome({
       config: { gateway: { port: 1111 } },
-      files: { "workspace/a.md": "then", "mine.txt": "x" },
+      files: { "workspace/a.md": "then", "mine.txt": "x", "Backups/old.zip": "x" },
     });
     await home.arrange(["status"]);
-    const { archivePath } = await json(home, "backup", "create", "--output", "~/saved/");
+    const { archivePath, elsewhere } = await json(home, "backup", "create", "--output", "~/saved/");
+    expect(elsewhere).toEqual([join(home.path, "Backups")]);
     writeFiles(home.path, { "workspace/a.md": "now", "later.txt": "later" });
     expect((await home.warm(["backup", "restore", archivePath])).stderr).toMatch(/nothing was restored.*--force/);
     const { movedAside } = await json(home, "backup", "restore", archivePath, "--force");
@@ -140,6 +141,17 @@ describe("a home in use", () => {
     await home.arrange(remedy);
     await home.arrange(["status"]);
     expect(home.query("SELECT name FROM skill_claims WHERE holder = 'x'")).toEqual([{ name: "kept" }]);
+  });
+
+  test("takes a bare database with what its journal holds, but not another program's", async () => {
+    const base = tempFolder();
+    const db = new Database(join(base, "claw.sqlite"));
+    db.run("INSERT INTO skill_claims VALUES ('latest', 'x')");
+    const home = createHome();
+    await restoreBackup(join(base, "claw.sqlite"), home.path, false, {}).finally(() => db.close());
+    new Sqlite(join(base, "other.sqlite")).exec("CREATE TABLE sessions (x)").close();
+    await expect(restoreBackup(join(base, "other.sqlite"), home.path, true, {})).rejects.toThrow(/not claw's/);
+    expect(home.query("SELECT name FROM skill_claims")).toEqual([{ name: "latest" }]);
   });
 
   test("is not migrated if it cannot be copied first", () => {

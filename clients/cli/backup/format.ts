@@ -11,6 +11,10 @@ export const DATABASE = "claw.sqlite";
 /** What a home holds only for now, or can make again. It is neither backed up nor replaced. */
 export const PASSING = /^(cache|logs|backups|gateway\.(json|lock)|\.restoring-.*)$/;
 
+/** Whether a backup may not have this name at its top. In any case of letters, as some file systems make no difference. */
+export const isReserved = (name: string): boolean =>
+  PASSING.test(name.toLowerCase()) || name.toLowerCase().startsWith(`${DATABASE}-`);
+
 /** Below the home, with `/` between its parts. Empty for the home itself. */
 const Place = Type.String({ maxLength: 4096 });
 

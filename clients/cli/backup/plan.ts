@@ -10,7 +10,8 @@ import type { Reading } from "../../../core/state/config/load.ts";
 import { type Environment, type HomePaths, homePaths, isInside, resolveUserPath } from "../../../core/state/paths.ts";
 import metadata from "../../../package.json" with { type: "json" };
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import { DATABASE, FORMAT, type Manifest, movedPlace, PASSING } from "./format.ts";
+import { isOwnState } from "../home-contents.ts";
+import { FORMAT, isReserved, type Manifest, movedPlace, PASSING } from "./format.ts";
 
 /** A file or folder, by its real path, and its name at the top of the new home. */
 export interface Source {
@@ -46,9 +47,15 @@ export function workspacesOf(paths: HomePaths, { loaded: { config } }: Reading):
 /** Links at the top are followed, since people keep a config or a workspace elsewhere that way. */
 function ownSources({ root }: HomePaths): Source[] {
   return readdirSync(root)
-    .filter((name) => !PASSING.test(name) && !name.startsWith(`${DATABASE}-`) && existsSync(join(root, name)))
+    .filter((name) => !isReserved(name) && existsSync(join(root, name)))
     .map((name) => ({ name, path: realpathSync(join(root, name)) }));
 }
+
+/** What the owner keeps under a name that a backup cannot have, such as `Backups`. */
+const leftOut = ({ root }: HomePaths): string[] =>
+  readdirSync(root)
+    .filter((name) => isReserved(name) && !PASSING.test(name) && !isOwnState(name))
+    .map((name) => join(root, name));
 
 /** Adds the workspaces that no source holds yet, each under a name that is free. */
 function addWorkspaces(sources: Source[], workspaces: Workspace[]): void {
@@ -134,7 +141,13 @@ export function planBackup(env: Environment, scope: Manifest["scope"]): Plan {
   const elsewhere = [...new Set([...used, ...included])].filter(
     (path) => existsSync(path) && movedPlace(moves, path) === undefined,
   );
-  const manifest = { ...about, moves, settings, instances: known.instances, elsewhere };
+  const manifest = {
+    ...about,
+    moves,
+    settings,
+    instances: known.instances,
+    elsewhere: [...elsewhere, ...leftOut(paths)],
+  };
   // The home itself, as a workspace may hold it.
   return { manifest, sources, skipped: [root, join(root, "sandboxes", "running"), ...left] };
 }

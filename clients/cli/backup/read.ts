@@ -9,7 +9,7 @@ import { entries, type ReadEntry } from "tar";
 import { MIGRATIONS } from "../../../core/state/migrations.ts";
 import { validate } from "../../../core/state/validate.ts";
 import { ClawError, describeError, errorCode } from "../../../sdk/protocol/error.ts";
-import { DIGEST, FORMAT, formatBytes, HOME, MANIFEST, Manifest, PASSING, Tally, type Totals } from "./format.ts";
+import { DIGEST, FORMAT, formatBytes, HOME, isReserved, MANIFEST, Manifest, Tally, type Totals } from "./format.ts";
 
 export interface Contents extends Totals {
   manifest: Manifest;
@@ -55,8 +55,7 @@ function admit({ path, type }: ReadEntry, seen: Map<string, string>): string {
   if (seen.has(name)) throw refuse("occurs twice");
   const isAtTop = !name.includes("/");
   if (!isAtTop && seen.get(posix.dirname(name)) !== "Directory") throw refuse("is not in a folder of the backup");
-  if (isAtTop && (type === "SymbolicLink" || PASSING.test(name.toLowerCase()) || /^claw\.sqlite-/i.test(name)))
-    throw refuse("has no place in a backup");
+  if (isAtTop && (type === "SymbolicLink" || isReserved(name))) throw refuse("has no place in a backup");
   seen.set(name, type);
   return name;
 }
@@ -123,6 +122,19 @@ export async function readBackup(file: string, folder: string, isWanted: (name: 
   } finally {
     unzipped.destroy();
   }
+}
+
+/** Copies and checks a database that stands in place of a backup. A journal beside it holds its latest changes. */
+export function takeDatabaseCopy(file: string, copy: string): void {
+  for (const end of ["", "-wal"].filter((each) => fs.existsSync(file + each))) {
+    fs.copyFileSync(file + end, copy + end);
+    fs.chmodSync(copy + end, 0o600);
+  }
+  checkDatabaseCopy(copy);
+  const db = new Sqlite(copy);
+  const { length } = db.prepare("SELECT 1 FROM sqlite_schema WHERE name IN ('sessions', 'runs', 'entries')").all();
+  db.close();
+  if (length < 3) throw refusal("it is a database, but not claw's", "For OpenClaw's, run `claw import`");
 }
 
 /** Throws unless this claw could use the database, if there is one. */

@@ -7,7 +7,7 @@ import { type Environment, homePaths } from "../../../core/state/paths.ts";
 import { ClawError, describeError, errorCode } from "../../../sdk/protocol/error.ts";
 import { isOwnState } from "../home-contents.ts";
 import { DATABASE, type Manifest, movedPlace, PASSING, timeStamp } from "./format.ts";
-import { type Contents, checkDatabaseCopy, readBackup } from "./read.ts";
+import { type Contents, checkDatabaseCopy, readBackup, takeDatabaseCopy } from "./read.ts";
 import { relocate, relocateInstances } from "./relocate.ts";
 
 export interface Restored {
@@ -76,9 +76,7 @@ function swapIn(staging: string, root: string, scope: Manifest["scope"] | "datab
 async function restoreInto(root: string, staging: string, file: string, env: Environment): Promise<Restored> {
   const database = join(staging, DATABASE);
   if (await isDatabaseCopy(file)) {
-    fs.copyFileSync(file, database);
-    fs.chmodSync(database, 0o600);
-    checkDatabaseCopy(database);
+    takeDatabaseCopy(file, database);
     return { home: root, contents: undefined, movedAside: swapIn(staging, root, "database"), warnings: [] };
   }
   const contents = await readBackup(file, staging, () => true);

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { constants, homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { realPathOf } from "../../../core/host/workspace/rules.ts";
@@ -7,7 +7,7 @@ import { homePaths, isInside, resolveUserPath } from "../../../core/state/paths.
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import { DATABASE, formatBytes, type Manifest, type Totals, timeStamp } from "../backup/format.ts";
 import { type Plan, planBackup } from "../backup/plan.ts";
-import { type Contents, checkDatabaseCopy, readBackup, refusal } from "../backup/read.ts";
+import { type Contents, checkDatabaseCopy, readBackup, refusal, takeDatabaseCopy } from "../backup/read.ts";
 import { isDatabaseCopy, restoreBackup } from "../backup/restore.ts";
 import { writeBackup } from "../backup/write.ts";
 import { type JsonOption, oneLine, print, printJson, warn } from "../output.ts";
@@ -49,9 +49,11 @@ function inputFile(typed: string): string {
 async function check(file: string): Promise<Contents | undefined> {
   const folder = mkdtempSync(join(tmpdir(), "claw-verify-"));
   try {
-    let contents: Contents | undefined;
-    if (await isDatabaseCopy(file)) copyFileSync(file, join(folder, DATABASE));
-    else contents = await readBackup(file, folder, (name) => name === DATABASE);
+    if (await isDatabaseCopy(file)) {
+      takeDatabaseCopy(file, join(folder, DATABASE));
+      return undefined;
+    }
+    const contents = await readBackup(file, folder, (name) => name === DATABASE);
     checkDatabaseCopy(join(folder, DATABASE));
     return contents;
   } finally {
@@ -118,5 +120,6 @@ export async function restore(
     if (to) print(oneLine(`What was ${from} is now ${join(home, to)}`));
   if (movedAside) print(`What was there before is in ${movedAside}`);
   if (contents) tellElsewhere(contents.manifest);
+  print("Its config and grants can run programs as you, so go on only if the backup is your own");
   print(`Next: ${target === usual ? "" : `CLAW_HOME=${shellWord(home)} `}claw doctor`);
 }

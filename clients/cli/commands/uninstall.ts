@@ -17,7 +17,9 @@ type Switch = "service" | "state" | "workspace" | "all" | "yes" | "dryRun" | "no
 type UninstallOptions = JsonOption & Partial<Record<Switch, boolean>>;
 
 /** What claw itself puts in backups/. An archive that the owner keeps there stays. */
-const OWN_COPY = /^(format-\d+\.sqlite(\.partial)?|replaced-[\dTZ-]+)$/;
+const OWN_COPY = /^format-\d+\.sqlite(\.partial)?$/;
+/** What a restore moved aside, which may be the only copy of a workspace. */
+const REPLACED_HOME = /^replaced-[\dTZ-]+$/;
 
 const pathsIn = (folder: string, isMeant: (name: string) => boolean): string[] =>
   (existsSync(folder) ? readdirSync(folder) : []).filter(isMeant).map((name) => join(folder, name));
@@ -42,16 +44,23 @@ function chooseData(paths: HomePaths, state: boolean, workspace: boolean): { doo
   if (!existsSync(paths.root) || !(state || workspace)) return { doomed: [], outside: [] };
   requireOwnHome(paths);
   const { reading } = readConfigInUse(paths, process.env, process.cwd());
+  if (reading.errors.length > 0 && !workspace) {
+    const message = "Nothing was removed, as the config has errors, and so the workspaces to keep cannot be found";
+    throw new ClawError("UNINSTALL_REFUSED", message, "Mend it (`claw config validate`), or add --workspace");
+  }
   const configured = reading.errors.length === 0 ? workspacesOf(paths, reading).map(({ path }) => path) : [];
   const root = realpathSync(paths.root);
   // Only the last part may be a link, which is then removed and not followed.
   const isHeld = (path: string): boolean => isInside(root, realFolder(dirname(path)));
   const workspaces = [...new Set([paths.workspace, ...configured])].filter((path) => existsSync(path));
   const copies = realFolder(join(root, "backups")) === join(root, "backups");
+  const isCopy = (name: string): boolean => OWN_COPY.test(name) || (workspace && REPLACED_HOME.test(name));
+  const holdsWorkspace = (path: string): boolean =>
+    workspaces.some((each) => isInside(path, each) || isInside(realFolder(path), realFolder(each)));
   const own = [
     ...pathsIn(paths.root, isOwnState),
-    ...(copies ? pathsIn(join(paths.root, "backups"), (name) => OWN_COPY.test(name)) : []),
-  ].filter((path) => workspace || !workspaces.some((each) => isInside(path, each)));
+    ...(copies ? pathsIn(join(paths.root, "backups"), isCopy) : []),
+  ].filter((path) => workspace || !holdsWorkspace(path));
   return {
     doomed: [...(state ? own : []), ...(workspace ? workspaces.filter(isHeld) : [])],
     outside: workspaces.map(realFolder).filter((path) => !isInside(root, path)),
