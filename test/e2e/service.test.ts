@@ -62,7 +62,7 @@ describe("a path with spaces, %, $, & and quotes", () => {
 test("a second home's service is installed, restarted, mended, stopped and removed, and its unit holds no secret", async () => {
   const secrets = { ANTHROPIC_API_KEY: "sk-ant-planted-0123456789", HTTPS_PROXY: "http://me:planted@127.0.0.1:9" };
   const home = createHome({ env: { ...secrets, ANTHROPIC_BASE_URL: "http://127.0.0.1:9" } });
-  home.env.CLAW_HOME = join(home.user, ODD);
+  Object.assign(home.env, { CLAW_HOME: join(home.user, ODD), DOCKER_CERT_PATH: "certs" });
   const manager = withServiceManager(home);
   manager.set("no-linger");
   expect((await home.warm(["gateway", "start"])).stderr).toContain("claw gateway install");
@@ -74,7 +74,8 @@ test("a second home's service is installed, restarted, mended, stopped and remov
     expect.stringContaining("enable-linger"),
   ]);
   expect((await fetch(`${url}/readyz`)).status).toBe(200);
-  expect(analyse(file)).toContain("KillMode: mixed");
+  const unit = analyse(file);
+  for (const line of ["KillMode: mixed", `DOCKER_CERT_PATH=${home.user}/certs\n`]) expect(unit).toContain(line);
   const { token } = await json(home, "gateway", "token");
   expect(fs.readFileSync(file, "utf8") + manager.read("journal")).not.toMatch(new RegExp(`planted|${token}`));
   const { gateway } = await json(home, "gateway", "status");
@@ -82,10 +83,12 @@ test("a second home's service is installed, restarted, mended, stopped and remov
   const changed = await home.warm(["config", "set", "gateway.bind", "custom"]);
   expect(changed.stdout).toContain("at its next start");
   expect((await home.warm(["gateway", "restart"])).stderr).toMatch(/did not start: .*gateway\.customBindHost/);
+  // With a stop and then a start, a caller that ends with the gateway would leave it stopped.
+  expect(manager.read("calls").match(/--user (stop|restart)/g)).toEqual(["--user restart"]);
   expect((await home.warm(["gateway", "status"])).stdout).toMatch(/last start failed: .*gateway\.customBindHost/);
   await home.arrange(["config", "unset", "gateway.bind"]);
   expect(await json(home, "gateway", "restart")).toMatchObject({ result: "restarted", pid: expect.any(Number) });
-  expect((await home.warm(["logs"])).stdout).toMatch(/Started claw[\s\S]*Stopped\n.*Cannot start.*\n.*Started claw/);
+  expect((await home.warm(["logs"])).stdout).toMatch(/Started claw[\s\S]*Stopped\n(.*Cannot start.*\n)+.*Started claw/);
 
   fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace(process.execPath, "/gone/node"));
   fs.rmSync(join(home.user, "manager", "no-linger"));
@@ -170,6 +173,21 @@ describe("uninstall --all", () => {
     ]);
     expect([fs.readdirSync(outside), fs.readdirSync(linked)]).toEqual([["novel.md"], ["index.ts"]]);
     expect(home.read("../.bashrc")).toBe("alias l=ls\n");
+  });
+
+  test("with --state alone, keeps each workspace, also one that is linked or was moved aside, or else refuses", async () => {
+    const notes = ["agents/a/desk/a.md", "backups/replaced-2026-01-01T00-00-00-000Z/workspace/a.md"];
+    const files = Object.fromEntries([...notes, "credentials/key"].map((name) => [name, "mine"]));
+    const home = createHome({ config: { agents: { defaults: { workspace: "~/desk" } } }, files });
+    fs.symlinkSync(join(home.path, "agents/a/desk"), join(home.user, "desk"));
+    const config = home.read("openclaw.json");
+    writeFiles(home.path, { "openclaw.json": config.slice(0, -3) });
+    expect((await home.warm(["uninstall", "--state", "--yes"])).stderr).toMatch(/Nothing was removed.*config validate/);
+    writeFiles(home.path, { "openclaw.json": config });
+    await home.arrange(["uninstall", "--state", "--yes"]);
+    expect([notes.map(home.read), fs.existsSync(join(home.path, "credentials"))]).toEqual([["mine", "mine"], false]);
+    await home.arrange(["uninstall", "--all", "--yes"]);
+    expect(fs.existsSync(home.path)).toBe(false);
   });
 
   test("refuses a CLAW_HOME that is the user's own folder, or another program's", async () => {

@@ -11,7 +11,7 @@ for word; do
   case $word in --*) ;; *) if [ "$verb" ]; then unit=$word; else verb=$word; fi ;; esac
 done
 file=$HOME/.config/systemd/user/$unit
-case $verb in enable | disable | start) [ -e "$file" ] || fail "Unit $unit not found." ;; esac
+case $verb in enable | disable | start | restart) [ -e "$file" ] || fail "Unit $unit not found." ;; esac
 pid=$(cat "$state/$unit.pid" 2>/dev/null)
 [ "$pid" ] && grep -qs ') [^Z]' "/proc/$pid/stat" || pid=0
 
@@ -19,7 +19,14 @@ case $verb in
 daemon-reload) ;;
 enable) : >"$state/$unit.enabled" ;;
 disable) rm -f "$state/$unit.enabled" ;;
-start) [ $pid != 0 ] || "$NODE" "${0%/*}/service-start.js" "$file" "$state/journal" >"$state/$unit.pid" ;;
+start | restart)
+  if [ $verb = restart ] && [ $pid != 0 ]; then
+    kill $pid
+    while grep -qs ') [^Z]' "/proc/$pid/stat"; do sleep 0.1; done
+    pid=0
+  fi
+  [ $pid != 0 ] || "$NODE" "${0%/*}/service-start.js" "$file" "$state/journal" >"$state/$unit.pid"
+  ;;
 stop) [ $pid = 0 ] || kill $pid ;;
 show)
   echo "MainPID=$pid"

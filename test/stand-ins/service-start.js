@@ -11,10 +11,15 @@ const wordsOf = (key) =>
 
 const [path, ...args] = wordsOf("ExecStart");
 const variables = wordsOf("Environment").map((pair) => pair.split(/=(.*)/s, 2));
-const { HOME, NODE_OPTIONS, NODE_COMPILE_CACHE } = process.env;
+const { HOME, NODE_ARGS, NODE_OPTIONS, NODE_COMPILE_CACHE } = process.env;
 const journal = openSync(journalFile, "a");
 const expanded = args.map((arg) => arg.replace(/\$(\$|\{\w+\})/g, (_, next) => (next === "$" ? "$" : "")));
 const env = { HOME, NODE_OPTIONS, NODE_COMPILE_CACHE, ...Object.fromEntries(variables) };
-const child = spawn(path, expanded, { cwd: "/", env, detached: true, stdio: ["ignore", journal, journal] });
+const child = spawn(path, [...JSON.parse(NODE_ARGS), ...expanded], {
+  cwd: "/",
+  env,
+  detached: true,
+  stdio: ["ignore", journal, journal],
+});
 process.stdout.write(String(child.pid));
 child.unref();

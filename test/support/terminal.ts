@@ -1,6 +1,6 @@
 // A real terminal, and a service manager of the test's own.
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { CLAW, preloading, ROOT } from "./gateway.ts";
@@ -11,7 +11,11 @@ import { tempFolder, writeFiles } from "./temp.ts";
 /** Puts stand-ins for `systemctl` and `loginctl` first on a home's PATH. What they start ends with the test. */
 export function withServiceManager(home) {
   const standIn = join(ROOT, "test", "stand-ins", "service-manager.sh");
-  const env = { NODE: process.execPath, ...quickEnv({ NODE_OPTIONS: preloading() }) };
+  const env = {
+    NODE: process.execPath,
+    NODE_ARGS: JSON.stringify(quickNode().args),
+    ...quickEnv({ NODE_OPTIONS: preloading() }),
+  };
   const variables = Object.entries(env).map(([name, value]) => `${name}='${value}'`);
   const script = (name) => `#!/bin/sh\n${variables.join(" ")} exec /bin/sh '${standIn}' ${name} "$@"\n`;
   const bin = tempFolder({ systemctl: script("systemctl"), loginctl: script("loginctl") });
@@ -38,13 +42,21 @@ export const clawCommand = (...args) => [process.execPath, ...quickNode().args, 
 /** Runs a command in tmux, on a socket of its own. When it ends, the screen says `exited N`. */
 export function openTerminal(home, command, moreEnv = {}) {
   const env = quickEnv({ ...quickNode().env, ...home.env, LANG: "C.UTF-8", ...moreEnv });
-  const socket = join(tempFolder(), "tmux");
+  const folder = tempFolder({ output: "" });
+  const [socket, output] = [join(folder, "tmux"), join(folder, "output")];
   const tmux = (...args) =>
     execFileSync("tmux", ["-f", "/dev/null", "-S", socket, ...args], { env, cwd: home.user, encoding: "utf8" });
   const wrapper = ["/bin/sh", "-c", 'trap : INT; "$@"; echo "exited $?"; exec cat', "sh"];
   tmux("new-session", "-d", "-x", "160", "-y", "100", ...wrapper, ...command);
   onEnd(() => void tmux("kill-server"));
-  const screen = () => tmux("capture-pane", "-p", "-J");
+  tmux("pipe-pane", `exec cat >>'${output}'`);
+  // Each look costs a process, so there is none until more has been printed.
+  let last;
+  const screen = () => {
+    const { size } = statSync(output);
+    if (last?.size !== size) last = { size, text: tmux("capture-pane", "-p", "-J") };
+    return last.text;
+  };
   const see = (wanted) => expect.poll(screen, { interval: 100 }).toMatch(wanted);
   return {
     screen,

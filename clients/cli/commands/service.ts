@@ -8,6 +8,7 @@ import {
   isInstalled,
   isOutdated,
   removeService,
+  restartService,
   serviceOf,
   startService,
   stopGateway,
@@ -47,11 +48,7 @@ export async function stop(options: StopOptions): Promise<void> {
 
 export async function restart(options: StopOptions): Promise<void> {
   const paths = homePaths(process.env);
-  const service = requireService(paths);
-  // Nothing is stopped unless the manager is there to start it again.
-  await service.state();
-  await stopGateway(paths, service, options.force);
-  const started = await startService(paths, service);
+  const started = await restartService(paths, requireService(paths), options.force);
   report(options, "restarted", `The gateway is running again at ${started.url}`, started);
 }
 

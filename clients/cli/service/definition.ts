@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { digestOf } from "../../../core/state/digest.ts";
-import { type Environment, type HomePaths, INSTALL_ROOT } from "../../../core/state/paths.ts";
+import { type Environment, type HomePaths, INSTALL_ROOT, resolveUserPath } from "../../../core/state/paths.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 
 export interface ServiceDefinition {
@@ -35,6 +35,8 @@ export interface Service {
   start(): Promise<void>;
   /** May return before the gateway has ended. */
   stop(): Promise<void>;
+  /** As `stop`, but the manager starts it again, even if this process does not live that long. */
+  restart(): Promise<void>;
   /** Throws if the manager does not answer. */
   state(): Promise<ServiceState>;
 }
@@ -45,9 +47,9 @@ export const MARK = "Written by claw gateway install";
 /** Past the longest `gateway.drainSeconds`, so that a change of that needs no new file. */
 export const STOP_TIMEOUT_SECONDS = 330;
 
-const CARRIED =
-  `CLAW_CACHE_DIR XDG_CACHE_HOME TZ LANG DOCKER_HOST DOCKER_CERT_PATH DOCKER_TLS_VERIFY NODE_EXTRA_CA_CERTS
-  OPENCLAW_GATEWAY_PORT`.split(/\s+/);
+const CARRIED = ["XDG_CACHE_HOME", "TZ", "LANG", "DOCKER_HOST", "DOCKER_TLS_VERIFY", "OPENCLAW_GATEWAY_PORT"];
+/** These are made whole, as the service starts in another folder. */
+const CARRIED_PATHS = ["CLAW_CACHE_DIR", "DOCKER_CERT_PATH", "NODE_EXTRA_CA_CERTS"];
 
 /** Empty for the usual home. Any other has a service of its own. */
 export const homeSuffix = ({ root }: HomePaths): string =>
@@ -62,10 +64,13 @@ function lastingPath(path = ""): string {
 export function defineService(paths: HomePaths, shell: Environment, manager: Service["manager"]): ServiceDefinition {
   const hasPassword = (value: string): boolean => Boolean(URL.parse(value)?.password);
   const carried = CARRIED.flatMap((name) => (shell[name] && !hasPassword(shell[name]) ? [[name, shell[name]]] : []));
+  const places = CARRIED_PATHS.flatMap((name) =>
+    shell[name] ? [[name, resolveUserPath(shell[name], process.cwd())]] : [],
+  );
   const own = { CLAW_HOME: paths.root, CLAW_SERVICE: manager, PATH: lastingPath(shell.PATH) };
   const definition: ServiceDefinition = {
     command: [process.execPath, join(INSTALL_ROOT, "bin", "claw.js"), "gateway", "run"],
-    env: { ...own, ...Object.fromEntries(carried) },
+    env: { ...own, ...Object.fromEntries([...carried, ...places]) },
   };
   const odd = [...definition.command, ...Object.values(definition.env)].find((text) => /\p{Cc}/u.test(text));
   if (odd === undefined) return definition;

@@ -48,8 +48,7 @@ async function waitFor(isDone: () => boolean | Promise<boolean>, limitMs: number
 }
 
 /** Resolves once a turn can run. */
-export async function startService(paths: HomePaths, service: Service): Promise<RunningGateway> {
-  const since = Date.now();
+export async function startService(paths: HomePaths, service: Service, since = Date.now()): Promise<RunningGateway> {
   await service.start();
   const hasStarted = (): boolean => findRunningGateway(paths) !== undefined;
   for (let waited = 0; waited < START_MS; waited += ASK_MANAGER_MS)
@@ -116,6 +115,15 @@ export async function stopGateway(paths: HomePaths, service: Service, force = fa
   // The manager takes a moment to notice, and until then may refuse a start.
   if (before?.pid) await waitFor(async () => (await service.state()).pid !== before.pid, HURRIED_MS);
   return pid !== undefined || stopping !== undefined;
+}
+
+/** The manager is given both steps at once: a caller that the agent started ends with the gateway, and a login may drop. */
+export async function restartService(paths: HomePaths, service: Service, force = false): Promise<RunningGateway> {
+  const since = Date.now();
+  // Nothing is stopped unless the manager is there to start it again.
+  const { pid } = await service.state();
+  await stopGateway(paths, pid ? { ...service, stop: service.restart } : service, force);
+  return startService(paths, service, since);
 }
 
 /** A gateway that was started by hand goes on. False if there was no service. */

@@ -82,6 +82,10 @@ export function launchdService(paths: HomePaths): Service {
         if (!/in progress/i.test(error.message)) throw error;
       });
     },
+    // KeepAlive starts it again.
+    async restart(): Promise<void> {
+      if ((await state()).pid) await launchctl("kill", "SIGTERM", target);
+    },
     state,
   };
 }

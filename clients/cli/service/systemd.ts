@@ -66,6 +66,7 @@ export function systemdService(paths: HomePaths, { XDG_CONFIG_HOME: config = "" 
     unregister: async (): Promise<void> => void (await systemctl("disable", name)),
     start: async (): Promise<void> => void (await systemctl("start", name)),
     stop: async (): Promise<void> => void (await systemctl("stop", "--no-block", name)),
+    restart: async (): Promise<void> => void (await systemctl("restart", "--no-block", name)),
     async state(): Promise<ServiceState> {
       const shown = await systemctl("show", name, "--property=ActiveState,SubState,MainPID");
       const { ActiveState, SubState, MainPID } = Object.fromEntries(shown.split("\n").map((line) => line.split("=")));
