@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
+import { shellWord } from "../../core/policy/egress.ts";
 import { CLAW, createHome } from "../support/gateway.ts";
-import { quickEnv } from "../support/quick-node.ts";
+import { quickEnv, quickNode } from "../support/quick-node.ts";
 import { latch, testModel } from "../support/scenario.ts";
 
 const KEY = "sk-test-0123456789abcdefghij";
@@ -23,8 +24,11 @@ test.each(["openai-completions", "openai-responses", "anthropic-messages"])(
         { text: answer(toolResults[1]) },
       ][toolResults.length];
     const home = createHome({ model: await testModel({ key: KEY, respond }), api, apiKey: KEY });
-    const env = quickEnv({ ...home.env, NODE: process.execPath, CLAW });
-    const terminal = spawn("script", ["-qefc", 'exec "$NODE" "$CLAW" agent --message go', "/dev/null"], {
+    // The first brings its own gateway, which costs more than one that is there.
+    if (api !== "openai-completions") await home.start();
+    const env = quickEnv({ ...quickNode().env, ...home.env });
+    const command = [process.execPath, ...quickNode().args, CLAW].map(shellWord).join(" ");
+    const terminal = spawn("script", ["-qefc", `exec ${command} agent --message go`, "/dev/null"], {
       cwd: home.user,
       env,
     });

@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, existsSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startTelegram } from "../stand-ins/telegram.ts";
@@ -77,7 +77,7 @@ test("a channel that is linked asks whose number it is, and shows its QR code wh
   const home = createHome({ config: { gateway: { port: 0 } }, env: service.env });
   await home.arrange(["plugins", "install", "--link", folder, "--yes"]);
   const flags = "--skip-model --sandbox off --daily-cap 1 --no-distil --no-install-daemon --channel whatsapp";
-  const terminal = openTerminal(home, clawCommand("onboard", ...words(flags), "--owner", `+${OWN}`));
+  const terminal = openTerminal(home, clawCommand("onboard", ...words(flags), "--owner", `+ (${OWN})`));
   await terminal.answer(/◆.*your own number/, "true");
   await terminal.see(/█{10}/);
   const { accounts } = JSON.parse((await home.warm(["gateway", "call", "channels.list"])).stdout);
@@ -94,13 +94,15 @@ test("flags answer everything; a wrong one changes nothing, and neither does a s
     ["--daily-cap 5", /No model is set up.*--skip-model/],
     ["--anthropic-api-key sk-ant-wrong --daily-cap 5", /refused that key/],
     [`--anthropic-api-key ${KEY} --daily-cap 5,5`, /no spending cap/],
+    [`--anthropic-api-key ${KEY} --model claude-opsu`, /has no model "claude-opsu"/],
+    ["--channel telegram --owner @ada", /is a name.*your id/],
     ["--auth-choice chutes", /no provider "chutes"/],
     ["--mode remote", /this machine only/],
   ])
     expect(await home.warm(["onboard", ...words(line)])).toMatchObject({ code: 1, stderr: expect.stringMatching(why) });
   expect(home.read("openclaw.json")).toBe(untouched);
 
-  const flags = `--provider anthropic --api-key - --model claude-opus-4-6 --sandbox off --daily-cap $2.50 --monthly-cap 40 --no-distil --channel telegram --channel-token ${telegram.token} --owner 42 --workspace ~/desk`;
+  const flags = `--provider anthropic --api-key - --model claude-opus-4-6 --sandbox off --daily-cap $2.50 --monthly-cap 40 --no-distil --channel telegram --channel-token ${telegram.token} --owner TG:42 --workspace ~/desk`;
   const { stdout, stderr } = await home.warm(["onboard", "--non-interactive", "--json", ...words(flags)], {
     input: `${KEY}\r\n`,
   });
@@ -110,6 +112,7 @@ test("flags answer everything; a wrong one changes nothing, and neither does a s
   };
   expect(JSON.parse(stdout || "{}"), stderr).toMatchObject(outcome);
   expect(config().agents.defaults.workspace).toBe(join(home.user, "desk"));
+  expect(home.query("SELECT sender, role FROM channel_senders")).toEqual([{ sender: "42", role: "owner" }]);
   const written = home.read("openclaw.json");
   expect(JSON.parse((await home.warm(["onboard", "--json"])).stdout)).toMatchObject(outcome);
   expect([home.read("openclaw.json"), manager.read("calls")]).toEqual([written, ""]);
@@ -123,10 +126,13 @@ test("OpenClaw's command line for a custom server works, and can leave the key i
   expect(existsSync(join(home.path, "credentials/secrets/plugin+anthropic+MINE_API_KEY"))).toBe(false);
   expect((await home.warm(["gateway", "token"])).stdout).toBe("chosen-token\n");
 
-  chmodSync(join(home.path, "openclaw.json"), 0o644);
+  const certificates = tempFolder({ "cert.pem": "a web server's too" });
+  symlinkSync(certificates, join(home.path, "credentials", "tls"));
+  for (const file of [join(home.path, "openclaw.json"), join(certificates, "cert.pem")]) chmodSync(file, 0o644);
   const { checks, fixed } = JSON.parse((await home.warm(["doctor", "--deep", "--fix", "--json"])).stdout);
   expect(checks).toContainEqual({ check: "keys", status: "ok", message: "mine/test-model answered" });
   expect([fixed.length, statSync(join(home.path, "openclaw.json")).mode & 0o777]).toEqual([1, 0o600]);
+  expect(statSync(join(certificates, "cert.pem")).mode & 0o777).toBe(0o644);
 
   delete home.env.CUSTOM_API_KEY;
   writeFiles(home.path, { "openclaw.json": "" });

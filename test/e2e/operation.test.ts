@@ -16,6 +16,7 @@ import { createHome } from "../support/gateway.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
 import { call, obedient, said, testModel } from "../support/scenario.ts";
 import { tempFolder } from "../support/temp.ts";
+import { launchWarmGateway } from "../support/warm-gateway.ts";
 
 const TOKEN = "the-owners-token-0123456789-0123456789";
 const AS_OWNER = { authorization: `Bearer ${TOKEN}` };
@@ -26,7 +27,7 @@ const secure = shared(async () => {
   const logging = { file: "~/claw.log", level: "debug", maxFileBytes: 200 };
   const config = { gateway: { tls: { enabled: true }, auth: { token: TOKEN } }, logging };
   const home = createHome({ model, config, entry: { cost: { input: 1, output: 2 } } });
-  const running = home.launch(["gateway", "run", "--port", "0"]);
+  const running = home.launch(["gateway", "run", "--port", "0"], {}, launchWarmGateway);
   await expect.poll(() => running.stdout + running.stderr).toMatch(/https:\S+\n/);
   const [url] = /https:\/\/[\d.:]+/.exec(running.stdout);
   const file = (name) => join(home.path, "credentials", "tls", name);

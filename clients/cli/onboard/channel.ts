@@ -19,7 +19,7 @@ import { awaitDelivery } from "../commands/message-delivery.ts";
 import { admit } from "../commands/pairing.ts";
 import { LastingLink } from "../lasting-link.ts";
 import type { Dialogue } from "./dialogue.ts";
-import type { OnboardOptions } from "./options.ts";
+import { type OnboardOptions, senderId } from "./options.ts";
 
 const NONE = ":none";
 
@@ -104,8 +104,9 @@ async function pairByCode(home: Home, dialogue: Dialogue, { channel, id }: Accou
   }
 }
 
-async function nameOwner(home: Home, dialogue: Dialogue, account: Account, sender?: string): Promise<boolean> {
-  const { channel, id, settings } = account;
+async function nameOwner(home: Home, dialogue: Dialogue, account: Account, typed = ""): Promise<boolean> {
+  const { channel, id, settings, contribution } = account;
+  const sender = senderId(typed, [channel, "user", ...(contribution.idPrefixes ?? [])]) || undefined;
   if (sender) {
     new Senders(home.db).admit({ channel, account: id, sender }, "owner");
     recordDecision(home, `guest:${channel}`, "pairing.approve", `${sender} on ${id} as owner`);
@@ -129,8 +130,7 @@ export async function setUpChannel(
   options: OnboardOptions,
 ): Promise<{ id: string; hasOwner: boolean } | undefined> {
   const account = options.skipChannels ? undefined : await chooseChannel(home, dialogue, options);
-  if (account)
-    return { id: account.channel, hasOwner: await nameOwner(home, dialogue, account, options.owner?.trim()) };
+  if (account) return { id: account.channel, hasOwner: await nameOwner(home, dialogue, account, options.owner) };
   if (options.owner) throw new ClawError("INVALID_REQUEST", "--owner needs a channel", "Give --channel too");
   return undefined;
 }

@@ -55,11 +55,22 @@ export function parseDollars(typed: string): number | "none" | undefined {
   return /^(\d{1,9}(\.\d*)?|\.\d+)$/.test(text) ? Number(text) : undefined;
 }
 
+/** As a channel reports it: without a prefix that allow-lists take, and a telephone number without its spacing. */
+export function senderId(typed: string, prefixes: string[]): string {
+  const text = typed.trim();
+  const prefix = prefixes.find((each) => text.toLowerCase().startsWith(`${each}:`));
+  const id = prefix ? text.slice(prefix.length + 1).trim() : text;
+  return /^\+[\d\s().-]+$/.test(id) ? id.replace(/[\s().-]/g, "") : id;
+}
+
 export const whyNoAmount = (typed: string): string | undefined =>
   parseDollars(typed) === undefined ? "Give an amount such as 5 or 2.50, or none" : undefined;
 
 /** Before anything is changed. */
-export function checkFlags({ mode, tailscale, reset, importFrom, dailyCap, monthlyCap }: OnboardOptions): void {
+export function checkFlags({ mode, tailscale, reset, importFrom, dailyCap, monthlyCap, owner }: OnboardOptions): void {
+  // One with a colon is Matrix's kind of id.
+  if (/^\s*@[^:]*$/.test(owner ?? ""))
+    throw invalid(`"${owner}" is a name, which others may take over`, "Give --owner your id, or pair by a code");
   for (const cap of [dailyCap, monthlyCap]) {
     const remedy = cap === undefined ? undefined : whyNoAmount(cap);
     if (remedy) throw invalid(`"${cap}" is no spending cap`, remedy);

@@ -92,14 +92,21 @@ function oneWordFrom(route: ProviderRoute, modelId: string): GuestMethods["chat"
   };
 }
 
-/** Some services list their models for any key. A model that is only slow, as while it loads, is no reason to refuse. */
-async function checkKey({ route }: Trial, modelId: string, { services: { host }, signal }: Request): Promise<void> {
+/**
+ * Some services list their models for any key, and some serve more than they list. A model that is only slow, as while
+ * it loads, is no reason to refuse.
+ */
+async function checkModel({ route }: Trial, modelId: string, { services: { host }, signal }: Request): Promise<void> {
   const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(CHECK_TIMEOUT_MS)]) };
   const reply = await host
     .trying(route, () => host.call(route.extension.id, "chat", oneWordFrom(route, modelId), options))
     .catch(() => undefined);
-  if (reply && "failure" in reply && reply.failure.kind === "auth")
-    throw invalid(`${new URL(route.endpoint.baseUrl).host} refused that key: ${reply.failure.message}`);
+  if (!reply || !("failure" in reply)) return;
+  const { kind, message } = reply.failure;
+  const server = new URL(route.endpoint.baseUrl).host;
+  if (kind === "auth") throw invalid(`${server} refused that key: ${message}`);
+  if (kind === "billing") throw invalid(`${server} wants payment first: ${message}`, "Add credit there, and try again");
+  if (kind === "notFound") throw invalid(`${server} has no model "${modelId}": ${message}`, "Choose another");
 }
 
 /** The models on offer. A server that cannot list them is asked for one word from `modelId` instead, if there is one. */
@@ -180,7 +187,7 @@ export const setupMethods = {
     const models = await tryOut(trial, chosen ?? suggest(trial.route, []), request);
     const modelId = chosen ?? suggest(trial.route, models);
     if (!modelId) throw invalid("That server offers no model", "Load one there, or type its name");
-    if (trial.apiKey) await checkKey(trial, modelId, request);
+    if (trial.apiKey || (models.length > 0 && !models.includes(modelId))) await checkModel(trial, modelId, request);
     const ref = `${trial.route.endpoint.provider}/${modelId}`;
     await save(trial, ref, request.services);
     return { model: ref };

@@ -55,7 +55,7 @@ const UNUSED: Readonly<Record<string, string>> = {
   "agents.list.*": LISTED_AGENT,
   "agents.entries.*": LISTED_AGENT,
   "agents.list.*.tools": `${TOOLS} byProvider`,
-  "agents.entries.*.tools": `${TOOLS} byProvider`,
+  "agents.entries.*.tools": `${TOOLS} byProvider toolsBySender codeMode swarm github`,
   "agents.list.*.tools.exec": EXEC,
   "agents.entries.*.tools.exec": EXEC,
   "agents.list.*.tools.elevated": "allowFrom",

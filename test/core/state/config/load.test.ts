@@ -94,6 +94,11 @@ describe("reading", () => {
     expect(read().loaded.config).toMatchObject({ gateway: { prot: 1 }, discovery: { x: { y: 2 } } });
   });
 
+  test("OpenClaw's keys for one agent's tools are not taken for typos", () => {
+    const { warnings } = home("{agents:{entries:{a:{tools:{toolsBySender:{},codeMode:{},swarm:{},github:{}}}}}}");
+    expect(warnings()).toEqual([expect.stringContaining("kept but not used")]);
+  });
+
   test("OpenClaw's other values for channels, queues and skills are taken", () => {
     const chat = { allowBots: "mentions", replyToMode: "batched", groupPolicy: "allowall", historyLimit: 1000 };
     const written = {
