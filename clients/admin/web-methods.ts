@@ -87,6 +87,9 @@ export const WEB_METHODS: Readonly<Record<string, Method>> = {
     Type.Object({ ...ON_ACCOUNT, values: Type.Record(Type.String(), Type.String({ maxLength: 65_536 })) }),
   ),
   "channels.remove": errand("removeAccount", Type.Object(ON_ACCOUNT)),
+  "pairing.list": method("operator.admin", Type.Partial(Type.Object(ON_ACCOUNT)), async (wanted, { services }) =>
+    (await import("../cli/commands/pairing.ts")).pairingsOn(services.db, wanted.channel, wanted.accountId),
+  ),
   "pairing.approve": errand(
     "admitSender",
     Type.Object({ ...ON_ACCOUNT, code: Name, owner: Type.Optional(Type.Boolean()) }),

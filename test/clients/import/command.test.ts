@@ -190,6 +190,11 @@ test("imported under a running gateway, each chat goes on with its own history a
   const send = async (params) => client.wait((await client.request("chat.send", params)).runId);
   await send({ sessionKey: "main", message: "script kept", idempotencyKey: "script-1" });
   await send({ sessionKey: "main", message: "script told", idempotencyKey: "script-2", deliver: true });
+  await telegram.say({ from: 3, text: "May I?" });
+  await expect
+    .poll(() => client.request("pairing.list", { channel: "Telegram" }))
+    .toMatchObject({ requests: [{ id: "3", code: expect.stringMatching(/^\w{8}$/) }], paired: [{}, {}] });
+  expect(await client.request("pairing.list", { channel: "slack" })).toEqual({ requests: [], paired: [] });
   const toGuest = { sessionKey: "telegram:direct:2", message: "script news", deliver: true, label: " Crew " };
   await client.request("agent", { ...toGuest, idempotencyKey: "script-3" });
   const origins = "SELECT options ->> '$.origin.chat' AS chat, options ->> '$.origin.isGroup' AS isShared FROM runs";
