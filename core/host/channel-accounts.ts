@@ -109,7 +109,8 @@ function accountsOf(extension: Extension, contribution: ChannelContribution, loa
   const { accounts = {}, defaultAccount, ...shared } = block as typeof block & Record<string, unknown>;
   const named = new Map(Object.entries(accounts).map(([id, own]) => [id.toLowerCase(), own as AccountSettings]));
   // Two accounts on one credential would take each other's messages.
-  const inherited = withoutCredentials(shared, contribution);
+  const inherited: Record<string, unknown> = withoutCredentials(shared, contribution);
+  for (const { key, perAccount } of contribution.settings ?? []) if (perAccount) delete inherited[key];
   const build = (id: string): Account => {
     const written = overlay(id === DEFAULT_ACCOUNT ? shared : inherited, named.get(id) ?? {}) as AccountSettings;
     return buildAccount({ channel, id, isDefault: false, extension, contribution }, written, loaded);

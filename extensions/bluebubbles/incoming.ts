@@ -40,7 +40,7 @@ const senderOf = ({ address, service }: NonNullable<Row["handle"]>): string =>
   (service === "iMessage" ? "" : "sms:") + address.toLowerCase();
 
 /** Undefined for what is not meant for the agent. */
-export async function incomingOf(row: Row, server: Server): Promise<IncomingMessage | undefined> {
+export async function incomingOf(row: Row, server: Server, isPersonal: boolean): Promise<IncomingMessage | undefined> {
   const { guid, handle, chats: [chat] = [], threadOriginatorGuid } = row;
   if (row.isFromMe || !handle || !chat || row.itemType || row.associatedMessageGuid || row.dateRetracted)
     return undefined;
@@ -72,7 +72,9 @@ export async function incomingOf(row: Row, server: Server): Promise<IncomingMess
     chat: { kind: chat.style === GROUP_STYLE ? "group" : "direct", id: chat.guid, name: asLabel(chat.displayName) },
     sender: { id: senderOf(handle) },
     text,
-    isMention: quoted?.isFromMe === true || mentioned.some((address) => own.includes(address)),
+    isPersonal,
+    // On the owner's own account, a mention or a reply is for the owner.
+    isMention: !isPersonal && (quoted?.isFromMe === true || mentioned.some((address) => own.includes(address))),
     quote: quoted && { sender: quoted.isFromMe ? own[0] : asLabel(quoted.handle?.address), text: textOf(quoted) },
     attachments,
   };

@@ -1,5 +1,5 @@
 // Reads new rows of Messages' database. The server sends a webhook once and forgets it, but a row stays.
-import { type ChannelAccount, describeError, errorCode } from "claw/sdk";
+import { type ChannelAccount, describeError, errorCode, isPersonalAccount } from "claw/sdk";
 import { Doorbell } from "./doorbell.ts";
 import { incomingOf, type Row } from "./incoming.ts";
 import type { Server } from "./server.ts";
@@ -44,7 +44,7 @@ async function startOf({ saved }: ChannelAccount, server: Server): Promise<Curso
 }
 
 async function take(row: Row, account: ChannelAccount, server: Server): Promise<void> {
-  const message = await incomingOf(row, server);
+  const message = await incomingOf(row, server, isPersonalAccount(account.settings));
   if (!message) return;
   await account.receive(message).catch((error: unknown) => {
     // It would be refused each time, and hold up all others.

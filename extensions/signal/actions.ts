@@ -14,6 +14,7 @@ type Actions = Pick<ChannelConnection, "send" | "sendFile" | "edit" | "delete" |
 
 /** Signal's apps allow no more. */
 const MAX_EDITS = 10;
+const CHANGEABLE_MS = 24 * 3_600_000;
 const MAX_REMEMBERED = 200;
 
 /** A group's id is base64, and so may begin with a plus as a number does. */
@@ -38,6 +39,8 @@ function partsOf(messageId: string): { timestamp: number; author: string | undef
 function ownTimestamp(messageId: string): number {
   const { timestamp, author } = partsOf(messageId);
   if (author) throw new ServiceRefusal(403, "Only the agent's own messages can be changed");
+  // The daemon would send the change, and phones would ignore it.
+  if (Date.now() - timestamp > CHANGEABLE_MS) throw new ServiceRefusal(400, "A message can be changed for a day");
   return timestamp;
 }
 
@@ -69,10 +72,10 @@ export function actionsFor({ settings }: ChannelAccount, daemon: Daemon): Action
       }),
     edit: ({ chat, messageId, ...wording }, signal) =>
       outcomeOf(async () => {
-        const earlier = versions.get(messageId) ?? [ownTimestamp(messageId)];
+        const earlier = [ownTimestamp(messageId), ...(versions.get(messageId) ?? [])];
         if (earlier.length > MAX_EDITS) throw new ServiceRefusal(400, `A message can be edited ${MAX_EDITS} times`);
         const edited = await post({ chat }, { ...styled(wording), editTimestamp: earlier.at(-1) }, signal);
-        versions.set(messageId, [...earlier, Number(edited)]);
+        versions.set(messageId, [...earlier.slice(1), Number(edited)]);
         if (versions.size > MAX_REMEMBERED) versions.delete(versions.keys().next().value ?? "");
         return messageId;
       }),

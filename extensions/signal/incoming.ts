@@ -1,5 +1,5 @@
 // From signal-cli's envelopes to claw's messages.
-import { asLabel, type ChannelAccount, type IncomingMessage } from "claw/sdk";
+import { asLabel, type ChannelAccount, type IncomingMessage, isPersonalAccount } from "claw/sdk";
 
 type Maybe = string | null | undefined;
 
@@ -61,15 +61,13 @@ export function incomingOf(
   own: string,
   settings: ChannelAccount["settings"],
 ): IncomingMessage | undefined {
-  // A typed "yes" counts too, since to miss it would send pairing codes to the owner's contacts.
-  const isPersonal = /^(true|y|yes|on|1)$/i.test(String(settings.selfChatMode));
+  const isPersonal = isPersonalAccount(settings);
   const sent = envelope.syncMessage?.sentMessage;
   const note = isPersonal && (sent?.groupInfo || sent?.destinationNumber === own) ? sent : undefined;
   const data = note ?? envelope.dataMessage;
   const sender = senderOf(envelope, settings);
   if (!data || !sender || (envelope.sourceNumber === own) !== (data === note)) return undefined;
   const { timestamp, groupInfo, quote, mentions = [] } = data;
-  if (isPersonal && !note && !groupInfo && settings.dmPolicy === undefined) return undefined;
 
   const text = spelledOut(data, isPersonal ? undefined : own);
   const attachments = (settings.ignoreAttachments === true ? [] : (data.attachments ?? []))
@@ -89,6 +87,7 @@ export function incomingOf(
       : { kind: "direct", id: sender },
     sender: { id: sender, name: asLabel(envelope.sourceName) },
     text: cut(text),
+    isPersonal: isPersonal && !note,
     // On the owner's own number, a mention or a reply is for the owner.
     isMention: !isPersonal && (quote?.authorNumber === own || mentions.some(({ number }) => number === own)),
     quote: quote?.text ? { sender: asLabel(quote.authorNumber ?? quote.authorUuid), text: cut(quote.text) } : undefined,

@@ -14,6 +14,7 @@ import {
   ClawError,
   describeError,
   errorCode,
+  isPersonalAccount,
   type KeyValueStore,
   pause,
 } from "claw/sdk";
@@ -26,6 +27,12 @@ import type { RecentMessages } from "./recent.ts";
 import { Session } from "./session.ts";
 
 const INSTRUCTION = "In WhatsApp on the phone, open Linked devices, choose Link a device, and scan this code";
+/** Said beside the code, since a setting outlasts a link, and the next phone may be another's. */
+const WHOSE = {
+  personal: "Then write in the chat with yourself. Nobody else gets a pairing code",
+  agents:
+    "Strangers who write to that number will get a pairing code. If it is your own, first set selfChatMode to true",
+};
 const VERSION_TIMEOUT_MS = 10_000;
 const GROUP_CACHE_MS = 5 * 60_000;
 const MIN_LIFE_MS = 1000;
@@ -35,6 +42,7 @@ const LASTING: Record<number, string> = {
   402: "WhatsApp has banned this number for a while",
   403: "WhatsApp refuses this number, which may be banned. Look on the phone",
   405: "WhatsApp no longer accepts this version. Upgrade claw, then run `claw plugins update whatsapp`",
+  406: "WhatsApp has banned this number. Look on the phone",
   440: "Another program connected with this link's keys, such as a copy of claw's home. Stop one of them",
 };
 
@@ -146,7 +154,7 @@ export class Device {
     socket.ev.on("groups.update", () => groups.clear());
     // What could not be decrypted may come later from the phone, and only this way.
     socket.ev.on("messages.upsert", ({ messages }) => {
-      for (const message of messages) this.#take(message, socket).catch(() => {});
+      for (const message of messages) intake.pass(message).catch(() => {});
     });
     let saving = Promise.resolve();
     socket.ev.on("creds.update", () => {
@@ -159,7 +167,8 @@ export class Device {
       if (qr) {
         wasShown = true;
         const detail = `Not linked. Run \`${loginCommand(id)}\``;
-        this.#report({ state: "connecting", detail, step: { instruction: INSTRUCTION, qr } });
+        const instruction = `${INSTRUCTION}. ${isPersonalAccount(this.#account.settings) ? WHOSE.personal : WHOSE.agents}`;
+        this.#report({ state: "connecting", detail, step: { instruction, qr } });
       }
       if (isNewLogin) this.#report({ state: "connecting", detail: "Linking" });
       if (connection === "close") ended.resolve(lastDisconnect?.error);

@@ -1,6 +1,6 @@
 // From WhatsApp's messages to claw's.
 import type { WAMessage, WAMessageKey, WASocket } from "baileys";
-import type { ChannelAccount, IncomingMessage } from "claw/sdk";
+import { type ChannelAccount, type IncomingMessage, isPersonalAccount } from "claw/sdk";
 import { contentOf } from "./content.ts";
 import { idOf, isAgents, isGroup, isNumber } from "./ids.ts";
 
@@ -8,10 +8,6 @@ const MAX_TEXT_CHARS = 200_000;
 const MAX_MENTIONS = 50;
 
 const cut = (text: string, length: number): string => text.slice(0, length).toWellFormed();
-
-/** A typed "yes" counts too, since to miss it would send pairing codes to the owner's contacts. */
-export const isOwnNumber = ({ selfChatMode }: ChannelAccount["settings"]): boolean =>
-  /^(true|y|yes|on|1)$/i.test(String(selfChatMode));
 
 /** A person's number wherever WhatsApp has told it, so that they keep one id. */
 async function personOf(
@@ -44,8 +40,7 @@ export async function incomingOf(
   const inGroup = isGroup(place);
   // What the owner writes to other people reaches every linked device, and so may the agent's own words.
   if (key.fromMe && (isAgents(key.id) || !(inGroup || isMe(key.remoteJid)))) return undefined;
-  const isPersonal = isOwnNumber(settings);
-  if (isPersonal && !inGroup && !key.fromMe && settings.dmPolicy === undefined) return undefined;
+  const isPersonal = isPersonalAccount(settings);
   const sender = await senderOf(socket, key, inGroup);
   if (!sender) return undefined;
 
@@ -67,6 +62,7 @@ export async function incomingOf(
     sender: { id: sender, name: pushName ? cut(pushName, 256) : undefined },
     text: cut(words.trim() || text, MAX_TEXT_CHARS),
     isMention,
+    isPersonal: isPersonal && !key.fromMe,
     quote: quote
       ? { sender: await personOf(socket, context?.participant), text: cut(quote, MAX_TEXT_CHARS) }
       : undefined,

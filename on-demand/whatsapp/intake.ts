@@ -17,6 +17,8 @@ import {
 export class Intake {
   /** By each ciphertext in them, which is all that the repository is given. */
   readonly #stanzas = new WeakMap<Uint8Array, BinaryNode>();
+  /** The ids of what the owner wrote to Meta AI, which the library files under the chat with oneself. */
+  readonly #toBots = new Set<unknown>();
   readonly #take: (message: WAMessage) => Promise<void>;
 
   /** If `take` throws, the message is left as if it had not come. */
@@ -24,8 +26,13 @@ export class Intake {
     this.#take = take;
   }
 
+  async pass(message: WAMessage): Promise<void> {
+    if (!this.#toBots.has(message.key.id)) await this.#take(message);
+  }
+
   watch({ ws }: WASocket): void {
     ws.prependListener("CB:message", (stanza: BinaryNode) => {
+      if (stanza.attrs.recipient?.endsWith("@bot")) this.#toBots.add(stanza.attrs.id);
       for (const { content } of Array.isArray(stanza.content) ? stanza.content : [])
         if (content instanceof Uint8Array) this.#stanzas.set(content, stanza);
     });
@@ -45,7 +52,7 @@ export class Intake {
         if (stanza && me) {
           const { fullMessage } = decodeMessageNode(stanza, me.id, me.lid ?? "");
           const content = proto.Message.decode(unpadRandomMax16(plaintext));
-          await this.#take({ ...fullMessage, message: content.deviceSentMessage?.message ?? content });
+          await this.pass({ ...fullMessage, message: content.deviceSentMessage?.message ?? content });
         }
         return plaintext;
       }, creds.me?.id ?? "");

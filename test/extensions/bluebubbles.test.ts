@@ -9,13 +9,13 @@ import { onEnd } from "../support/lifetime.ts";
 const ANN = "+15550000501";
 const CHAT = `iMessage;-;${ANN}`;
 
-async function open(options = {}) {
+async function open(options = {}, settings = { selfChatMode: "No" }) {
   const service = await startBlueBubbles(options);
   onEnd(service.close);
   const { serverUrl, password } = service.config;
   service.say({ from: ANN, text: "from before it was set up" });
   const channel = bareChannel(bluebubbles, {
-    settings: { serverUrl },
+    settings: { serverUrl, ...settings },
     secrets: { BLUEBUBBLES_PASSWORD: encodeURIComponent(password) },
   });
   const life = channel.start();
@@ -38,6 +38,7 @@ test("`channels add imessage` tries the password, and keeps it out of the config
   expect((await add("a wrong password")).stderr).toMatch(/Nothing was saved.*does not accept the password/);
   const { stdout, stderr } = await add(`${service.config.password}\r\n`);
   expect(stdout, stderr).toContain(`Set up bluebubbles as ${OWN}`);
+  expect(stdout).toContain("claw channels add bluebubbles --set selfChatMode=");
   expect(home.read("openclaw.json")).not.toContain(service.config.password);
   expect((await home.warm(["channels", "remove", "imessage"])).stdout).toContain("Removed bluebubbles");
 });
@@ -77,6 +78,13 @@ test("an SMS cannot pass for its number's iMessage, and the Mac's own words and 
     { sender: { id: "bob@example.test" }, chat: { kind: "group" }, isMention: true, quote: { text: "Shall I?" } },
     { isMention: false },
   ]);
+});
+
+test("until the account is said to be the agent's, what people write is marked as personal, and calls nobody", async () => {
+  const { service, act, received } = await open({}, {});
+  const { messageId } = await act("send", { chat: GROUP, text: "Dinner?" });
+  service.say({ from: ANN, text: "yes", group: GROUP, threadOriginatorGuid: messageId });
+  await expect.poll(() => received).toMatchObject([{ isPersonal: true, isMention: false }]);
 });
 
 test("a slow send is not made twice, and one that Messages could not deliver is given up", async () => {

@@ -87,14 +87,19 @@ test("senders, mentions, quotations and voice notes are read, and the rest is pa
   ]);
 });
 
-test("on the owner's own number, Note to Self is heard, and their other chats are not", async () => {
-  const { service, listen, texts } = await open({ selfChatMode: true });
+test("until the number is said to be the agent's, Note to Self is heard, and others' words are marked as personal", async () => {
+  const { service, listen, received } = await open({ selfChatMode: undefined, dmPolicy: "pairing" });
   listen();
   const to = (destinationNumber) => (sent) => ({ syncMessage: { sentMessage: { ...sent, destinationNumber } } });
   service.say({ from: OWN, text: "to Ann", wrap: to(ANN) });
   service.say({ from: ANN, text: "from Ann" });
   service.say({ from: OWN, text: "a note", wrap: to(OWN) });
-  await expect.poll(texts).toEqual(["a note"]);
+  await expect
+    .poll(() => received)
+    .toMatchObject([
+      { text: "from Ann", isPersonal: true },
+      { text: "a note", isPersonal: false },
+    ]);
 });
 
 test("each refusal is tried again or given up as it deserves", async () => {
@@ -157,6 +162,8 @@ test("an eleventh edit is refused, so that the reply goes as a message of its ow
     kinds.push((await act("edit", { chat: ANN, messageId, text: String(count) })).failure?.kind);
   expect(kinds).toEqual([...Array(10).fill(undefined), "rejected"]);
   expect(service.sent).toMatchObject([{ text: "10" }]);
+  const old = { chat: ANN, messageId: String(Date.now() - 25 * 3_600_000), text: "late" };
+  for (const name of ["edit", "delete"]) expect((await act(name, old)).failure.message).toContain("for a day");
 });
 
 test("the check takes both of OpenClaw's spellings, and names what is wrong", async () => {

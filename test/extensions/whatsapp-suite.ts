@@ -7,7 +7,7 @@ import { checkChannel } from "../../sdk/testing/index.ts";
 import { GROUP, lidOf, numberOf, OWN, startWhatsApp } from "../stand-ins/whatsapp.ts";
 import { createHome } from "../support/gateway.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
-import { said, testModel } from "../support/scenario.ts";
+import { call, obedient, said, testModel } from "../support/scenario.ts";
 
 const [ANN, BOB] = ["15550000501", "15550000502"];
 
@@ -48,7 +48,8 @@ export function whatsappSuite(prepare) {
       const home = createHome({ model, config, env: service.env });
       await home.arrange(["plugins", "install", "--link", folder, "--yes"]);
       await home.arrange(["grants", "add", "plugin:whatsapp", "--owner"]);
-      const added = await home.warm(["channels", "add", "whatsapp", "--set", "selfChatMode=true"]);
+      // Nothing says whose number it is, and the policy is spelled out, as in a config from OpenClaw.
+      const added = await home.warm(["channels", "add", "whatsapp", "--set", "dmPolicy=pairing"]);
       expect(added.stdout, added.stderr).toContain("Link it: claw channels login whatsapp");
       const gateway = await home.start();
       const client = await gateway.connect();
@@ -67,7 +68,7 @@ export function whatsappSuite(prepare) {
       }
       const heard = () => JSON.stringify(model.requests);
       const keys = () => home.query("SELECT * FROM stored");
-      return { service, home, gateway, login, qr, row, exchange, heard, keys };
+      return { service, home, model, gateway, login, qr, row, exchange, heard, keys };
     });
 
     test("login shows the code that links it, which no log has", async () => {
@@ -83,7 +84,9 @@ export function whatsappSuite(prepare) {
       expect(numberOf(answer.to)).toBe(OWN);
       await service.say({ from: OWN, to: OWN, text: "unheard echo", id: messageIdFor("of another claw") });
       await service.say({ from: OWN, to: ANN, text: "unheard words to Ann" });
+      await service.say({ from: OWN, to: "867051314767696@bot", text: "unheard words to Meta AI" });
       await service.say({ from: ANN, text: "unheard words from Ann" });
+      await service.say({ from: ANN, group: GROUP, text: "aside to the owner", mention: true });
       await service.say({
         from: OWN,
         to: OWN,
@@ -93,8 +96,36 @@ export function whatsappSuite(prepare) {
       await exchange("note two");
       expect(heard()).not.toMatch(/unheard|aside/);
       expect(service.sent.map(({ to }) => numberOf(to))).toEqual([OWN, OWN]);
-      expect(service.read).toEqual([]);
+      expect([service.read, home.query("SELECT * FROM channel_senders")]).toEqual([[], []]);
       expect(home.read("logs/gateway.log")).not.toMatch(/privKey|note one/);
+    });
+
+    test("a command on this machine is approved there once the channel is granted that", async () => {
+      const { service, home, model } = await linked();
+      const { respond } = model;
+      model.respond = obedient;
+      onEnd(() => (model.respond = respond));
+      await home.arrange(["config", "set", "agents.defaults.sandbox.mode", "off"]);
+      async function answerTo(text, pattern) {
+        const since = service.sent.length;
+        await service.say({ from: OWN, to: OWN, text });
+        const found = () =>
+          pattern.exec(
+            service.sent
+              .slice(since)
+              .map((each) => each.text)
+              .join("\n"),
+          );
+        await expect.poll(found).toBeTruthy();
+        return found();
+      }
+      const [, id] = await answerTo(
+        call("exec", { command: "touch made && echo ran-$((6*7))" }),
+        /\/approve (\S+) deny/,
+      );
+      await answerTo(`/approve ${id} allow-once`, /cannot be allowed through whatsapp/);
+      await home.arrange(["grants", "add", "plugin:whatsapp", "--approve"]);
+      await answerTo(`/approve ${id} allow-once`, /ran-42/);
     });
 
     test("a reply quotes, lasts as long as its chat's messages, and counts as a mention if it is to the agent", async () => {
@@ -178,10 +209,13 @@ export function whatsappSuite(prepare) {
     test("with no gateway running, login sets the account up and starts one of its own", async () => {
       const { home, gateway } = await linked();
       await gateway.stop();
+      await home.arrange(["config", "set", "channels.whatsapp.selfChatMode", "false"]);
       const login = home.launch(["channels", "login", "--channel", "whatsapp", "--account", "Work"]);
       await expect.poll(() => login.stderr || login.stdout).toMatch(/█\n|claw:/);
       login.child.kill();
-      expect(login.stdout, login.stderr).toMatch(/Set up whatsapp \(work\)[\s\S]*Link a device[\s\S]*█/);
+      expect(login.stdout, login.stderr).toMatch(
+        /Set up whatsapp \(work\)[\s\S]*Nobody else gets a pairing code[\s\S]*█/,
+      );
     });
   });
 }

@@ -31,7 +31,7 @@ export function decodeMessageNode({ attrs }, _id, lid) {
     id,
     fromMe,
     participant,
-    remoteJid: recipient ?? from,
+    remoteJid: recipient && !recipient.endsWith("@bot") ? recipient : from,
     remoteJidAlt: sender_pn,
     participantAlt: participant_pn,
   };

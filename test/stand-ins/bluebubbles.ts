@@ -135,7 +135,7 @@ export async function startBlueBubbles({ hasPrivateApi = true } = {}) {
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   const service = {
-    config: { serverUrl: `http://127.0.0.1:${server.address().port}`, password: PASSWORD },
+    config: { serverUrl: `http://127.0.0.1:${server.address().port}`, password: PASSWORD, selfChatMode: false },
     ...{ sent: [], typing: [], read: [], sockets },
     /** A send waits for this promise. */
     slowness: undefined,

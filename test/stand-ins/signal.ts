@@ -14,7 +14,7 @@ const refuse = (code, message, results = undefined) => {
 
 export async function startSignal() {
   const [streams, held, failures, files] = [new Set(), [], [], new Map()];
-  let clock = 1_700_000_000_000;
+  let clock = Date.now();
   const own = (timestamp) =>
     service.sent.find(({ versions }) => versions.at(-1) === timestamp || versions[0] === timestamp);
 
@@ -105,7 +105,7 @@ export async function startSignal() {
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   const service = {
-    config: { httpUrl: `http://127.0.0.1:${server.address().port}`, account: OWN },
+    config: { httpUrl: `http://127.0.0.1:${server.address().port}`, account: OWN, selfChatMode: false },
     ...{ sent: [], typing: [], receipts: [], reactions: [] },
     connections: () => streams.size,
     failNext: ({ status, retryAfterMs = 0, type = status === 429 ? "RATE_LIMIT_FAILURE" : "NETWORK_FAILURE" }) =>

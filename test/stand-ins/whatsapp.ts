@@ -31,7 +31,7 @@ export async function startWhatsApp(wire) {
   const seen = new Set();
 
   const service = {
-    ...{ env: internet.env, tunnels: internet.tunnels, files, config: {} },
+    ...{ env: internet.env, tunnels: internet.tunnels, files, config: { selfChatMode: false } },
     numbers: new Set([OWN, "15550000501", "15550000502"]),
     sent: [],
     typing: [],
@@ -92,7 +92,7 @@ export async function startWhatsApp(wire) {
         ...{ type: "text", notify: `Name ${from}`, addressing_mode: "lid", ...number },
         ...(group
           ? { from: group, participant: lidOf(from) }
-          : { from: lidOf(from), ...(to && { recipient: lidOf(to) }) }),
+          : { from: lidOf(from), ...(to && { recipient: to.includes("@") ? to : lidOf(to) }) }),
       };
       const stanza = await speaker.seal(from, attrs, message);
       service.pending.set(attrs.id, stanza);

@@ -26,10 +26,12 @@ import {
   isLinkable,
   type Offer,
   offersIn,
+  openQuestions,
   ownerGrantCommand,
   requireAccount,
   whyUnserved,
 } from "./channels-shared.ts";
+import { offerOwnerGrant } from "./channels-trust.ts";
 
 type Setting = NonNullable<ChannelContribution["settings"]>[number];
 /** What the owner typed, by key. */
@@ -155,6 +157,7 @@ export function printNextSteps(home: Home, account: Account, first: string[] = [
     ? `Send it a direct message, and approve the code that it answers with: claw pairing approve ${account.channel} <code> --owner`
     : `Name yourself: add "${account.channel}:<your id>" to commands.ownerAllowFrom`;
   const steps = [
+    ...openQuestions(account),
     ...first,
     ...(hasGateway() ? [] : ["Start the gateway: claw gateway run"]),
     ...(grant ? [`If you trust it to say which sender is you: ${grant}`] : []),
@@ -234,5 +237,5 @@ export async function add(name: string | undefined, options: AddOptions): Promis
   if (!options.check || !hasTerminal())
     return printNextSteps(home, account, [`Link it: claw channels login ${accountWords(channel, id)}`]);
   await (await import("./channels-login.ts")).linkAccount(account);
-  printNextSteps(home, account);
+  printNextSteps(home, await offerOwnerGrant(home, account));
 }

@@ -16,6 +16,7 @@ import {
   offersIn,
   requireAccount,
 } from "./channels-shared.ts";
+import { offerOwnerGrant } from "./channels-trust.ts";
 
 /** The channel that is named, else the only one that links. */
 function linkingChannel(catalogue: Catalogue, name: string | undefined, options: AccountOptions): string {
@@ -42,7 +43,7 @@ export async function login(name: string | undefined, options: AccountOptions & 
     account = added.account;
   }
   await linkAccount(account);
-  printNextSteps(home, account);
+  printNextSteps(home, await offerOwnerGrant(home, account));
 }
 
 export async function logout(name: string | undefined, options: AccountOptions): Promise<void> {

@@ -3,10 +3,13 @@ import { ownersOf } from "../../../core/gateway/channels/routing.ts";
 import type { Catalogue, Listing } from "../../../core/host/catalogue.ts";
 import { type Account, accountsIn, DEFAULT_ACCOUNT, findAccount } from "../../../core/host/channel-accounts.ts";
 import type { Home } from "../../../core/host/home.ts";
+import type { Ability } from "../../../core/policy/grant.ts";
 import { Senders } from "../../../core/policy/senders.ts";
+import { ON_DEMAND } from "../../../registry/sources/on-demand.ts";
 import type { ChannelContribution } from "../../../sdk/protocol/channel.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { Manifest } from "../../../sdk/protocol/manifest.ts";
+import { oneLine } from "../output.ts";
 import { onDemandOffers } from "./channels-on-demand.ts";
 
 export interface AccountOptions {
@@ -92,10 +95,31 @@ export function requireAccount(catalogue: Catalogue, channel: string, id: string
   throw new ClawError("CHANNEL_NOT_FOUND", message, remedy);
 }
 
+export const shipsWithClaw = ({ extension }: Account): boolean => extension.source.startsWith(ON_DEMAND);
+
+export const ownerAbilitiesOf = (account: Account): Ability[] =>
+  shipsWithClaw(account) ? ["owner", "approve"] : ["owner"];
+
 /** The command that lets a channel say who the owner is. Undefined when it may already. */
-export function ownerGrantCommand({ extension }: Account): string | undefined {
-  return extension.grant.abilities.includes("owner") ? undefined : `claw grants add ${extension.principal} --owner`;
+export function ownerGrantCommand(account: Account): string | undefined {
+  const { grant, principal } = account.extension;
+  if (grant.abilities.includes("owner")) return undefined;
+  return `claw grants add ${principal} --${ownerAbilitiesOf(account).join(" --")}`;
 }
+
+/** A line for each thing that only the owner can say of an account, and has not. */
+export const openQuestions = ({
+  contribution: { settings: declared = [] },
+  settings,
+  channel,
+  id,
+}: Account): string[] =>
+  declared
+    .filter(({ key, asked, perAccount }) => asked && perAccount && !Object.hasOwn(settings, key))
+    .map(
+      ({ key, description }) =>
+        `Set ${key} (${oneLine(description)}): claw channels add ${accountWords(channel, id)} --set ${key}=<value>`,
+    );
 
 export const hasOwner = (home: Home, account: Account): boolean =>
   ownersOf(home.config.current().config, new Senders(home.db), account).length > 0;
