@@ -1,6 +1,6 @@
 // Says when to look for new messages. It speaks just enough of Socket.IO to hear the server's events, and trusts none
 // of their contents, so nothing is lost while it is down.
-import { pause } from "claw/sdk";
+import { openSocket, pause } from "claw/sdk";
 import type { Server } from "./server.ts";
 
 const WAIT_MS = { listening: 30_000, deaf: 2000 };
@@ -11,7 +11,7 @@ const PACKETS = { open: "0", ping: "2", pong: "3", connect: "40", disconnect: "4
 export class Doorbell {
   readonly #server: Server;
   readonly #stopped: AbortSignal;
-  #socket: WebSocket | undefined;
+  #isDialled = false;
   #dialledAt = 0;
   #isListening = false;
   #ringing = new AbortController();
@@ -19,27 +19,29 @@ export class Doorbell {
   constructor(server: Server, stopped: AbortSignal) {
     this.#server = server;
     this.#stopped = stopped;
-    stopped.addEventListener("abort", () => this.#socket?.close());
   }
 
   /** Returns at once if it has rung since the last time. */
   async wait(): Promise<void> {
-    if (!this.#socket && !this.#stopped.aborted && Date.now() > this.#dialledAt + REDIAL_MS) this.#dial();
+    if (!this.#isDialled && Date.now() > this.#dialledAt + REDIAL_MS) void this.#dial();
     const waitMs = this.#isListening ? WAIT_MS.listening : WAIT_MS.deaf;
     await pause(waitMs, AbortSignal.any([this.#stopped, this.#ringing.signal]));
     this.#ringing = new AbortController();
   }
 
-  #dial(): void {
+  async #dial(): Promise<void> {
     this.#dialledAt = Date.now();
-    const socket = new WebSocket(this.#server.urlOf("/socket.io/?EIO=4&transport=websocket").replace(/^http/, "ws"));
-    this.#socket = socket;
-    socket.onclose = () => {
-      this.#socket = undefined;
-      this.#isListening = false;
-      this.#ringing.abort();
-    };
-    socket.onmessage = ({ data }) => {
+    this.#isDialled = true;
+    await this.#listen().catch(() => {});
+    this.#isDialled = false;
+    this.#isListening = false;
+    this.#ringing.abort();
+  }
+
+  async #listen(): Promise<void> {
+    const url = this.#server.urlOf("/socket.io/?EIO=4&transport=websocket").replace(/^http/, "ws");
+    const socket = await openSocket(url, "BlueBubbles", this.#stopped);
+    for await (const data of socket) {
       const packet = String(data);
       if (packet === PACKETS.ping) socket.send(PACKETS.pong);
       else if (packet.startsWith(PACKETS.open)) socket.send(PACKETS.connect);
@@ -48,6 +50,6 @@ export class Doorbell {
         this.#isListening = true;
         this.#ringing.abort();
       }
-    };
+    }
   }
 }

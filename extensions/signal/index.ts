@@ -1,19 +1,9 @@
-import {
-  type ChannelAccount,
-  type ChannelConnection,
-  defineExtension,
-  describeError,
-  errorCode,
-  fromBase64,
-  type IncomingMessage,
-  pause,
-} from "claw/sdk";
+import { type ChannelAccount, type ChannelConnection, defineExtension, fromBase64, receiveOnlyCopy } from "claw/sdk";
 import { actionsFor } from "./actions.ts";
 import { Daemon } from "./daemon.ts";
 import { type Envelope, incomingOf } from "./incoming.ts";
 
 const CHECK_TIMEOUT_MS = 25_000;
-const STORE_RETRY_MS = { first: 100, most: 10_000 };
 
 export function signal(account: ChannelAccount): ChannelConnection {
   const daemon = new Daemon(account);
@@ -22,23 +12,6 @@ export function signal(account: ChannelAccount): ChannelConnection {
   async function check(): Promise<string> {
     await daemon.call("listGroups", {}, AbortSignal.any([account.signal, AbortSignal.timeout(CHECK_TIMEOUT_MS)]));
     return daemon.number;
-  }
-
-  /** signal-cli has acknowledged it already and will not offer it again, so it is held until claw can take it. */
-  async function store(message: IncomingMessage): Promise<void> {
-    for (
-      let waitMs = STORE_RETRY_MS.first;
-      !account.signal.aborted;
-      waitMs = Math.min(2 * waitMs, STORE_RETRY_MS.most)
-    ) {
-      try {
-        return await account.receive(message);
-      } catch (error) {
-        console.warn(`A message could not be stored: ${describeError(error)}`);
-        if (errorCode(error) === "INVALID_MESSAGE") return;
-        await pause(waitMs, account.signal);
-      }
-    }
   }
 
   return {
@@ -50,7 +23,7 @@ export function signal(account: ChannelAccount): ChannelConnection {
         const event: { envelope?: Envelope; account?: string; exception?: { message: string } } = JSON.parse(data);
         if (event.exception) console.warn(`signal-cli could not read a message: ${event.exception.message}`);
         const message = event.envelope && incomingOf(event.envelope, event.account ?? daemon.number, account.settings);
-        if (message) await store(message);
+        if (message) await receiveOnlyCopy(account, message);
       }
     },
     async download({ ref }, stopped) {

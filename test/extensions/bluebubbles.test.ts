@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { bluebubbles } from "../../extensions/bluebubbles/index.ts";
 import { GROUP, OWN, startBlueBubbles } from "../stand-ins/bluebubbles.ts";
-import { bareChannel } from "../support/bare-channel.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
+import { channelRig } from "../support/channel-rig.ts";
 import { createHome } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
 
@@ -11,17 +11,16 @@ const CHAT = `iMessage;-;${ANN}`;
 
 async function open(options = {}, settings = { selfChatMode: "No" }) {
   const service = await startBlueBubbles(options);
-  onEnd(service.close);
   const { serverUrl, password } = service.config;
   service.say({ from: ANN, text: "from before it was set up" });
-  const channel = bareChannel(bluebubbles, {
+  const rig = channelRig(bluebubbles, service, {
     settings: { serverUrl, ...settings },
     secrets: { BLUEBUBBLES_PASSWORD: encodeURIComponent(password) },
   });
-  const life = channel.start();
+  const life = rig.open();
   life.listen();
   await expect.poll(service.connections).toBe(1);
-  return { service, ...channel, ...life };
+  return { ...rig, ...life };
 }
 
 test("iMessage keeps all of the contract that applies to it", async () => {
@@ -44,13 +43,13 @@ test("`channels add imessage` tries the password, and keeps it out of the config
 });
 
 test("what came while it was down arrives in order over several pages, but no history does", async () => {
-  const { service, stop, start, texts } = await open();
+  const { service, stop, open: reopen, texts } = await open();
   stop();
   const missed = Array.from({ length: 205 }, (_, index) => `m${index}`);
   for (const [index, text] of missed.entries())
     service.say({ from: ANN, text, dateCreated: Date.now() - index * 1000 });
   service.say({ from: ANN, text: "brought by iCloud", dateCreated: Date.now() - 3 * 86_400_000 });
-  start().listen();
+  reopen().listen();
   await expect.poll(texts).toEqual(missed);
 });
 

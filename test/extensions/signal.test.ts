@@ -5,17 +5,14 @@ import { signal } from "../../extensions/signal/index.ts";
 import manifest from "../../extensions/signal/openclaw.plugin.json" with { type: "json" };
 import { styled } from "../../extensions/signal/styles.ts";
 import { GROUP, OWN, startSignal, uuidOf } from "../stand-ins/signal.ts";
-import { bareChannel } from "../support/bare-channel.ts";
 import { checkBundled } from "../support/bundled-channel.ts";
-import { onEnd } from "../support/lifetime.ts";
+import { channelRig } from "../support/channel-rig.ts";
 
 const [ANN, BOB] = ["+15550000501", "+15550000502"];
 
 async function open(settings = {}, store = undefined) {
-  const service = await startSignal();
-  onEnd(service.close);
-  const channel = bareChannel(signal, { settings: { ...service.config, ...settings }, store });
-  return { service, ...channel, ...channel.start() };
+  const rig = channelRig(signal, await startSignal(), { store });
+  return { ...rig, ...rig.open(settings) };
 }
 
 const render = (markdown) => partsOf(markdown, manifest.contributes.channels[0]).map(({ text }) => styled({ text }));
@@ -42,7 +39,12 @@ test("styles become ranges in UTF-16 units, and text that looks like their tags 
 
 test("a message that claw cannot store is held with those behind it, and what comes between connections is kept", async () => {
   let refusals = 2;
-  const { service, listen, start, texts } = await open({}, async () => {
+  const {
+    service,
+    listen,
+    open: reopen,
+    texts,
+  } = await open({}, async () => {
     if (refusals-- > 0) throw new Error("The disk is full");
   });
   const ended = listen();
@@ -51,7 +53,7 @@ test("a message that claw cannot store is held with those behind it, and what co
   service.dropStreams();
   expect(await ended).toBe("signal-cli has stopped");
   service.say({ from: ANN, text: "c" });
-  start().listen();
+  reopen().listen();
   await expect.poll(texts).toEqual(["a", "b", "c"]);
 });
 
@@ -167,9 +169,10 @@ test("an eleventh edit is refused, so that the reply goes as a message of its ow
 });
 
 test("the check takes both of OpenClaw's spellings, and names what is wrong", async () => {
-  const { service } = await open();
+  const service = await startSignal();
   const { httpUrl } = service.config;
-  const check = (settings) => bareChannel(signal, { settings }).start().connection.check();
+  const rig = channelRig(signal, service, { settings: {} });
+  const check = (settings) => rig.open(settings).check();
   expect(await check({ transport: { kind: "external-native", url: `${httpUrl}/` }, account: 15550000001 })).toBe(OWN);
   await expect(check({ httpUrl, account: ANN })).rejects.toThrow(`has no account ${ANN}`);
   await expect(check({ httpUrl: `${httpUrl}/v1`, account: OWN })).rejects.toThrow("unlike signal-cli");
