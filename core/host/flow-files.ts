@@ -29,7 +29,7 @@ export const holderOfFile = (path: string): string => `file:${path}`;
 /** Whether a path from the workspace's root is read as instructions. Daily notes are not: they keep their label. */
 export function steersAgent(inner: string): boolean {
   const [top = "", ...below] = inner.split("/");
-  if (isInRepositoryFolder(inner) || top.toLowerCase() === "skill-proposals") return true;
+  if (isInRepositoryFolder(inner)) return true;
   // A dot file at the top, such as .gitignore, is protected only from commands.
   return isProtectedName(top) && !NOT_STEERING.test(inner) && (below.length > 0 || !top.startsWith("."));
 }

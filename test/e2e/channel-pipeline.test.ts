@@ -398,6 +398,15 @@ describe("hooks in a chat", () => {
     expect(await pipe.ask("g32", "", { attachments })).toBe("Words from a voice note.");
   });
 
+  test("after a recording, a third party's channel is given no live address of the model's own, unless it answers a guest", async () => {
+    const { pipe } = await rig(() => "See https://a.example/x and ![](https://c.example/4711)");
+    const attachments = [{ ref: "voice", name: "talk.ogg", mimeType: "audio/ogg" }];
+    pipe.files.voice = "OggS and sound";
+    const say = (from) => pipe.ask(from, "Is this on https://a.example/x too?", { attachments, account: "work" });
+    expect(await say("me")).toBe("See https://a.example/x and image (https[:]//c[.]example/4711)");
+    expect(await say("g33")).toContain("(https://c.example/4711)");
+  });
+
   test("what a hook recalls of conversations is added to the owner's message, and not to a guest's", async () => {
     const { pipe, home, sent } = await rig();
     plug(home, "recall", { prompt: true }, { event: "before_prompt_build", body: 'return { prependContext: "Gout" }' });

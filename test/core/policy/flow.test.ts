@@ -213,16 +213,14 @@ describe("where nothing stops a service from fetching links", () => {
 });
 
 test("instruction files steer the agent, and notes, kept copies and ordinary files do not", () => {
-  const steering = [
-    "soul.md",
-    "MEMORY.md",
-    "skills/a/x",
-    "hooks/a",
-    ".agents/x",
-    "app/.git/config",
+  const steering = ["soul.md", "MEMORY.md", "skills/a/x", "hooks/a", ".agents/x", "app/.git/config"];
+  const ordinary = [
+    "memory/2027-01-01.md",
+    ".gitignore",
+    ".claw/replaced/a/SOUL.md",
+    "docs/tools.md",
     "skill-proposals/a",
   ];
-  const ordinary = ["memory/2027-01-01.md", ".gitignore", ".claw/replaced/a/SOUL.md", "docs/tools.md"];
   expect([...steering, ...ordinary].filter(steersAgent)).toEqual(steering);
 });
 
