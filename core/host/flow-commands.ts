@@ -7,7 +7,7 @@ import { resolveAgent } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { type AskingServices, placeName } from "./exec/clearance.ts";
 import type { Job } from "./exec/job.ts";
-import { accountEffect, clearFlow, noteKept } from "./flow.ts";
+import { clearFlow, noteKept } from "./flow.ts";
 import { flowOf } from "./flow-call.ts";
 import { labelChanged, type Mark, markFiles } from "./flow-changes.ts";
 import { readNamed } from "./flow-files.ts";
@@ -80,12 +80,12 @@ export class CommandLabels {
 
   async #label(job: Job): Promise<void> {
     const { home } = this.#services;
-    const { call, principal, place, command } = job.origin;
+    const { call, place } = job.origin;
     const { held, brought } = flowOf(home.db, call);
     const { skill, mark } = this.#started.get(job) ?? {};
     const grant = skill && skillHolder(home, skill).grant;
     // Its home lasts, so it could send later what it is given now.
-    if (grant) noteKept({ principal, call, effect: accountEffect(grant, false, command) }, this.#services);
+    if (grant) noteKept(grant, call, this.#services);
     // Its report goes to the session as that is now, perhaps after /new.
     const session = job.isKept && !job.isEndKnown && new Sessions(home.db).find(call.sessionKey);
     const entrance = { runId: call.runId, callId: call.callId, via: sessionHolder(call.sessionId) };

@@ -39,9 +39,12 @@ const lines = new Map<string, Promise<unknown>>();
 const keyOf = ({ kind, destination }: Effect): string => `${kind} ${destination}`;
 
 /** Handing `what` to the holder of a grant. Its hosts are part of the destination, so a wider grant asks anew. */
-export function accountEffect({ principal, net, abilities }: Grant, hasSecrets: boolean, what: string): Effect {
+export function accountEffect(
+  { principal, net }: Grant,
+  hasSecrets: boolean,
+  what: string,
+): Effect & { kind: "account" } {
   const hosts = net.map(({ pattern }) => (pattern === "public" ? "any address" : pattern)).sort();
-  if (abilities.includes("send")) hosts.push("your chats");
   const reach = net.some(({ pattern }) => pattern === "public") ? "any" : hosts.length > 0 ? "own" : "none";
   const destination = hosts.length > 0 ? `${principal} (${hosts.join(", ")})` : principal;
   return { kind: "account", principal, hasSecrets, reach, destination, what };
@@ -89,9 +92,9 @@ async function ask(attempt: Attempt, causes: Causes, services: AskingServices): 
 }
 
 function noteAllowed({ principal, call, effect }: Attempt, { home }: AskingServices): void {
-  if (effect.kind !== "account" && effect.kind !== "request") return;
+  if (!["account", "request", "message"].includes(effect.kind)) return;
   const flow = flowOf(home.db, call);
-  flow.approved.add(principal);
+  if (effect.kind !== "message") flow.approved.add(principal);
   flow.isHandedOver ||= effect.kind === "account" && effect.reach === "any";
   // Whatever it had kept, it could now have sent.
   dropLabels(home.db, principal);
@@ -148,11 +151,15 @@ export function flowWarning(call: OpenCall, principal: string, { home }: AskingS
   return mode === "off" || causes.untrusted.length === 0 || isPlain ? "" : `${describeCauses(causes)}.`;
 }
 
-/** For a third party that was given what it may not send. Its later requests are judged as if it still held that. */
-export function noteKept({ principal, call, effect }: Attempt, services: AskingServices): void {
+/** For a third party that was given what it may not send. Its later requests and messages are judged as if it still held that. */
+export function noteKept(grant: Grant, call: OpenCall, services: AskingServices): void {
   const { db } = services.home;
-  if (effect.kind !== "account" || effect.reach === "none" || flowOf(db, call).approved.has(principal)) return;
-  const judged = judgeFlow(call, { ...effect, hasSecrets: false }, services);
+  const { principal } = grant;
+  const effect = accountEffect(grant, false, "");
+  // A chat is a way out too, though nobody need be asked before it is known which.
+  if (effect.reach === "none" && grant.abilities.includes("send")) effect.reach = "own";
+  if (effect.reach === "none" || flowOf(db, call).approved.has(principal)) return;
+  const judged = judgeFlow(call, effect, services);
   if (judged.kind !== "ask" && judged.kind !== "deny") return;
   const labels = [...judged.untrusted.map(untrusted), ...judged.private.map(personal)];
   addLabels(db, principal, labels, { runId: call.runId, callId: call.callId, via: sessionHolder(call.sessionId) });

@@ -108,7 +108,7 @@ async function clearStranger({ tool, args, call }: ToolUse, services: AskingServ
   const hasSecrets = keys.some(Boolean);
   const attempt = { principal, call, effect: accountEffect(grant, hasSecrets, `${tool.name} ${JSON.stringify(args)}`) };
   if (!tool.effects) await clearFlow({ ...attempt, isFirstStep: true }, services);
-  const keep = (): void => noteKept(attempt, services);
+  const keep = (): void => noteKept(grant, call, services);
   keep();
   flow.bring([store.untrusted(principal), ...(hasSecrets || seesFiles ? [store.personal(principal)] : [])]);
   return keep;
