@@ -170,6 +170,8 @@ describe("a server with few manners", () => {
   ])("costs only its own call when it %s", async (_, tool, args, failure) => {
     await rough();
     const { use, client } = await chat();
+    // The last call uses one server's key after another's text.
+    client.allowFlow();
     const { text } = await client.say(callAll([`rough__${tool}`, args], ["everything__echo", { message: "fine" }]));
     expect(text).toMatch(failure);
     expect(text).toContain("Echo: fine");
