@@ -5,7 +5,7 @@ import type { Home } from "../../core/host/home.ts";
 import type { PackageKind } from "../../core/state/installs.ts";
 import { listInstalled, principalsOf } from "../../registry/install/ledger.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
-import type { ErrandResult } from "./errands/protocol.ts";
+import type { AskOwner, ErrandResult } from "./errands/protocol.ts";
 import { runErrand } from "./errands/run.ts";
 import type { ConsentScreen } from "./packages-consent.ts";
 import type { Wanted } from "./packages-errands.ts";
@@ -27,8 +27,11 @@ export interface OpenReview {
   screen: ConsentScreen;
 }
 
-/** Each gives its errand the owner's answer, and resolves when that has ended. */
-const waiting = new Map<string, (accepts: boolean) => Promise<ErrandResult<"install">>>();
+/** A build can show that a package wants more than its first screen said. Then the answer leads to the `next` review. */
+export type Answered = ErrandResult<"install"> & { next?: OpenReview };
+
+/** Each gives its errand the owner's answer, and resolves when that has ended or asks again. */
+const waiting = new Map<string, (accepts: boolean) => Promise<Answered>>();
 
 export function listPackages({ db }: Home): InstalledRow[] {
   return listInstalled(db).map((installed) => {
@@ -45,41 +48,61 @@ export function listPackages({ db }: Home): InstalledRow[] {
   });
 }
 
-/** A review counts as declined when its time is up, or its client goes. */
+/** An answer holds for one screen. A review counts as declined when its time is up, or its client goes. */
+function ask(
+  screen: ConsentScreen,
+  signal: AbortSignal,
+  afterwards: Promise<Answered>,
+): [OpenReview, Promise<boolean>] {
+  const reviewId = randomUUID();
+  const answer = Promise.withResolvers<boolean>();
+  const settle = (accepts: boolean): Promise<Answered> => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", decline);
+    waiting.delete(reviewId);
+    answer.resolve(accepts);
+    return afterwards;
+  };
+  const decline = (): void => void settle(false);
+  const timer = setTimeout(decline, REVIEW_LIFETIME_MS).unref();
+  waiting.set(reviewId, settle);
+  signal.addEventListener("abort", decline);
+  if (signal.aborted) decline();
+  // Its errand may end unanswered.
+  afterwards.then(decline, decline);
+  return [{ reviewId, screen }, answer.promise];
+}
+
+/** Gives the first screen of an install. Each later one is the result of answering the one before. */
+export async function firstReviewOf(
+  install: (askOwner: AskOwner) => Promise<Answered>,
+  signal: AbortSignal,
+): Promise<OpenReview> {
+  let step = Promise.withResolvers<Answered>();
+  const first = step.promise;
+  install((screen) => {
+    const ended = step;
+    step = Promise.withResolvers();
+    const [next, answer] = ask(screen, signal, step.promise);
+    ended.resolve({ next, warnings: [] });
+    return answer;
+  }).then(
+    (result) => step.resolve(result),
+    (error) => step.reject(error),
+  );
+  // Nothing is installed unasked.
+  return (await first).next as OpenReview;
+}
+
 export function openReview(wanted: Wanted, { services, signal }: Request): Promise<OpenReview> {
   if ((wanted.spec === undefined) === (wanted.id === undefined)) {
     throw new ClawError("INVALID_REQUEST", "Give either the spec of a package, or the id of an installed one");
   }
-  const reviewId = randomUUID();
-  const shown = Promise.withResolvers<OpenReview>();
-  const answer = Promise.withResolvers<boolean>();
-  const decline = (): void => {
-    waiting.delete(reviewId);
-    answer.resolve(false);
-  };
-  const ending = runErrand(services, "install", wanted, (screen) => {
-    waiting.set(reviewId, (accepts) => {
-      answer.resolve(accepts);
-      return ending;
-    });
-    shown.resolve({ reviewId, screen });
-    return answer.promise;
-  });
-  const timer = setTimeout(decline, REVIEW_LIFETIME_MS).unref();
-  signal.addEventListener("abort", decline);
-  if (signal.aborted) decline();
-  void ending.catch(shown.reject).finally(() => {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", decline);
-    waiting.delete(reviewId);
-  });
-  return shown.promise;
+  return firstReviewOf((askOwner) => runErrand(services, "install", wanted, askOwner), signal);
 }
 
-export async function answerReview(reviewId: string, accepts: boolean): Promise<ErrandResult<"install">> {
-  const answer = waiting.get(reviewId);
-  waiting.delete(reviewId);
-  const result = await answer?.(accepts);
-  if (result?.installed || !accepts) return result ?? { warnings: [] };
+export async function answerReview(reviewId: string, accepts: boolean): Promise<Answered> {
+  const result = await waiting.get(reviewId)?.(accepts);
+  if (result?.installed || result?.next || !accepts) return result ?? { warnings: [] };
   throw new ClawError("INVALID_REQUEST", "That review has ended, and nothing was installed", "Open it again");
 }

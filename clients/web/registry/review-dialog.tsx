@@ -1,8 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { ErrandResult } from "../../admin/errands/protocol.ts";
-import type { OpenReview } from "../../admin/packages.ts";
+import type { Answered, OpenReview } from "../../admin/packages.ts";
 import type { Placed, Wanted } from "../../admin/packages-errands.ts";
 import { useAction } from "../gateway/asking.ts";
 import { request } from "../gateway/link.ts";
@@ -24,22 +23,26 @@ interface ReviewProps {
 
 export function ReviewDialog({ wanted, onInstalled, onClose }: ReviewProps): VNode {
   const review = useSignal<OpenReview | undefined>(undefined);
-  const outcome = useSignal<ErrandResult<"install"> | undefined>(undefined);
+  const outcome = useSignal<Answered | undefined>(undefined);
   const attempt = useSignal(0);
   const action = useAction();
   const { consent } = words;
 
   useEffect(() => {
     review.value = undefined;
+    outcome.value = undefined;
     const opening = request<OpenReview>("packages.review", wanted);
     void action.run(async () => (review.value = await opening));
     // A review that is never declined ends by itself, so a failure here loses nothing.
-    return () => void opening.then(({ reviewId }) => request("packages.decline", { reviewId })).catch(() => {});
+    const decline = (first: OpenReview): Promise<unknown> =>
+      request("packages.decline", { reviewId: (outcome.peek()?.next ?? first).reviewId });
+    return () => void opening.then(decline).catch(() => {});
   }, [attempt.value]);
 
   const accept = async (): Promise<void> => {
-    outcome.value = await request("packages.accept", { reviewId: review.value?.reviewId });
-    onInstalled();
+    outcome.value = await request<Answered>("packages.accept", { reviewId: review.value?.reviewId });
+    if (outcome.value.next) review.value = outcome.value.next;
+    else onInstalled();
   };
 
   const screen = review.value?.screen;
@@ -55,7 +58,12 @@ export function ReviewDialog({ wanted, onInstalled, onClose }: ReviewProps): VNo
     );
   }
   return (
-    <Dialog key="review" title={isUpdate ? consent.updateTitle(name) : consent.installTitle(name)} onClose={onClose}>
+    <Dialog
+      key={outcome.value?.next?.reviewId ?? "review"}
+      title={isUpdate ? consent.updateTitle(name) : consent.installTitle(name)}
+      onClose={onClose}
+    >
+      <Notes lines={outcome.value?.next ? [consent.anew] : []} />
       {screen ? <ConsentScreen screen={screen} /> : !action.problem && <Loading text={consent.fetching} />}
       <Problem text={action.problem} />
       <footer>
