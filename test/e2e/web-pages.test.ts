@@ -299,12 +299,19 @@ test("a channel is added by its form, shows its guided step, and lets in a stran
   await page.getByText("No channel is connected").waitFor();
 });
 
-test("a job shows its next run, runs now, is in the history and the charts, and pauses", async () => {
-  const { page, gateway, fetched } = await visit("Jobs");
+test("a job is made by its form, shows its next run, runs now, is edited, and is in the history and the charts", async () => {
+  const { page, dialog, gateway, fetched } = await visit("Jobs");
   await page.getByText("There is no job yet").waitFor();
-  const job = { name: "Morning", schedule: { kind: "cron", expr: "0 8 1 1 *" }, sessionTarget: "isolated" };
-  const payload = { kind: "agentTurn", message: "Greet me" };
-  await (await gateway.connect()).request("cron.add", { ...job, payload, delivery: { mode: "none" } });
+  await buttonOf(page, "New job").click();
+  await dialog.getByLabel("Name").fill("Morning");
+  await dialog.getByLabel("What it does").fill("Greet me");
+  await dialog.getByLabel("Repeats").selectOption("cron");
+  await dialog.getByLabel("Expression").fill("0 25 1 1 *");
+  await buttonOf(page, "Save").click();
+  await textsOf(dialog.getByRole("alert")).toEqual([expect.stringContaining("Cannot read the cron expression")]);
+  await expectAccessible(page);
+  await dialog.getByLabel("Expression").fill("0 8 1 1 *");
+  await page.keyboard.press("Enter");
   const summary = page.locator("summary", { hasText: "Morning" });
   await textsOf(summary).toEqual([
     expect.stringMatching(/At 08:00, on day 1 of the month, only in January.*Next Jan 1.* in \d+ /s),
@@ -315,6 +322,13 @@ test("a job shows its next run, runs now, is in the history and the charts, and 
   await expectAccessible(page);
   await buttonOf(page, "Pause").click();
   await summary.getByText("Paused").waitFor();
+  await buttonOf(page, "Edit: Morning").click();
+  await dialog.getByLabel("Repeats").selectOption("weekdays");
+  await dialog.getByLabel("Time").fill("07:05");
+  await buttonOf(page, "Save").click();
+  await summary.getByText("At 07:05, Monday through Friday").waitFor();
+  const { jobs } = await (await gateway.connect()).request("cron.list", { includeDisabled: true });
+  expect(jobs).toMatchObject([{ enabled: false, schedule: { expr: "5 7 * * 1-5" }, payload: { message: "Greet me" } }]);
 
   await openPage(page, "Usage");
   await page.getByRole("img", { name: "By day: Tokens" }).waitFor();

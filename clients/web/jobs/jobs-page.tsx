@@ -1,3 +1,4 @@
+import { useSignal } from "@preact/signals";
 import cronstrue from "cronstrue";
 import "cronstrue/locales/zh_CN";
 import type { VNode } from "preact";
@@ -12,6 +13,7 @@ import { Problem } from "../widgets/form.tsx";
 import { Icon } from "../widgets/icon.tsx";
 import { Badge, Empty, Fold, Loaded, Notes, Page, Section, type Tone } from "../widgets/page.tsx";
 import { duration, fromNow, fullTime } from "../widgets/time.tsx";
+import { JobDialog, taskOf } from "./job-dialog.tsx";
 import { words } from "./words.ts";
 
 const REFRESH_MS = 3000;
@@ -34,18 +36,17 @@ function scheduleOf({ schedule }: Job): string {
   return cronInWords(schedule.expr) + (schedule.tz ? ` (${schedule.tz})` : "");
 }
 
-function taskOf({ payload }: Job): string {
-  if (payload.kind === "agentTurn") return payload.message;
-  return payload.kind === "command" ? payload.command : payload.text;
-}
-
 export function JobsPage(): VNode {
   const query = useQuery<{ jobs: Job[]; hasMore: boolean }>(
     "cron.list",
     { includeDisabled: true, limit: 200 },
     REFRESH_MS,
   );
-  const status = useQuery<{ enabled: boolean }>("cron.status");
+  const status = useQuery<{ enabled: boolean; timeZone: string }>("cron.status");
+  const editing = useSignal<{ job?: Job } | undefined>(undefined);
+  const add = (): void => {
+    editing.value = {};
+  };
   return (
     <Page intro={words.intro}>
       <Notes lines={status.data?.enabled === false ? [words.schedulerOff] : []} />
@@ -54,15 +55,20 @@ export function JobsPage(): VNode {
           <>
             {jobs.length === 0 ? (
               <Empty icon="clock" title={words.empty} hint={words.emptyHint}>
-                <a class="button" href={hrefOf({ page: "chat" })}>
-                  {words.openChat}
-                </a>
+                <Button onClick={add}>{words.add}</Button>
               </Empty>
             ) : (
-              <Section title={words.jobs}>
+              <Section
+                title={words.jobs}
+                aside={
+                  <Button isSmall onClick={add}>
+                    {words.add}
+                  </Button>
+                }
+              >
                 <ul class="box lines">
                   {jobs.map((job) => (
-                    <JobLine key={job.id} job={job} onChange={query.reload} />
+                    <JobLine key={job.id} job={job} onEdit={() => (editing.value = { job })} onChange={query.reload} />
                   ))}
                 </ul>
                 <Notes lines={hasMore ? [words.more] : []} />
@@ -74,11 +80,19 @@ export function JobsPage(): VNode {
           </>
         )}
       </Loaded>
+      {editing.value && status.data && (
+        <JobDialog
+          job={editing.value.job}
+          usualZone={status.data.timeZone}
+          onSaved={query.reload}
+          onClose={() => (editing.value = undefined)}
+        />
+      )}
     </Page>
   );
 }
 
-function JobLine({ job, onChange }: { job: Job; onChange(): Promise<void> }): VNode {
+function JobLine({ job, onEdit, onChange }: { job: Job; onEdit(): void; onChange(): Promise<void> }): VNode {
   const action = useAction();
   const { id, name, enabled, state } = job;
   const { nextRunAtMs: next, lastRunStatus: last } = state;
@@ -120,6 +134,9 @@ function JobLine({ job, onChange }: { job: Job; onChange(): Promise<void> }): VN
                 onClick={() => action.run(() => change("cron.update", { patch: { enabled: !enabled } }))}
               >
                 {enabled ? words.pause : words.resume}
+              </Button>
+              <Button isSmall label={words.labelled(words.edit, name)} onClick={onEdit}>
+                {words.edit}
               </Button>
               <ConfirmButton
                 text={words.remove}

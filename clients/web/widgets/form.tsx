@@ -6,7 +6,8 @@ interface FieldProps {
   label: string;
   name: string;
   hint?: string;
-  type?: "password";
+  type?: "text" | "password" | "time" | "datetime-local";
+  defaultValue?: string | undefined;
   placeholder?: string;
   autocomplete?: "current-password" | "new-password";
   required?: boolean;
@@ -15,7 +16,7 @@ interface FieldProps {
 }
 
 /** One line of text that is not prose. Its form reads it by `name`. */
-export function Field({ label, hint, first, type, ...attributes }: FieldProps): VNode {
+export function Field({ label, hint, first, type = "text", ...attributes }: FieldProps): VNode {
   const id = useId();
   const input = useRef<HTMLInputElement>(null);
   useEffect(() => {
@@ -31,7 +32,7 @@ export function Field({ label, hint, first, type, ...attributes }: FieldProps): 
         autocomplete="off"
         autocapitalize="off"
         spellcheck={false}
-        {...(type ? { type } : { type: "text" as const })}
+        type={type as "text"}
         {...attributes}
       />
       {hint && <small id={`${id}-hint`}>{hint}</small>}
