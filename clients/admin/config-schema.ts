@@ -16,17 +16,25 @@ interface Hint {
 const mapValues = (shapes: Record<string, Shape>, change: (shape: Shape, key: string) => Shape): typeof shapes =>
   Object.fromEntries(Object.entries(shapes).map(([key, shape]) => [key, change(shape, key)]));
 
-/** A plugin's own schema, with `writeOnly` on whatever it or a name says is a secret. */
+/** A plugin's own schema, with `writeOnly` on whatever it or a name says is a secret. A hint's `*` is any key or element. */
 function withSecretsMarked(shape: Shape, hints: unknown, path: string[] = []): Shape {
   if (!isRecord(shape)) return {};
-  const { properties, type, format }: Shape & { format?: string } = shape;
+  const { properties, items, additionalProperties, type, format }: Shape & { format?: string } = shape;
   const isNamedSo = type === "string" && hasSecretName(path.at(-1) ?? "");
-  const isSecret = isNamedSo || format === "password" || valueAt(hints, [path.join("."), "sensitive"]) === true;
+  const key = path.join(".");
+  const isHinted = [key, key.replaceAll(".[]", "[]"), key.replaceAll("[]", "*")].some(
+    (spelling) => valueAt(hints, [spelling, "sensitive"]) === true,
+  );
+  const isSecret = isNamedSo || isHinted || format === "password";
   return {
     ...shape,
     ...(isSecret && { writeOnly: true }),
+    ...(isRecord(items) && { items: withSecretsMarked(items, hints, [...path, "[]"]) }),
+    ...(isRecord(additionalProperties) && {
+      additionalProperties: withSecretsMarked(additionalProperties, hints, [...path, "*"]),
+    }),
     ...(isRecord(properties) && {
-      properties: mapValues(properties, (inner, key) => withSecretsMarked(inner, hints, [...path, key])),
+      properties: mapValues(properties, (inner, name) => withSecretsMarked(inner, hints, [...path, name])),
     }),
   };
 }

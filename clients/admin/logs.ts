@@ -1,7 +1,12 @@
 import { open } from "node:fs/promises";
 import * as Type from "typebox";
+import type { Services } from "../../core/gateway/services.ts";
 import { ignoring } from "../../core/host/workspace/folder.ts";
+import { realPathOf } from "../../core/host/workspace/rules.ts";
+import { ownFiles } from "../../core/host/workspace-access.ts";
 import { logFileOf } from "../../core/state/log.ts";
+import { isInside } from "../../core/state/paths.ts";
+import { ClawError } from "../../sdk/protocol/error.ts";
 import { handler } from "./handler.ts";
 
 const TailParams = Type.Object({
@@ -12,9 +17,19 @@ const TailParams = Type.Object({
 
 const NEWLINE = 0x0a;
 
+/** A client can set `logging.file`, and would so read what the config's methods hide. */
+function refuseOwnFile(file: string, { home, paths }: Services): void {
+  const real = realPathOf(file);
+  const own = [paths.credentials, paths.config, paths.database, `${paths.database}-wal`, ...ownFiles(home).hidden];
+  if (!own.some((path) => isInside(realPathOf(path), real))) return;
+  throw new ClawError("CONFIG_INVALID", `logging.file names ${file}, which holds claw's secrets`, "Name another file");
+}
+
 /** The newest whole lines after `cursor`, which is the byte offset that the last call gave. */
 export const tail = handler(TailParams, async ({ cursor = 0, limit = 500, maxBytes = 250_000 }, { services }) => {
-  const file = logFileOf(services.paths, services.home.config.current().config.logging);
+  // Asking the host also teaches the scrubber the secrets that were stored since.
+  const file = logFileOf(services.paths, services.host.catalogue().loaded.config.logging);
+  refuseOwnFile(file, services);
   const handle = await open(file).catch(ignoring("ENOENT"));
   if (!handle) return { file, cursor: 0, size: 0, lines: [], truncated: false, reset: cursor > 0 };
   try {

@@ -7,6 +7,7 @@ import type { Home } from "../../core/host/home.ts";
 import { runsAsAgent } from "../../core/host/skills/holder.ts";
 import { type AllowEntry, Allowlist } from "../../core/policy/exec/allowlist.ts";
 import { visible } from "../../core/policy/exec/show.ts";
+import { covers } from "../../core/policy/net-pattern.ts";
 import { ofKind, type Permission } from "../../core/policy/permission.ts";
 import { valueAt } from "../../core/state/config/key-path.ts";
 import { digestOf } from "../../core/state/digest.ts";
@@ -33,7 +34,8 @@ export interface HolderRow {
   /** A skill of claw's own that is only advice to the agent. */
   runsAsAgent: boolean;
   held: (Described & { use: Use })[];
-  revoked: Described[];
+  /** `stillBy` is a wider rule through which a revoked host stays in reach. */
+  revoked: (Described & { stillBy?: string | undefined })[];
   /** The hosts that it may reach because the config names them. */
   configuredHosts: string[];
   reached: Deed[];
@@ -94,6 +96,10 @@ function rowOf(home: Home, holder: GrantHolder, own: Conduct | undefined, toolCa
   const evidence: Evidence = { own, toolCalls, hasMounts, patternsOf };
   const granted = ofKind(held, "net").flatMap(patternsOf);
   const reachable = holderIn(catalogue, principal)?.grant.net.map(({ pattern }) => pattern) ?? [];
+  const stillBy = (permission: Permission): string | undefined =>
+    [...granted, ...reachable].find(
+      (wide) => permission.kind === "net" && patternsOf(permission).some((pattern) => covers(wide, pattern)),
+    );
   const offBecause = (listing ?? skill ?? instance)?.reason;
   return {
     principal,
@@ -103,7 +109,7 @@ function rowOf(home: Home, holder: GrantHolder, own: Conduct | undefined, toolCa
     offBecause: offBecause && oneLine(offBecause),
     runsAsAgent: skill !== undefined && runsAsAgent(skill),
     held: held.map((permission) => ({ ...described(permission), use: useOf(permission, evidence) })),
-    revoked: revokedFrom(home, holder).map(described),
+    revoked: revokedFrom(home, holder).map((each) => ({ ...described(each), stillBy: stillBy(each) })),
     configuredHosts: [...new Set(reachable.filter((pattern) => !granted.includes(pattern)))],
     reached: latest(own?.allowed),
     refused: latest(own?.refused),
@@ -153,7 +159,7 @@ export function changePermission(
     throw new ClawError("NOT_GRANTED", message, `See \`claw grants list ${holder.principal}\``);
   }
   changeGrant(home, holder, action, named);
-  // What it has open was opened under the old grant.
+  // What an extension has open was opened under the old grant. A command's gate and watch ask for the grant anew.
   if (action === "revoke" && !holder.principal.startsWith("agent:")) host.stop(holder.listing?.id ?? holder.principal);
 }
 

@@ -27,7 +27,7 @@ interface HolderProps {
 }
 
 /** One that was revoked has no `use`. */
-type Line = Described & { use?: Use };
+type Line = Described & { use?: Use; stillBy?: string | undefined };
 
 export function HolderCard({ holder, startsOpen, onChange }: HolderProps & { startsOpen: boolean }): VNode {
   const { principal, description, offBecause } = holder;
@@ -118,7 +118,7 @@ function PermissionLine({
   onChange(): Promise<void>;
 }): VNode {
   const action = useAction();
-  const { use, permission } = line;
+  const { use, permission, stillBy } = line;
   const text = permissionText(line);
   const verb = use ? words.revoke : words.giveBack;
   const change = async (): Promise<void> => {
@@ -131,6 +131,7 @@ function PermissionLine({
       <div class="line-text">
         <Sentence text={text} />
         {!use && <small>{words.revoked}</small>}
+        {stillBy && <small class="never">{words.stillBy(stillBy)}</small>}
         {use?.state === "never" && <small class="never">{words.never}</small>}
         {use?.state === "used" && (
           <small>

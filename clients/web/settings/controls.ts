@@ -35,6 +35,7 @@ const isScalar = (type: string): boolean => ["string", "number", "integer", "boo
 export function controlFor(shape: Shape, value: unknown): Control {
   const types = typesOf(shape);
   const isPlain = typeof value !== "object" || value === null;
+  if (typeof value === "boolean" && types.length === 0) return "choice";
   if (shape.writeOnly && isPlain) return "secret";
   if (choicesOf(shape) && isPlain) return "choice";
   if (isPlain && (types.some(isScalar) || (value !== undefined && types.length === 0))) return "text";

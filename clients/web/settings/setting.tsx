@@ -3,6 +3,7 @@ import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useId } from "preact/hooks";
 import { formatKeyPath, type KeyPath } from "../../../core/state/config/key-path.ts";
+import type { MARKER } from "../../admin/config-mask.ts";
 import { Problem } from "../widgets/form.tsx";
 import { asShape, type Control, choicesOf, type Shape, valueOfText } from "./controls.ts";
 import { edit } from "./edits.ts";
@@ -20,6 +21,8 @@ interface InputProps extends NodeProps {
   id: string;
 }
 
+const HIDDEN: typeof MARKER = "__OPENCLAW_REDACTED__";
+
 function textOf(value: unknown): string {
   if (typeof value === "boolean") return value ? words.on : words.off;
   return typeof value === "object" ? JSON.stringify(value) : String(value ?? "");
@@ -29,7 +32,9 @@ export function Setting({ control, ...node }: NodeProps & { control: Exclude<Con
   const id = useId();
   const resets = useSignal(0);
   const { shape, path, title, value } = node;
-  const Input = { choice: Choice, secret: Secret, text: Text, lines: Lines, json: Json }[control];
+  // The gateway hides more than the schema marks, such as an MCP server's variables.
+  const cameHidden = useSignal(value === HIDDEN).value;
+  const Input = cameHidden ? Secret : { choice: Choice, secret: Secret, text: Text, lines: Lines, json: Json }[control];
   const reset = (): void => {
     edit(path, undefined);
     resets.value++;
@@ -81,7 +86,7 @@ function useTyped(current: string, onType: (text: string) => void): object {
 }
 
 function Choice({ id, shape, path, value }: InputProps): VNode {
-  const choices = [...new Set([...(choicesOf(shape) ?? []), ...(value === undefined ? [] : [value])])];
+  const choices = [...new Set([...(choicesOf(shape) ?? [true, false]), ...(value === undefined ? [] : [value])])];
   return (
     <select
       {...attributesOf(id)}

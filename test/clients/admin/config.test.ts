@@ -147,6 +147,30 @@ test("a plugin's schema is part of the config's, and what it marks as a secret i
   await expect(call("config.schema.lookup", { path: "constructor" })).rejects.toThrow("no key");
 });
 
+test("a plugin's secret is hidden in a list or a map too, by its format or by a hint in either spelling", async () => {
+  const text = { type: "string" };
+  const entry = {
+    type: "object",
+    properties: { pin: text, code: text, door: { ...text, format: "password" }, town: text },
+  };
+  const properties = { cards: { type: "array", items: entry }, homes: { type: "object", additionalProperties: entry } };
+  const hinted = ["cards[].pin", "cards.*.code", "homes.*.pin", "homes.*.code"];
+  const uiHints = Object.fromEntries(hinted.map((key) => [key, { sensitive: true }]));
+  const values = { pin: "1234", code: "5678", door: "9012", town: "Ely" };
+  const manifest = { id: "bank", uiHints, configSchema: { type: "object", properties } };
+  const { call } = adminRig({
+    "openclaw.json": { plugins: { entries: { bank: { config: { cards: [values], homes: { mine: values } } } } } },
+    "extensions/bank/openclaw.plugin.json": manifest,
+    "extensions/bank/package.json": { name: "bank", version: "1.0.0", openclaw: { extensions: ["./index.js"] } },
+    "extensions/bank/index.js": "",
+  });
+  const shown = { pin: MARKER, code: MARKER, door: MARKER, town: "Ely" };
+  expect((await call("config.get")).parsed.plugins.entries.bank.config).toEqual({
+    cards: [shown],
+    homes: { mine: shown },
+  });
+});
+
 test("the changes between any two values turn the first into the second", () => {
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(

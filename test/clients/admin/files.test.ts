@@ -75,3 +75,38 @@ test("logs.tail gives each whole line once, the newest within its limits, and st
   writeFiles(root, { "logs/gateway.log": "anew\n" });
   expect(await call("logs.tail", { cursor: second.cursor })).toMatchObject({ lines: ["anew"], reset: true });
 });
+
+test("logs.tail hides a secret that was stored after its line was written", async () => {
+  const { call } = adminRig({ "logs/gateway.log": "sent planted-secret\n" });
+  expect((await call("logs.tail")).lines).toEqual(["sent planted-secret"]);
+  await call("secrets.set", { principal: "agent:main", name: "KEY", value: "planted-secret" });
+  expect((await call("logs.tail")).lines).toEqual(["sent [redacted]"]);
+});
+
+test("logging.file cannot turn logs.tail on claw's own secret files", async () => {
+  const line = "OTHER=unknown-to-claw\n";
+  const { call, root } = adminRig({ "openclaw.json": {}, ".env": line, "credentials/a.json": line, "mine.log": line });
+  const tail = async (name) => {
+    const raw = JSON.stringify({ logging: { file: join(root, name) } });
+    await call("config.patch", { raw, baseHash: (await call("config.get")).hash });
+    return call("logs.tail");
+  };
+  expect((await tail("mine.log")).lines).toContain(line.trim());
+  for (const name of [".env", "credentials/a.json", "openclaw.json"])
+    await expect(tail(name), name).rejects.toThrow("holds claw's secrets");
+});
+
+test("a revoked host that a wider rule still reaches is reported with that rule", async () => {
+  const { call, services } = adminRig();
+  const principal = "agent:main";
+  const holder = async () => (await call("permissions.list")).holders.find((each) => each.principal === principal);
+  const hosts = ["api.tides.example", "*.tides.example"].map((name) => ({ kind: "net", name }));
+  services.home.grants.add(await holder(), hosts);
+  services.home.forgetCatalogue();
+  const revoke = async (permission) => {
+    await call("permissions.revoke", { principal, ...permission });
+    return (await holder()).revoked.map(({ stillBy }) => stillBy);
+  };
+  expect(await revoke(hosts[0])).toEqual(["*.tides.example"]);
+  expect(await revoke(hosts[1])).toEqual([undefined, undefined]);
+});
