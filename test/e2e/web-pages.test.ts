@@ -211,10 +211,13 @@ test("a review serves once, and none of these methods is open to a client that m
 
 test("a plugin's settings are a form, and its secrets can be written but not read", async () => {
   const { home } = await started();
-  const properties = { harbour: { type: "string" }, days: { type: "integer" }, apiKey: { type: "string" } };
+  const text = { type: "string" };
+  const headers = { type: "object", additionalProperties: text };
+  const properties = { harbour: text, days: { type: "integer" }, apiKey: text, headers };
   const permissions = { net: ["buoys.example"], secrets: { BUOY_KEY: { hosts: ["buoys.example"], in: "query:key" } } };
   const manifest = { configSchema: { type: "object", properties } };
   await install(home, pluginFiles("buoys", { buoy: "return 'ok'" }, { permissions, manifest }));
+  await home.arrange(["config", "set", "plugins.entries.buoys.config.headers.From", "a-value-in-the-headers"]);
   writeFiles(home.path, { "openclaw.json": `// Mine\n${home.read("openclaw.json")}` });
   const { page, received } = await visit("Settings");
   await page.getByRole("link", { name: "buoys" }).click();
@@ -228,6 +231,9 @@ test("a plugin's settings are a form, and its secrets can be written but not rea
     (await home.warm(["config", "get", `plugins.entries.buoys.config.${key}`, "--json"])).stdout;
   expect([await stored("harbour"), await stored("days")]).toEqual(['"St Ives"\n', "3\n"]);
 
+  // What the gateway hides, though no schema marks it, is drawn as a secret and not as its marker.
+  await page.getByRole("searchbox").fill("headers.From");
+  await page.getByPlaceholder("Set. Type to replace it").waitFor();
   await page.getByRole("searchbox").fill("gateway.port");
   await page.getByLabel("gateway.port", { exact: true }).fill("high");
   await buttonOf(page, "Save").click();
