@@ -1,5 +1,6 @@
 // WeCom's intelligent bot on the long connection, as its own SDK (@wecom/aibot-node-sdk) speaks to it.
 import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { until } from "../../sdk/testing/serve.ts";
 import { shownOf, startHosted } from "./hosted.ts";
 import { encryptBytes } from "./wecom-cipher.ts";
 
@@ -121,7 +122,8 @@ export async function startWeComBot({ isOnInternet = false } = {}) {
     },
     async press({ from, label }) {
       const has = ({ text }) => text === label;
-      const { task_id, button_list } = cards.findLast((card) => card.button_list.some(has));
+      // The card follows its question.
+      const { task_id, button_list } = await until(() => cards.findLast((card) => card.button_list.some(has)));
       const template_card_event = { card_type: "button_interaction", event_key: button_list.find(has).key, task_id };
       const event = { eventtype: "template_card_event", template_card_event };
       push("aibot_event_callback", { ...originOf(from), msgtype: "event", event });
