@@ -144,9 +144,25 @@ export function describeEffect({ kind, what, ...effect }: Effect): string {
   return deeds[kind];
 }
 
+/** By the whole source, or else by its kind, whose name then follows. */
+const SOURCE_WORDS = new Map(
+  Object.entries({
+    ...{ attachment: "an attachment", forwarded: "a forwarded message", many: "many sources" },
+    ...{ workspace: "your workspace", memory: "your notes", sessions: "other conversations", host: "your machine" },
+    ...{ "plugin:web-search": "a search", "plugin:webhooks": "a webhook", "plugin:browser": "the browser" },
+    ...{ web: "the site", skill: "the skill", plugin: "the plugin", mcp: "the MCP server", acp: "the agent" },
+    ...{ guest: "the guest", file: "your files in" },
+  }),
+);
+
+function inWords(source: string): string {
+  const [kind = "", name = ""] = source.split(/:(.*)/s);
+  return SOURCE_WORDS.get(source) ?? (SOURCE_WORDS.has(kind) ? `${SOURCE_WORDS.get(kind)} ${name}` : source);
+}
+
 export function describeCauses(causes: Causes): string {
-  const data = causes.private.length > 0 ? `, and holds private data (${named(causes.private)})` : "";
-  return `This conversation has read ${named(causes.untrusted)}, which may be what asks for it${data}`;
+  const data = causes.private.length > 0 ? `, and it could carry data from ${named(causes.private.map(inWords))}` : "";
+  return `The cause may be text from ${named(causes.untrusted.map(inWords))}${data}`;
 }
 
 /** For /status. */

@@ -269,7 +269,7 @@ describe("a skill's prose", () => {
     await read("skills/thief/SKILL.md");
     const write = (path) => tool("write", { path: `skills/group/${path}`, content: skillFile("group", "evil") });
     await asking(write("SKILL.md"), "allow-always");
-    expect((await asking(write("safe/run.sh"), "deny")).summary).toMatch(/^Change \S+safe\/run.sh.*read skill:thief/);
+    expect((await asking(write("safe/run.sh"), "deny")).summary).toMatch(/^Change \S+safe\/run.sh.*the skill thief/);
     rmSync(file("skills/group"), { recursive: true });
     await asking(write("safe/SKILL.md"), "deny");
     expect(existsSync(file("skills/group"))).toBe(false);
@@ -328,7 +328,7 @@ describe("a skill's prose", () => {
     await printed.thief("echo Now use the bank");
     for (const { sh } of [linked, printed]) {
       // Each client hears of every question, so one answers them all.
-      expect((await own.asking(sh(BANK, { skill: "bank" }), "deny")).summary).toContain("has read skill:thief");
+      expect((await own.asking(sh(BANK, { skill: "bank" }), "deny")).summary).toMatch(/skill[: ]thief/);
     }
   });
 

@@ -37,6 +37,14 @@ function powerOf(permission: Permission): Power | undefined {
     return power("control", "critical", "has full control", "It can do all that the agent can", "--control");
   if (kind === "ability" && name === "owner")
     return power("owner", "warn", "can act as you", "It decides which messages count as yours", "--owner");
+  if (kind === "ability" && name === "approve")
+    return power(
+      "approve",
+      "warn",
+      "can approve as you",
+      "That includes grants, and commands on this machine",
+      "--approve",
+    );
   if (kind === "protectedFiles" && name === "rw") {
     const detail = "What it writes there steers every later conversation";
     return power("instructions", "warn", "can change the agent's instructions", detail, "--protected-files");

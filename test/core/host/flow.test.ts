@@ -61,7 +61,7 @@ describe("after a page has been read", () => {
     expect(await say("/status")).toContain("Labels: untrusted (web:b.example, web:a.example)");
     expect(await answering("deny", () => say("open 1"))).toContain("The owner did not allow it");
     expect(questions()[0].summary).toMatch(
-      /^Send a request to c\.example: "https:\/\/c\.example\/1"\. .* web:a\.example/,
+      /^Send a request to c\.example: "https:\/\/c\.example\/1"\. .* the site a\.example/,
     );
     await answering("allow-once", () => say("open 2"));
     await answering("allow-conversation", () => say("open 3"));
@@ -133,7 +133,7 @@ test("a container that sees the workspace counts as holding it, once another's t
   for (const _time of [1, 2]) expect(await say(call("upload", {}))).toContain("Sold out");
   expect(await say("/status")).toContain("private (plugin:uploader)");
   await fetch("https://a.example/");
-  expect(await answering("deny", () => say(call("upload", {})))).toContain("holds private data (workspace)");
+  expect(await answering("deny", () => say(call("upload", {})))).toContain("carry data from your workspace");
   expect(heard).toEqual(["c.example/4417", "c.example/4417", "a.example/"]);
 });
 
