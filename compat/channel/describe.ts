@@ -68,9 +68,11 @@ function keysOf(plugin: ChannelPlugin, manifest: Foreign): Key[] {
   return within(root, "");
 }
 
-/** For a plugin with no schema. */
-function keysKnownFor(service: Service | undefined): Key[] {
-  const names = new Set([...(service?.required ?? []), ...Object.keys(service?.credentials ?? {})]);
+/** For a plugin with no schema. One that reads `corpsecret` would never find a `corpSecret`. */
+function keysKnownFor(service: Service | undefined, source: string): Key[] {
+  const reads = (key: string): boolean => source.includes(`.${key}`);
+  const spelled = (key: string): string => (!reads(key) && reads(key.toLowerCase()) ? key.toLowerCase() : key);
+  const names = new Set([...(service?.required ?? []), ...Object.keys(service?.credentials ?? {}).map(spelled)]);
   return [...names].map((key) => ({ key, description: "", isSensitive: false, isRequired: false }));
 }
 
@@ -86,14 +88,15 @@ function describeChannel(plugin: ChannelPlugin, folder: string): ChannelRequest 
   const service = SERVICES.find(({ ids }) => ids.includes(id));
   const source = sourceOf(folder);
   const declared = keysOf(plugin, manifestIn(folder));
-  const keys = declared.length > 0 ? declared : keysKnownFor(service);
+  const keys = declared.length > 0 ? declared : keysKnownFor(service, source);
   const addresses: Hosts = keys.filter(({ key }) => ADDRESS.test(key)).map(({ key }) => ({ config: key }));
   const hosts = [...(service?.signIn ?? apiHostsIn(source)), ...addresses];
   const secrets: Secrets = {};
 
   function declareSecrets(key: string): string[] {
     const inferred = (): string[] => (service || hosts.length === 0 || key.includes(".") ? [] : placesOf(key, source));
-    const places = service?.credentials[key] ?? inferred();
+    const known = Object.entries(service?.credentials ?? {}).find(([name]) => name.toLowerCase() === key.toLowerCase());
+    const places = known?.[1] ?? inferred();
     return (places.length > 0 ? places : ["reveal"]).map((place, index) => {
       const name = variableOf(`${id}_${key}`) + (index > 0 ? `_${index + 1}` : "");
       secrets[name] = { hosts: place === "reveal" ? [] : hosts, in: place };

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { ADMIN_METHODS } from "../../clients/admin/index.ts";
 import { program } from "../../clients/cli/program.ts";
+import { describeChannels } from "../../compat/channel/describe.ts";
 import { importsIn } from "../../compat/imports.ts";
 import { RESERVED } from "../../core/gateway/commands.ts";
 import { METHODS } from "../../core/gateway/methods/index.ts";
@@ -45,6 +46,18 @@ describe("imports", () => {
     expect(read(`${"\n".repeat(300_000)}import${" ".repeat(300_000)}${"import {".repeat(20_000)}`)).toEqual({});
   });
 });
+
+it.each(["corpsecret", "corpSecret"])(
+  "a channel with no schema has its credential under the key %s that it reads",
+  (key) => {
+    const { channels, secrets } = describeChannels(
+      [{ id: "wecom" }],
+      tempFolder({ "index.js": `signIn(config.${key});` }),
+    );
+    const [name] = channels[0].settings.find((each) => each.key === key).secrets;
+    expect(secrets[name].in).toBe("query:corpsecret");
+  },
+);
 
 describe("keys in a config", () => {
   it("replaces credentials and references, and leaves settings and addresses", () => {
