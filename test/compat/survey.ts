@@ -30,7 +30,13 @@ async function runTrials(plugins, isVerbose) {
 }
 
 function rowOf(plugin, result, complaint) {
-  const { job = "", fails = complaint && `npm cannot get it: ${complaint}`, needs, installs } = result?.meta ?? {};
+  const {
+    job = "",
+    fails = complaint && `npm cannot get it: ${complaint}`,
+    needs,
+    installs,
+    isPartial,
+  } = result?.meta ?? {};
   const works = result?.status === "passed";
   const error = result ? result.failureMessages?.[0]?.split("\n")[0].slice(0, 300) : "Not tried";
   const answer = (isSo) => (result ? (isSo ? "yes" : "no") : "");
@@ -43,10 +49,17 @@ function rowOf(plugin, result, complaint) {
     kind,
     answer(installs),
     job,
-    answer(works),
+    works && isPartial ? "in part" : answer(works),
     note,
   ];
-  return { line: `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`, kind, installs, works, fails };
+  return {
+    line: `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`,
+    kind,
+    installs,
+    works,
+    isPartial,
+    fails,
+  };
 }
 
 const { values, positionals: words } = parseArgs({ allowPositionals: true, options: { verbose: { type: "boolean" } } });
@@ -60,14 +73,13 @@ const complaints = new Map(chosen.map((plugin) => [plugin.name, download(plugin)
 const ready = chosen.filter((plugin) => !complaints.get(plugin.name) && existsSync(fileOf(plugin)));
 const results = await runTrials(ready, values.verbose);
 const rows = chosen.map((plugin) => rowOf(plugin, results.get(plugin.name), complaints.get(plugin.name)));
-// A package that is only a skill shows nothing of the layer.
-const working = rows.filter(({ works, kind }) => works && kind !== "skill");
+const working = rows.filter(({ works, isPartial }) => works && !isPartial);
 
 console.log("\n| Plugin | Version | Downloads a month | Kind | Installs | Main job | Does it | Note |");
 console.log(`|${"---|".repeat(8)}\n${rows.map(({ line }) => line).join("\n")}\n`);
 console.log(
   `Of ${rows.length} plugins, ${rows.filter(({ installs }) => installs).length} install and ${working.length} do their ` +
-    `main job, ${working.filter(({ kind }) => kind === "channel").length} of them channels, not counting a mere skill.`,
+    `main job, ${working.filter(({ kind }) => kind === "channel").length} of them channels.`,
 );
 // A known failure is a result. Any other is a fault, and so is a known one that has gone.
 process.exitCode = rows.every(({ works, fails }) => works !== Boolean(fails)) ? 0 : 1;

@@ -42,16 +42,22 @@ async function start(plugin, result, { respond = heedless, flags = [], commands 
 /**
  * Tries a plugin of pinned.ts. `run(start)` must throw unless the plugin does `job`. `fails` says why one is known not
  * to: its trial still runs, and the table shows what happened. `needs` is what the owner must do beyond accepting.
+ * With `isPartial`, `job` is not all that the plugin is chiefly for, and a pass is not counted.
  * So that no other fault passes for a known one, give the `error` that it must fit, or have `run` take
  * `refused(words, check)`: the known failure is then in `check`, once doctor has said `words`.
  */
-export function trial(name, { job, fails = undefined, error: known = undefined, needs = undefined }, run) {
+export function trial(
+  name,
+  { job, fails = undefined, error: known = undefined, needs = undefined, isPartial = false },
+  run,
+) {
   const plugin = PINNED.find((each) => each.name === name);
   test(name, async ({ task }) => {
     if (!hasOnlyLoopback()) throw new Error("A stranger's plugin is tried only by `npm run compat`, with no network");
     const result = Object.assign(task.meta, {
       job,
       needs,
+      isPartial,
       installs: false,
       ...(run.length < 2 && !known && { fails }),
     });

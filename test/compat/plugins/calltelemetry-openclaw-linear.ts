@@ -8,7 +8,7 @@ const needs =
   "Its `agent-profiles.json` goes in its private folder. Its coding pipeline, which runs `openclaw` and `codex`, does not work";
 const TOKEN = "lin_api_0123456789abcdef";
 
-trial("@calltelemetry/openclaw-linear", { job, needs }, async (start) => {
+trial("@calltelemetry/openclaw-linear", { job, needs, isPartial: true }, async (start) => {
   const issue = { id: "i1", identifier: "SEA-1", title: "Leak", description: "The bilge fills overnight" };
   const linear = await startService(
     { host: "api.linear.app", authorization: TOKEN },

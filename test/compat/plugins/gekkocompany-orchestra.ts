@@ -5,7 +5,7 @@ import { promptFor, trial } from "../trial.ts";
 const job = "Gives the agent its skill, which `/orch` calls for, and through it a blueprint from the workspace";
 const needs = "It is a skill in a plugin's package, and its code registers nothing";
 
-trial("@gekkocompany/orchestra", { job, needs }, async (start) => {
+trial("@gekkocompany/orchestra", { job, needs, isPartial: true }, async (start) => {
   const path = "Orchestra/repos/acme/blueprint-index.md";
   const rig = await start({ files: { [`workspace/${path}`]: "A tweet: blueprints/tweet.md" } });
   const prompt = await promptFor(rig, "/orch Write a tweet");
