@@ -221,6 +221,7 @@ test("a plugin's settings are a form, and its secrets can be written but not rea
   writeFiles(home.path, { "openclaw.json": `// Mine\n${home.read("openclaw.json")}` });
   const { page, received } = await visit("Settings");
   await page.getByRole("link", { name: "buoys" }).click();
+  await expect.poll(() => page.locator(".page-scroll").evaluate((box) => box.scrollTop)).toBe(0);
   await page.getByLabel("Harbour", { exact: true }).fill("St Ives");
   await page.getByLabel("API key").fill("a-value-in-the-config");
   await page.getByLabel("Days", { exact: true }).fill("3");

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { formatKeyPath, valueAt } from "../../../core/state/config/key-path.ts";
 import { GatewayError } from "../../connection.ts";
 import { type Query, useAction, useQuery } from "../gateway/asking.ts";
@@ -87,6 +88,11 @@ function Forms({
   const current = item === STORED_SECRETS ? undefined : (parts.find(({ id }) => id === item) ?? parts[0]);
   const wanted = text.value.trim().toLowerCase();
   const found = wanted && parts.flatMap((part) => (part.group === "general" ? matching(part, wanted) : []));
+
+  // The list of parts is far longer than most forms, which would be left above the screen.
+  useLayoutEffect(() => {
+    document.querySelector(".page-scroll")?.scrollTo({ top: 0 });
+  }, [current?.id]);
 
   const startOver = async (): Promise<void> => {
     await file.reload();
