@@ -96,6 +96,7 @@ test("flags answer everything; a wrong one changes nothing, and neither does a s
     [`--anthropic-api-key ${KEY} --daily-cap 5,5`, /no spending cap/],
     [`--anthropic-api-key ${KEY} --model claude-opsu`, /has no model "claude-opsu"/],
     ["--channel telegram --owner @ada", /is a name.*your id/],
+    ["--api-key -", /holds no key/],
     ["--auth-choice chutes", /no provider "chutes"/],
     ["--mode remote", /this machine only/],
   ])

@@ -28,7 +28,7 @@ const secure = shared(async () => {
   const config = { gateway: { tls: { enabled: true }, auth: { token: TOKEN } }, logging };
   const home = createHome({ model, config, entry: { cost: { input: 1, output: 2 } } });
   const running = home.launch(["gateway", "run", "--port", "0"], {}, launchWarmGateway);
-  await expect.poll(() => running.stdout + running.stderr).toMatch(/https:\S+\n/);
+  await expect.poll(() => running.stdout + running.stderr).toMatch(/Chat at:\s+https:\S+\n/);
   const [url] = /https:\/\/[\d.:]+/.exec(running.stdout);
   const file = (name) => join(home.path, "credentials", "tls", name);
   /** With Node's own check of the name and the chain. */

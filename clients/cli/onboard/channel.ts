@@ -117,7 +117,7 @@ async function nameOwner(home: Home, dialogue: Dialogue, account: Account, typed
   else
     dialogue.warn(
       `${channel} does not know you yet. Write to it, then: claw pairing approve ${channel} <code> --owner. ` +
-        "If it sends no code, as on your own number: claw onboard --owner <your id or number there>",
+        "If it sends no code: claw onboard --owner <your id or number there>",
     );
   const grant = ownerGrantCommand(account);
   if (grant) dialogue.warn(`You count as a guest there until you trust ${channel} to say who you are: ${grant}`);

@@ -96,9 +96,11 @@ export async function modelAnswers(options: OnboardOptions): Promise<ModelAnswer
   const typed = options.apiKey ?? options.token ?? (owner && options[`${owner}ApiKey`]);
   const baseUrl = options.baseUrl ?? options.customBaseUrl;
   if (isCustom && !baseUrl) throw invalid("A custom provider needs an address", "Give --custom-base-url");
+  const piped = typed === "-" ? await readValue("the key") : undefined;
+  if (piped?.trim() === "") throw invalid("Standard input holds no key", "Check the file that you sent there");
   return {
     provider: options.customProviderId ?? spelled,
-    apiKey: typed === "-" ? await readValue("the key") : (typed ?? (isCustom ? process.env.CUSTOM_API_KEY : undefined)),
+    apiKey: piped ?? typed ?? (isCustom ? process.env.CUSTOM_API_KEY : undefined),
     baseUrl,
     model: options.model ?? options.customModelId,
     api: APIS[options.customCompatibility ?? ""],
