@@ -15,6 +15,7 @@ import {
   ownerGrantCommand,
   whyUnserved,
 } from "../commands/channels-shared.ts";
+import { offerOwnerGrant } from "../commands/channels-trust.ts";
 import { awaitDelivery } from "../commands/message-delivery.ts";
 import { admit } from "../commands/pairing.ts";
 import { LastingLink } from "../lasting-link.ts";
@@ -130,7 +131,11 @@ export async function setUpChannel(
   options: OnboardOptions,
 ): Promise<{ id: string; hasOwner: boolean } | undefined> {
   const account = options.skipChannels ? undefined : await chooseChannel(home, dialogue, options);
-  if (account) return { id: account.channel, hasOwner: await nameOwner(home, dialogue, account, options.owner) };
+  if (account) {
+    const confirm = (question: string): Promise<boolean> => dialogue.confirm(question, false);
+    const trusted = dialogue.isInteractive ? await offerOwnerGrant(home, account, confirm) : account;
+    return { id: account.channel, hasOwner: await nameOwner(home, dialogue, trusted, options.owner) };
+  }
   if (options.owner) throw new ClawError("INVALID_REQUEST", "--owner needs a channel", "Give --channel too");
   return undefined;
 }
