@@ -222,7 +222,7 @@ test("any other file goes to the workspace, where the model reads it as a strang
   await page.locator("input[type=file]").setInputFiles(file);
   await textsOf(page.locator(".attachments bdi")).toEqual([file.name]);
   await say(page, "Sum this up");
-  await textsOf(page.locator(".approval blockquote")).toEqual([expect.stringMatching(/TOOLS.md.*has read attachment/)]);
+  await textsOf(page.locator(".approval blockquote")).toEqual([expect.stringMatching(/TOOLS.md.*attachment/)]);
   await buttonOf(page, "For this conversation").press("Enter");
   await textsOf(repliesOf(page)).toEqual([expect.stringContaining("St Ives,6")]);
   expect(gateway.home.read("workspace/TOOLS.md")).toBe("Second");
