@@ -3,7 +3,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** By the first that matches a file's path. Whatever starts gateways or containers comes before what does not. */
 const LONGEST_FIRST = [
-  /test\/install\//,
+  /test\/install\/|flow-(attacks|ordinary)|web-pages/,
   /soak|first-plugin|container-extensions|skill-runs|hostile\/(tides|skills|channels)|web-chat|e2e\/(runs|cli-packages)/,
   /programs|dependencies|hostile\/(cont|exec)|e2e\/(cli|exec|sandbox|conversation|protocol|channel|web)|bin\/checkout/,
   /mcp\/|e2e\/(acp|browser|canvas|cron|memory|nodes|recall|subagents)|lanes\/compaction|against-bash/,
