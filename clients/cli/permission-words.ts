@@ -106,8 +106,11 @@ export function describePermission(permission: Permission): string {
       if (permission.name === "context-engine")
         return "read every conversation and decide what the model is shown of it, if plugins.slots names it";
       return `serve as your agent's ${permission.name}, if plugins.slots names it`;
-    case "provider":
-      return `serve the model provider ${permission.name} (${permission.apis.join(", ")}), with its keys in your config, and see the conversations sent to it${permission.address ? `; reach ${permission.address} once you use it` : ""}`;
+    case "provider": {
+      const { name, apis, address } = permission;
+      const serving = `serve the model provider ${name} (${apis.join(", ")}), with its keys in your config`;
+      return `${serving}, and see the conversations sent to it${address ? `; reach ${address} once you use it` : ""}`;
+    }
   }
 }
 

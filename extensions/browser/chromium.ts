@@ -20,7 +20,8 @@ export interface Opened {
 const NAMES =
   "chromium-headless-shell chrome-headless-shell chromium chromium-browser google-chrome google-chrome-stable brave-browser microsoft-edge";
 const INSTALL =
-  "Under bubblewrap, install your system's package (`apt install chromium`); one in /opt, a snap or your home is out of sight. Under Docker, run `claw sandbox build --browser`";
+  "Under bubblewrap, install your system's package (`apt install chromium`); one in /opt, a snap or your " +
+  "home is out of sight. Under Docker, run `claw sandbox build --browser`";
 const DOWNLOADS = join(homedir(), "downloads");
 const CONTEXT = { viewport: { width: 1280, height: 800 }, reducedMotion: "reduce", acceptDownloads: true } as const;
 const FLAGS = [

@@ -60,7 +60,9 @@ export function chooseProfile(wanted: string | undefined, settings: Settings, co
     (own.attachOnly ?? settings.attachOnly) ||
     /^(existing-session|extension)$/.test(own.driver ?? "")
   ) {
-    const remedy = `Start Chrome with --remote-debugging-port=9222 and a --user-data-dir, and run \`claw config set browser.profiles.${name}.cdpUrl http://127.0.0.1:9222\``;
+    const remedy =
+      "Start Chrome with --remote-debugging-port=9222 and a --user-data-dir, and run `claw config set " +
+      `browser.profiles.${name}.cdpUrl http://127.0.0.1:9222\``;
     throw new ClawError("PROFILE_UNSET", `The profile "${name}" attaches to a browser, and has no address`, remedy);
   }
   if (!names.includes(name)) {

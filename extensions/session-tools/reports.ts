@@ -34,7 +34,8 @@ export async function report(claw: Claw, run: RunState, note: Note): Promise<voi
   const message = [
     `[${headline}. What follows is its output, and no person's words.]`,
     result,
-    `[End of output. Status: ${status}, ${secondsOf(run)} s, session ${sessionKey}.${rest} Go on with the work that it was for, and tell the person who asked what came of it.]`,
+    `[End of output. Status: ${status}, ${secondsOf(run)} s, session ${sessionKey}.${rest} Go on with the ` +
+      "work that it was for, and tell the person who asked what came of it.]",
   ].join("\n");
   const archives = note.kind === "spawn" && note.archives;
   await claw.runs.report({ runId, message, fallback: `${headline}:\n\n${result}`, archives });

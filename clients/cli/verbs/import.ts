@@ -4,7 +4,8 @@ import { repeated, verb, withJson, YES } from "./declare.ts";
 export function registerImport(program: Command): void {
   const parent = verb(program, "import", "Move in from another program", "import openclaw --dry-run");
   const about =
-    "Bring over OpenClaw's config, keys, workspaces, conversations, pairings, jobs, skills, hooks and plugins. It only reads dir (~/.openclaw), and is safe to repeat";
+    "Bring over OpenClaw's config, keys, workspaces, conversations, pairings, jobs, skills, hooks and " +
+    "plugins. It only reads dir (~/.openclaw), and is safe to repeat";
   const examples = ["import openclaw --dry-run", "import openclaw ~/.openclaw-work --yes --owner telegram:12345"];
   withJson(verb(parent, "openclaw [dir]", about, ...examples))
     .option("--dry-run", "show the review, and change nothing")

@@ -25,7 +25,10 @@ const MAX_STEPS = 8;
 /** A request that a provider finds too large is halved, down to this. */
 const MIN_TOKENS = 1000;
 const LEAD = "[Notice from claw: memory flush. Nobody reads your answer to this.]";
-const PROMPT = `Compaction will soon replace the messages above with a summary. Save what is worth keeping, and is not written down yet, in memory/YYYY-MM-DD.md. Write only what is new: in this turn it is added to what a file holds. Do nothing else, then reply with only ${SILENT_REPLY}.`;
+const PROMPT =
+  "Compaction will soon replace the messages above with a summary. Save what is worth keeping, and is not " +
+  "written down yet, in memory/YYYY-MM-DD.md. Write only what is new: in this turn it is added to what a " +
+  `file holds. Do nothing else, then reply with only ${SILENT_REPLY}.`;
 const OUTWARD = ["send", "exec", "runs", "nodes"];
 
 const fillsMemorySlot = ({ extension }: Tool): boolean => [extension.manifest.kind].flat().includes("memory");
