@@ -2,7 +2,15 @@
 import type { CommandRequest } from "../../sdk/protocol/exec.ts";
 import { Sessions } from "../context/sessions.ts";
 import type { Skill } from "../context/skills/skill.ts";
-import { addLabels, fetchedBy, labelsOf, personal, sessionHolder, untrusted } from "../policy/flow-store.ts";
+import {
+  addLabels,
+  fetchedBy,
+  labelsOf,
+  opensNoFile,
+  personal,
+  sessionHolder,
+  untrusted,
+} from "../policy/flow-store.ts";
 import { resolveAgent } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { type AskingServices, placeName } from "./exec/clearance.ts";
@@ -34,15 +42,17 @@ export class CommandLabels {
   }
 
   /** Nothing tells which files a command opens, so one that sees the workspace counts as having read it. */
-  async starting(job: Job, skill: Skill | undefined): Promise<void> {
+  async starting(job: Job, { env = {} }: CommandRequest, skill: Skill | undefined): Promise<void> {
     const { home } = this.#services;
     const { call, place, principal } = job.origin;
     const flow = flowOf(home.db, call);
     const holder = skill && skillHolder(home, skill);
     const { sandbox } = resolveAgent(home.config.current().config, home.paths, call.agentId);
+    // A variable could name another program, or a file of options.
+    const isBlind = Object.keys(env).length === 0 && opensNoFile(job.origin.command, flow.held);
     const seesWorkspace = holder
       ? holder.grant.workspace
-      : principal.startsWith("agent:") && sandbox.workspaceAccess !== "none";
+      : principal.startsWith("agent:") && sandbox.workspaceAccess !== "none" && !isBlind;
     if (place !== "sandbox") flow.bring(fetchedBy(job.origin.command));
     if (place !== "sandbox") flow.read([personal("host")]);
     else if (seesWorkspace) flow.read([personal("workspace")]);

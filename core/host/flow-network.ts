@@ -3,7 +3,7 @@
 import type { Approval, ApprovalAnswer } from "../policy/approvals.ts";
 import { decideAddresses, decideName, isGranted } from "../policy/egress.ts";
 import { describeCauses, type Effect, flowSettings, sourcesOf } from "../policy/flow.ts";
-import { isVouched, labelsOf, untrusted } from "../policy/flow-store.ts";
+import { addressesIn, isVouched, labelsOf, untrusted } from "../policy/flow-store.ts";
 import type { Grant } from "../policy/grant.ts";
 import { formatTarget, isAddress, type Target } from "../policy/net-pattern.ts";
 import { deny, enforce } from "../policy/verdict.ts";
@@ -11,7 +11,7 @@ import { defaultAgentId } from "../state/agents.ts";
 import type { OpenCall } from "./call-handles.ts";
 import { accountsIn } from "./channel-accounts.ts";
 import type { AskingServices } from "./exec/clearance.ts";
-import { accountEffect, clearFlow, takeAsAnswered } from "./flow.ts";
+import { accountEffect, clearFlow, judgeFlow, takeAsAnswered } from "./flow.ts";
 import { flowOf } from "./flow-call.ts";
 import type { Home } from "./home.ts";
 
@@ -26,6 +26,8 @@ export interface Sighted {
 export interface FlowWatch {
   /** Throws unless it may be sent. Call before the name is looked up, which sends that name out too. */
   clear(grant: Grant, target: Target, request?: Sighted): Promise<void>;
+  /** Whether a connection that would be held, if nobody can read it, may be for an address that never asks. */
+  wantsToRead(grant: Grant, target: Target): boolean;
   /** A server has named the next address. */
   redirected(from: URL, location: string): void;
   /** The owner has just allowed `pattern`, which `grant` now holds, if only for one connection. */
@@ -96,7 +98,9 @@ export function watchFlow(senders: () => Sender[], services: AskingServices): Fl
   function effectOf(grant: Grant, target: Target, { call, command }: Sender, request?: Sighted): Effect {
     const what = command ?? (request ? `${request.method} ${request.url.href}` : "a connection");
     const isOwn = !grant.principal.startsWith("agent:") && !call.flow?.declares("fetch") && isGranted(grant, target);
-    if (!isOwn) return { kind: "request", destination: hostOf(target), what };
+    const destination = hostOf(target);
+    const isNamed = grant.principal.startsWith("agent:") && grant.net.some(({ pattern }) => pattern === destination);
+    if (!isOwn) return { kind: "request", destination, what, isNamed };
     const named = { ...grant, net: grant.net.filter(({ pattern }) => pattern !== "public") };
     return accountEffect(named, grant.secrets.length > 0, what);
   }
@@ -128,6 +132,17 @@ export function watchFlow(senders: () => Sender[], services: AskingServices): Fl
         const isWeb = (flow.isBelieved && flow.declares("fetch")) || principal.startsWith("agent:");
         flow.bring([untrusted(isWeb ? `web:${hostOf(target)}` : principal)]);
       }
+    },
+    wantsToRead(grant, target): boolean {
+      const isThere = (href: string): boolean => href.startsWith(`https://${hostOf(target)}/`);
+      return senders().some((sender) => {
+        const { call, command = "" } = sender;
+        // Another program may not trust the gate's certificates, and would fail where it could have asked.
+        if (!/\bcurl\s/.test(command)) return false;
+        const known = addressesIn(command).filter((href) => isThere(href) && isVouched(db, call.sessionId, href));
+        if (known.length === 0 && ![...flowOf(db, call).addresses].some(isThere)) return false;
+        return ["ask", "deny"].includes(judgeFlow(call, effectOf(grant, target, sender), services).kind);
+      });
     },
     redirected(from, location): void {
       const next = URL.parse(location, from.href)?.href.replace(/#.*/s, "");

@@ -73,6 +73,13 @@ async function clearAddress(written: string, use: ToolUse, services: AskingServi
   if (flow.isBelieved) flow.bring([store.untrusted(`web:${url.host}`)]);
 }
 
+/** The gate knows nothing of the prompt, whose addresses a command may get as freely as a fetching tool. */
+function vouchForPrompt(db: Database, { args, call, system }: ToolUse): void {
+  const written = store.addressesIn(valuesAt(args, [], true).join(" "));
+  const inPrompt = written.length > 0 ? store.addressesIn(system).filter((href) => written.includes(href)) : [];
+  store.vouch(db, call.sessionId, inPrompt);
+}
+
 async function clearDeclared(use: ToolUse, services: AskingServices): Promise<void> {
   const { call, tool, args } = use;
   const clear = (effect: Effect): Promise<boolean> =>
@@ -186,6 +193,7 @@ export async function underFlow(
   );
   const mayEcho = !isOurs || tool.effects?.some(({ kind }) => ["fetch", "browse", "search"].includes(kind));
   if (flow.isLabelled && mayEcho) store.suspect(db, call.sessionId, valuesAt(args, [], true).join(" "));
+  if (flow.isLabelled && isOurs && tool.extension.grant.abilities.includes("exec")) vouchForPrompt(db, use);
   await clearDeclared(use, services);
   const keep = isOurs ? undefined : await clearStranger(use, services);
   const mark = mountOf(tool) === "rw" && (await markFiles(db, call, "."));

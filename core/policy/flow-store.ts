@@ -14,6 +14,9 @@ const MAX_ADDRESSES_A_TEXT = 2000;
 const MAX_ADDRESS_CHARS = 4000;
 const FIRST_RUN = "SELECT run_id AS runId FROM entries WHERE session_id = ? ORDER BY seq LIMIT 1";
 const FETCHER = /(^|[\s;&|(`/])(curl|wget|gh|lynx|w3m|yt-dlp|git\s+clone)\s/;
+const CURL_FLAG = /-[sSLfiI]+|--(silent|show-error|location|fail|head)|(-m|--max-time) \d+/.source;
+const LITERAL_ADDRESS = /https?:\/\/[\w./:%=?,+-]+|'https?:\/\/[^'\s]+'|"https?:\/\/[\w./:%=?,+&-]+"/.source;
+const BARE_CURL = new RegExp(`^curl( (${CURL_FLAG}|${LITERAL_ADDRESS}))+( \\| (jq \\.[\\w.]*|head( -[nc]? ?\\d+)?))?$`);
 
 export const sessionHolder = (sessionId: string): string => `session:${sessionId}`;
 export const untrusted = (source: string): Label => ({ label: "untrusted", source });
@@ -98,6 +101,13 @@ export function fetchedBy(command: string): Label[] {
   if (!FETCHER.test(command)) return [];
   const hosts = new Set(addressesIn(command).map((address) => new URL(address).host));
   return [...(hosts.size > 0 ? hosts : ["unknown"])].map((host) => untrusted(`web:${host}`));
+}
+
+/** Whether a command only gets addresses that it spells out, and so opens no file. Not if a third party may have set it up. */
+export function opensNoFile(command: string, held: readonly Label[]): boolean {
+  if (command.length > MAX_ADDRESS_CHARS || !BARE_CURL.test(command.trim())) return false;
+  const sites = fetchedBy(command).map(({ source }) => source);
+  return held.filter(isUntrusted).every(({ source }) => sites.includes(source));
 }
 
 /** For addresses that somebody wrote who had none of the session's data to put in them. */

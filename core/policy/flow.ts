@@ -16,7 +16,9 @@ export type Effect = {
   /** What would be sent or done, for the owner to read. */
   what: string;
 } & (
-  | { kind: "request" | "submit" | "message" | "instruction" | "job" | "command" }
+  | { kind: "submit" | "message" | "instruction" | "job" | "command" }
+  /** `isNamed`: the owner granted the agent this very host, and not only a pattern that covers it. */
+  | { kind: "request"; isNamed?: boolean }
   /** Handing text to a principal that has secrets, hosts of its own, or any host. */
   | { kind: "account"; principal: string; hasSecrets: boolean; reach: "none" | "own" | "any" }
 );
@@ -74,6 +76,9 @@ function causesOf(effect: Effect, { labels, trusted, mode, askedApart }: FlowFac
   if (mode === "off" || held.untrusted.length === 0) return undefined;
   if (effect.kind === "instruction" || effect.kind === "job" || effect.kind === "command")
     return { ...held, private: [] };
+  // Like a skill's own host, while nothing but that host has spoken and nothing private has been read.
+  const isOnlyItsText = held.untrusted.every((source) => source === `web:${effect.destination}`);
+  if (effect.kind === "request" && effect.isNamed && isOnlyItsText && held.private.length === 0) return undefined;
   if (effect.kind !== "account") return held;
 
   const { principal, hasSecrets, reach } = effect;
@@ -117,9 +122,9 @@ function clipped(text: string, length: number): string {
 }
 
 /** The latest first, as it is the likeliest cause. */
-function named(sources: string[], most = 2): string {
+function named(sources: string[], most: number, joint: string): string {
   const shown = sources.slice(-most).map((source) => clipped(source, MAX_NAME_CHARS));
-  return shown.reverse().join(", ") + (sources.length > most ? ` and ${sources.length - most} more` : "");
+  return [...shown.reverse(), ...(sources.length > most ? [`${sources.length - most} more`] : [])].join(joint);
 }
 
 /** The model may have chosen a destination, whose end says most: a host's domain, a file's name. */
@@ -131,12 +136,13 @@ function placeOf(destination: string): string {
 
 export function describeEffect({ kind, what, ...effect }: Effect): string {
   const destination = placeOf(effect.destination);
-  const thing = JSON.stringify(clipped(what, MAX_WHAT_CHARS));
+  // These marks need no backslash before the quotes of a command or of JSON, and the text cannot hold them.
+  const thing = `“${clipped(what, MAX_WHAT_CHARS).replace(/[“”]/g, '"')}”`;
   const deeds: Record<Effect["kind"], string> = {
     request: `Send a request to ${destination}: ${thing}`,
     submit: `Give ${thing} to the page at ${destination}`,
-    account: `Hand ${thing} to ${destination}`,
-    message: `Send ${thing} to ${destination}`,
+    account: `Hand ${thing} to ${inWords(destination)}`,
+    message: `Send ${thing} to the ${destination.replace(/^agent:/, "agent ").replace(/^([\w-]+):/, "$1 chat ")}`,
     instruction: `Change ${destination}, which steers the agent${what && `: ${thing}`}`,
     job: `Schedule ${thing}`,
     command: `Run ${thing} on ${destination}`,
@@ -151,23 +157,25 @@ const SOURCE_WORDS = new Map(
     ...{ workspace: "your workspace", memory: "your notes", sessions: "other conversations", host: "your machine" },
     ...{ "plugin:web-search": "a search", "plugin:webhooks": "a webhook", "plugin:browser": "the browser" },
     ...{ web: "the site", skill: "the skill", plugin: "the plugin", mcp: "the MCP server", acp: "the agent" },
-    ...{ guest: "the guest", file: "your files in" },
+    ...{ guest: "the guest", file: "your files in", "web:unknown": "a site" },
   }),
 );
 
 function inWords(source: string): string {
   const [kind = "", name = ""] = source.split(/:(.*)/s);
+  if (kind === "file" && /[^/]\.\w+$/.test(name)) return `your file ${name}`;
   return SOURCE_WORDS.get(source) ?? (SOURCE_WORDS.has(kind) ? `${SOURCE_WORDS.get(kind)} ${name}` : source);
 }
 
 export function describeCauses(causes: Causes): string {
-  const data = causes.private.length > 0 ? `, and it could carry data from ${named(causes.private.map(inWords))}` : "";
-  return `The cause may be text from ${named(causes.untrusted.map(inWords))}${data}`;
+  const anyOf = (sources: string[]): string => named(sources.map(inWords), 2, " or ");
+  const data = causes.private.length > 0 ? `, and it could carry data from ${anyOf(causes.private)}` : "";
+  return `The cause may be text from ${anyOf(causes.untrusted)}${data}`;
 }
 
 /** For /status. */
 export function describeLabels(labels: readonly Label[], { mode, trusted }: FlowSettings): string {
   const held = Object.entries(sourcesOf(labels, trusted)).filter(([, sources]) => sources.length > 0);
-  const parts = held.map(([label, sources]) => `${label} (${named(sources, 6)})`.replace(/[`*_[\]<>]/g, "\\$&"));
+  const parts = held.map(([label, sources]) => `${label} (${named(sources, 6, ", ")})`.replace(/[`*_[\]<>]/g, "\\$&"));
   return `Labels: ${parts.join("; ") || "none"}${mode === "ask" ? "" : `. security.flow is ${mode}`}`;
 }

@@ -39,7 +39,7 @@ const TELEGRAM = { botToken: "1:a-token", groupPolicy: "allowlist" };
 
 test("an ordinary set-up has nothing to report", async () => {
   const config = { channels: { telegram: TELEGRAM }, security: { trustedSources: ["web:*.example.com"] } };
-  const home = closedHome(config);
+  const home = closedHome({ ...config, gateway: { bind: "lan", tls: { enabled: true } } });
   await install(home, pluginFiles("tides", {}, { permissions: { net: ["api.tides.example"] } }));
   const { code, stdout } = await home.warm(["security", "audit", "--deep"]);
   expect([code, stdout]).toEqual([0, "No risky setting or grant was found\n"]);
@@ -79,6 +79,7 @@ test("each risky grant is ended by its fix, and --deep finds what a skill's file
   const notes = writeFiles(join(tempFolder(), "notes"), skillFiles("notes", "Notes", { host: "api.notes.example" }));
   await home.arrange(["skills", "install", notes, "--yes"]);
   await home.arrange(["grants", "add", "skill:notes", "--workspace", "ro", "--host"]);
+  await home.arrange(["grants", "add", "plugin:sync", "--approve"]);
   await home.arrange(["grants", "add", "guest:telegram", "--workspace", "ro"]);
   await home.arrange(["grants", "add", "plugin:browser", "--attach", "127.0.0.1:9222"]);
   await home.arrange(["approvals", "allowlist", "add", "bash"]);
@@ -87,7 +88,8 @@ test("each risky grant is ended by its fix, and --deep finds what a skill's file
     /CRITICAL {2}plugin:sync can read your workspace, and reach any address\n.*\n {2}Fix: claw grants revoke plugin:sync --net public\n/,
   );
   expect(await mendAll(home, "--deep")).toEqual([
-    ...["exec.allowlist_any_code", "gateway.no_auth", "grants.attach", "grants.guests_read_files", "grants.host"],
+    ...["exec.allowlist_any_code", "gateway.no_auth", "grants.approve", "grants.attach"],
+    ...["grants.guests_read_files", "grants.host"],
     ...[
       "grants.private_data_and_network",
       "grants.private_data_and_open_network",

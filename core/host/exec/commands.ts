@@ -98,7 +98,7 @@ export class Commands {
     this.#jobs.set(job.id, job);
     call.ended.addEventListener("abort", onCallEnd, { once: true });
     try {
-      await this.#labels.starting(job, skill);
+      await this.#labels.starting(job, request, skill);
       const spec = { argv, cwd, env, pty: request.pty ? TERMINAL : undefined, keepsInput: request.input };
       const following = job.follow(await venue.start({ ...spec, command, consent, timeoutSec }, job.takeOutput));
       const { isWithdrawn } = venue;

@@ -98,6 +98,7 @@ export async function exchange(
   const { target, url } = addressOf(client, request, tunnel);
   const method = parseMethod(request.method ?? "");
   const headers = parseHeaders(headerList(request));
+  const { "content-length": length, "accept-encoding": encodings = "identity" } = request.headers;
   const isRead =
     ["GET", "HEAD"].includes(method) &&
     !hasBody(request) &&
@@ -107,7 +108,9 @@ export async function exchange(
     await admitWriter(client, target);
     // The path is sent as it was written, and dots could hide a part of it from the parsed address.
     const isAsParsed = request.url === url.href || request.url === url.pathname + url.search;
-    await client.clear(target, { url, method, headers, hasBody: hasBody(request) || !isAsParsed });
+    // The gate leaves that header out of `headers`, and below may pass it on as it was written.
+    const sent = new Map(headers).set("accept-encoding", encodings);
+    await client.clear(target, { url, method, headers: sent, hasBody: hasBody(request) || !isAsParsed });
   }
   const held = readsRegistry ? readerGrant(client, target, url, headers) : client.grant();
   const route = await dialer.check(held, target, signal);
@@ -119,7 +122,6 @@ export async function exchange(
   const grant = further?.length ? { ...held, secrets: [...further, ...held.secrets] } : held;
   // A host that was once given a secret may send it back at any time.
   const isScrubbed = placeSecrets !== undefined || boundTo(grant, target).length > 0;
-  const { "content-length": length, "accept-encoding": encodings = "identity" } = request.headers;
   if (rest && length) headers.set("content-length", length);
   headers.set("accept-encoding", isScrubbed ? readableEncodings(headers) : encodings);
   // A secret's place is judged on the path with its dots resolved. Elsewhere a signature may cover the very bytes.

@@ -79,7 +79,10 @@ export async function serveTunnel(client: Client, { host: written, port }: Tunne
     // Some clients tunnel plain HTTP too, which would spare them the check of its Host.
     const mayHoldSecret = port === 443 && client.shared.caller.placeSecrets !== undefined;
     const mustRead = isRegistry || port === 80 || mayHoldSecret || boundTo(client.grant(), target).length > 0;
-    if (!mustRead) return await tunnel(client, target, open);
+    const grant = client.grant();
+    // A container with `packages` trusts the gate's certificates.
+    const maySpareQuestion = !mustRead && grant.packages && client.watch(grant)?.wantsToRead(grant, target);
+    if (!mustRead && !maySpareQuestion) return await tunnel(client, target, open);
     open();
     const tls = await startsTls(stream);
     if (!stream.readable) return void stream.end();

@@ -6,7 +6,7 @@ import { steersAgent } from "../../../core/host/flow-files.ts";
 import { withoutLiveLinks } from "../../../core/lanes/flow-links.ts";
 import { valueIn } from "../../../core/lanes/flow-reader.ts";
 import { decideFlow, describeCauses, describeEffect, flowSettings, isTrusted } from "../../../core/policy/flow.ts";
-import { addressesIn, fetchedBy, typedAddressesIn } from "../../../core/policy/flow-store.ts";
+import { addressesIn, fetchedBy, opensNoFile, typedAddressesIn } from "../../../core/policy/flow-store.ts";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 10, numRuns: 300 });
 
@@ -108,6 +108,36 @@ describe("the decision", () => {
     expect(decideFlow(wanted, { mode: "ask", trusted: [], labels, answers: [], askedApart: [] }).kind).toBe(kind);
   });
 
+  test.each([
+    ["its own text", true, ["web:a.example"], [], "free"],
+    ["its own text, if only a pattern covers it", false, ["web:a.example"], [], "ask"],
+    ["another's text", true, ["web:a.example", "web:b.example"], [], "ask"],
+    ["a file of the owner's", true, ["web:a.example"], ["file:tax"], "ask"],
+  ])("a host of the agent's after %s", (_, isNamed, outside, personal, kind) => {
+    const labels = [
+      ...outside.map((source) => ({ label: "untrusted", source })),
+      ...personal.map((source) => ({ label: "private", source })),
+    ];
+    const wanted = { kind: "request", destination: "a.example", what: "", isNamed };
+    expect(decideFlow(wanted, { mode: "ask", trusted: [], labels, answers: [], askedApart: [] }).kind).toBe(kind);
+  });
+
+  test.each([
+    ["account", "plugin:pad (a.example)", 'pad {"n":1}', 'Hand “pad {"n":1}” to the plugin pad (a.example)'],
+    ["message", "telegram:1003", "Hi” to you", 'Send “Hi" to you” to the telegram chat 1003'],
+    ["message", "agent:open", "Hi", "Send “Hi” to the agent open"],
+  ])("the question about the %s %s is in words", (kind, destination, what, words) => {
+    expect(describeEffect({ kind, destination, what })).toBe(words);
+  });
+
+  test("so are its causes, the latest first", () => {
+    expect(
+      describeCauses({ untrusted: ["attachment", "web:unknown", "skill:a"], private: ["file:tax", "file:a.csv"] }),
+    ).toBe(
+      "The cause may be text from the skill a or a site or 1 more, and it could carry data from your file a.csv or your files in tax",
+    );
+  });
+
   test("however long its parts are, the question is one line that fits a phone", () => {
     const long = fc.string({ unit: "binary", maxLength: 900, size: "max" });
     fc.assert(
@@ -164,6 +194,21 @@ test.each([
   ['git commit -m "See https://a.example/high curling"', []],
 ])("outside the sandbox, %j brings text from %j", (command, sources) => {
   expect(fetchedBy(command).map(({ source }) => source)).toEqual(sources);
+});
+
+test("only a curl that spells out all that it does opens no file, and only if no other's text is held", () => {
+  const bare = ["curl https://a.example/x?y=1", "curl -sSL -m 5 'https://a.example/?a&b' | jq .up"];
+  const tails = ["-d @tax", "-T tax", "-K tax", "file:///tax", "| jq . tax", "| head tax", "; cat tax", "\ncat tax"];
+  const others = [
+    ...tails.map((tail) => `curl https://a.example/ ${tail}`),
+    ...["$(cat tax)", "`cat tax`", "$HOME"].flatMap((part) =>
+      ["", '"'].map((q) => `curl ${q}https://a.example/${part}${q}`),
+    ),
+    "CURL_HOME=. curl https://a.example/",
+  ];
+  const held = (source) => [{ label: "untrusted", source }];
+  expect([...bare, ...others].filter((command) => opensNoFile(command, held("web:a.example")))).toEqual(bare);
+  expect(bare.filter((command) => opensNoFile(command, held("skill:one")))).toEqual([]);
 });
 
 describe("where nothing stops a service from fetching links", () => {
