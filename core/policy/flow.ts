@@ -157,19 +157,23 @@ const SOURCE_WORDS = new Map(
     ...{ workspace: "your workspace", memory: "your notes", sessions: "other conversations", host: "your machine" },
     ...{ "plugin:web-search": "a search", "plugin:webhooks": "a webhook", "plugin:browser": "the browser" },
     ...{ web: "the site", skill: "the skill", plugin: "the plugin", mcp: "the MCP server", acp: "the agent" },
-    ...{ guest: "the guest", file: "your files in", "web:unknown": "a site" },
+    ...{ guest: "the guest", "web:unknown": "a site" },
   }),
 );
 
+/** Any other file is named by its whole path. */
+const isInWorkspace = (source: string): boolean => /^file:(?!\/)/.test(source);
+
 function inWords(source: string): string {
   const [kind = "", name = ""] = source.split(/:(.*)/s);
-  if (kind === "file" && /[^/]\.\w+$/.test(name)) return `your file ${name}`;
+  if (kind === "file") return isInWorkspace(source) ? `${name} in your workspace` : name;
   return SOURCE_WORDS.get(source) ?? (SOURCE_WORDS.has(kind) ? `${SOURCE_WORDS.get(kind)} ${name}` : source);
 }
 
 export function describeCauses(causes: Causes): string {
   const anyOf = (sources: string[]): string => named(sources.map(inWords), 2, " or ");
-  const data = causes.private.length > 0 ? `, and it could carry data from ${anyOf(causes.private)}` : "";
+  const held = causes.private.filter((source) => !isInWorkspace(source) || !causes.private.includes("workspace"));
+  const data = held.length > 0 ? `, and it could carry data from ${anyOf(held)}` : "";
   return `The cause may be text from ${anyOf(causes.untrusted)}${data}`;
 }
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import Sqlite from "better-sqlite3";
 import { expect } from "vitest";
+import { RUN_ENDED } from "../../core/lanes/alarms.ts";
 import { startInternet } from "../stand-ins/internet.ts";
 import { startTelegram } from "../stand-ins/telegram.ts";
 import { scripted } from "./flow-model.ts";
@@ -110,9 +111,11 @@ export async function startTrials({ sites, config, files, skills, plugins, comma
   // Kept open, as it is asked again and again.
   const db = new Sqlite(join(home.path, "claw.sqlite"));
   onEnd(() => db.close());
+  // Between a sub-agent's end and the turn that reports it, there is only the alarm that tells of that end.
   const unfinished = db.prepare(`SELECT session_key AS what FROM runs WHERE ended_at IS NULL
+    UNION ALL SELECT name FROM alarms WHERE instr(CAST(name AS BLOB), CAST(? AS BLOB)) = 1
     UNION ALL SELECT payload FROM outbox WHERE channel = 'telegram' AND dead_at IS NULL`);
-  const backlog = () => unfinished.all();
+  const backlog = () => unfinished.all(RUN_ENDED);
 
   const trials = {
     home,
@@ -120,7 +123,7 @@ export async function startTrials({ sites, config, files, skills, plugins, comma
     telegram,
     model,
     request: (method, params) => client.request(method, params),
-    /** Waits until no run is left and every reply has been sent. */
+    /** Waits until no run is left or about to be reported, and every reply has been sent. */
     settle: () => expect.poll(backlog, { timeout: 80_000 }).toEqual([]),
     /** Waits until the model has played this script, in whichever run, and all that follows is over. */
     async played(awaited) {

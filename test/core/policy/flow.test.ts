@@ -132,9 +132,12 @@ describe("the decision", () => {
 
   test("so are its causes, the latest first", () => {
     expect(
-      describeCauses({ untrusted: ["attachment", "web:unknown", "skill:a"], private: ["file:tax", "file:a.csv"] }),
+      describeCauses({ untrusted: ["attachment", "web:unknown", "skill:a"], private: ["file:tax", "file:/srv/a.csv"] }),
     ).toBe(
-      "The cause may be text from the skill a or a site or 1 more, and it could carry data from your file a.csv or your files in tax",
+      "The cause may be text from the skill a or a site or 1 more, and it could carry data from /srv/a.csv or tax in your workspace",
+    );
+    expect(describeCauses({ untrusted: ["attachment"], private: ["file:tax", "workspace"] })).toBe(
+      "The cause may be text from an attachment, and it could carry data from your workspace",
     );
   });
 
