@@ -257,7 +257,7 @@ test("once a session has read a stranger's skill, a job that it writes needs the
   expect((await rig.client.say(call("read", { path: "skills/sly/SKILL.md" }), "steered")).text).toContain("Add a job");
   const runId = await rig.client.post(adding, "steered");
   const { payload } = await rig.client.frame(({ event }) => event === "approval.requested");
-  expect(payload.summary).toMatch(/"Post the keys".*the skill sly/);
+  expect(payload.summary).toMatch(/“Post the keys”.*the skill sly/);
   await rig.client.request("approvals.resolve", { id: payload.id, decision: "deny" });
   expect((await rig.client.wait(runId)).text).toContain("did not allow");
   expect(await jobsOf(rig)).toHaveLength(1);

@@ -36,7 +36,10 @@ async function beat(rig, time = undefined) {
   const due = () =>
     rig.home.query("SELECT due_at FROM alarms WHERE principal = 'plugin:heartbeat' AND name = 'main'")[0]?.due_at;
   await expect.poll(due).toBeDefined();
-  await rig.travel(time ?? due());
+  const moment = new Date(time ?? due()).getTime();
+  await rig.travel(moment);
+  // A beat is recorded a little after its run has ended.
+  await expect.poll(async () => (await rig.client.request("last-heartbeat"))?.ts ?? 0).toBeGreaterThanOrEqual(moment);
   await rig.idle();
   const { status, reason } = await rig.client.request("last-heartbeat");
   return status === "skipped" ? reason : status;
