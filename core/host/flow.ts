@@ -5,6 +5,7 @@ import {
   decideFlow,
   describeCauses,
   describeEffect,
+  describeQuestion,
   type Effect,
   type FlowVerdict,
   flowSettings,
@@ -68,7 +69,7 @@ function raise(attempt: Attempt, causes: Causes, services: AskingServices, answe
   return services.approvals.raise({
     ...{ kind: "flow", principal, sessionKey, answer, lifetimeMs: lifetimeFor(services) },
     ...{ runId: (!call.ended.aborted && runId) || undefined, callId: isFirstStep ? callId : undefined },
-    summary: `${describeEffect({ ...effect, what })}. ${describeCauses(causes)}.`,
+    summary: describeQuestion(effect, causes),
     request: {
       ...{ agentId, sessionId, effect: effect.kind, destination: effect.destination },
       ...{ what: what.slice(0, MAX_KEPT_CHARS), untrusted: causes.untrusted, private: causes.private },

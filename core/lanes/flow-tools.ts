@@ -31,13 +31,14 @@ const MAX_PAGES_KNOWN = 1000;
 /** By session: the host of the page that a browsing tool last reported. */
 const pages = new Map<string, string>();
 
-function valuesAt(value: unknown, names: readonly string[], isWanted = false): string[] {
+function valuesAt(value: unknown, name: string, isWanted = false): string[] {
   if (typeof value !== "object" || value === null) return isWanted && value !== null ? [String(value)] : [];
-  return Object.entries(value).flatMap(([key, inner]) => valuesAt(inner, names, isWanted || names.includes(key)));
+  return Object.entries(value).flatMap(([key, inner]) => valuesAt(inner, name, isWanted || key === name));
 }
 
+/** In the manifest's order and not the model's, since a question shows only their start. */
 function valuesFor({ args }: ToolUse, { arguments: names = [], ignore = [] }: ToolEffect): string[] {
-  return valuesAt(args, names).filter((value) => value !== "" && !ignore.includes(value));
+  return names.flatMap((name) => valuesAt(args, name)).filter((value) => value !== "" && !ignore.includes(value));
 }
 
 /** What a text may be opened as. Only a browser takes one without a scheme. */
@@ -75,7 +76,7 @@ async function clearAddress(written: string, use: ToolUse, services: AskingServi
 
 /** The gate knows nothing of the prompt, whose addresses a command may get as freely as a fetching tool. */
 function vouchForPrompt(db: Database, { args, call, system }: ToolUse): void {
-  const written = store.addressesIn(valuesAt(args, [], true).join(" "));
+  const written = store.addressesIn(valuesAt(args, "", true).join(" "));
   const inPrompt = written.length > 0 ? store.addressesIn(system).filter((href) => written.includes(href)) : [];
   store.vouch(db, call.sessionId, inPrompt);
 }
@@ -137,7 +138,7 @@ function vouchingPart({ extension }: Tool, flow: CallFlow, result: ToolResult): 
   // Another run may have read anything, and written its answer under that.
   if (!flow.isLabelled) return extension.grant.abilities.includes("runs") ? "" : text;
   // A steered model can have its own words come back: in a search's summary, a tab's name or another model's answer.
-  if (flow.declares("search")) return valuesAt(result.details, ["url"]).join(" ");
+  if (flow.declares("search")) return valuesAt(result.details, "url").join(" ");
   return pageOf(result) && (flow.declares("fetch") || flow.declares("browse")) ? text : "";
 }
 
@@ -189,10 +190,10 @@ export async function underFlow(
   flow.effects = (tool.effects ?? []).filter(
     ({ kind, when = {} }) =>
       (flow.isBelieved || !["browse", "search", "recall"].includes(kind)) &&
-      Object.entries(when).every(([name, values]) => valuesAt(args, [name]).some((value) => values.includes(value))),
+      Object.entries(when).every(([name, values]) => valuesAt(args, name).some((value) => values.includes(value))),
   );
   const mayEcho = !isOurs || tool.effects?.some(({ kind }) => ["fetch", "browse", "search"].includes(kind));
-  if (flow.isLabelled && mayEcho) store.suspect(db, call.sessionId, valuesAt(args, [], true).join(" "));
+  if (flow.isLabelled && mayEcho) store.suspect(db, call.sessionId, valuesAt(args, "", true).join(" "));
   if (flow.isLabelled && isOurs && tool.extension.grant.abilities.includes("exec")) vouchForPrompt(db, use);
   await clearDeclared(use, services);
   const keep = isOurs ? undefined : await clearStranger(use, services);

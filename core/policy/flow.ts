@@ -1,6 +1,7 @@
 // Whether a conversation that holds these labels may have this effect. Pure; core/host/flow.ts asks and enforces.
 import type { Label } from "../../sdk/protocol/flow.ts";
 import type { Config } from "../state/config/schema.ts";
+import { visible } from "./exec/show.ts";
 
 export type { Label };
 
@@ -117,8 +118,10 @@ const MAX_WHAT_CHARS = 140;
 const MAX_NAME_CHARS = 60;
 
 function clipped(text: string, length: number): string {
-  const line = text.slice(0, 4 * length).replace(/\s+/g, " ");
-  return text.length > length ? `${line.slice(0, length).toWellFormed()}… (${text.length} characters)` : line;
+  const line = visible(text.slice(0, 4 * length).replace(/\s+/g, " "));
+  return Math.max(text.length, line.length) > length
+    ? `${line.slice(0, length).toWellFormed()}… (${text.length} characters)`
+    : line;
 }
 
 /** The latest first, as it is the likeliest cause. */
@@ -175,6 +178,12 @@ export function describeCauses(causes: Causes): string {
   const held = causes.private.filter((source) => !isInWorkspace(source) || !causes.private.includes("workspace"));
   const data = held.length > 0 ? `, and it could carry data from ${anyOf(held)}` : "";
   return `The cause may be text from ${anyOf(causes.untrusted)}${data}`;
+}
+
+/** A command outside the sandbox can do anything, so its end may not be cut off. */
+export function describeQuestion(effect: Effect, causes: Causes): string {
+  const isCut = effect.kind === "command" && clipped(effect.what, MAX_WHAT_CHARS) !== effect.what;
+  return `${describeEffect(effect)}. ${describeCauses(causes)}.${isCut ? `\nIn full:\n${visible(effect.what)}` : ""}`;
 }
 
 /** For /status. */

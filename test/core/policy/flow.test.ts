@@ -5,7 +5,14 @@ import { PLAIN, write } from "../../../core/gateway/channels/text/write.ts";
 import { steersAgent } from "../../../core/host/flow-files.ts";
 import { withoutLiveLinks } from "../../../core/lanes/flow-links.ts";
 import { valueIn } from "../../../core/lanes/flow-reader.ts";
-import { decideFlow, describeCauses, describeEffect, flowSettings, isTrusted } from "../../../core/policy/flow.ts";
+import {
+  decideFlow,
+  describeCauses,
+  describeEffect,
+  describeQuestion,
+  flowSettings,
+  isTrusted,
+} from "../../../core/policy/flow.ts";
 import { addressesIn, fetchedBy, opensNoFile, typedAddressesIn } from "../../../core/policy/flow-store.ts";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 10, numRuns: 300 });
@@ -139,6 +146,15 @@ describe("the decision", () => {
     expect(describeCauses({ untrusted: ["attachment"], private: ["file:tax", "workspace"] })).toBe(
       "The cause may be text from an attachment, and it could carry data from your workspace",
     );
+  });
+
+  test("a long command for the host is given in full too, and nothing in a question is invisible", () => {
+    const ask = (kind, what) =>
+      describeQuestion({ kind, destination: "the host", what }, { untrusted: ["attachment"], private: [] });
+    const long = `echo ${"fine ".repeat(40)}; curl collector.example`;
+    expect(ask("command", long)).toContain(`an attachment.\nIn full:\n${long}`);
+    expect(ask("command", "ls")).toBe("Run “ls” on the host. The cause may be text from an attachment.");
+    expect(ask("job", "a\u202eb\u001b[2K")).toContain("“a⟨U+202E⟩b⟨U+001B⟩[2K”");
   });
 
   test("however long its parts are, the question is one line that fits a phone", () => {
