@@ -1,7 +1,8 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { Command } from "commander";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { addContributedVerbs } from "../../clients/cli/contributed-verbs.ts";
+import { program } from "../../clients/cli/program.ts";
 import { json, tides } from "../registry/tides.ts";
 import { startModel } from "../stand-ins/model.ts";
 import { createHome } from "../support/gateway.ts";
@@ -141,10 +142,8 @@ test("a closed pipe does not fail a command", async () => {
   expect(home.query("SELECT id FROM installs")).toEqual([{ id: "tides" }]);
 });
 
-test("every command's help has an example", async () => {
-  const parse = vi.spyOn(Command.prototype, "parseAsync").mockResolvedValue(undefined);
-  await import("../../clients/cli/main.ts");
-  const [program] = parse.mock.contexts;
+test("every command's help has an example", () => {
+  addContributedVerbs(program, createHome().env);
   const below = ({ commands }) => commands.flatMap((command) => [command, ...below(command)]);
   expect(below(program).length).toBeGreaterThan(30);
   for (const command of below(program)) {
