@@ -1,5 +1,5 @@
 // One connection to a server: registration, PING, and commands whose fate is known.
-import { ClawError, type TcpSocket } from "claw/sdk";
+import { ClawError, oneAtATime, type TcpSocket } from "claw/sdk";
 import { fold, formatLine, type Line, nickOf, readLines } from "./lines.ts";
 
 const ANSWER_MS = 45_000;
@@ -15,8 +15,8 @@ export class Session {
   readonly #socket: TcpSocket;
   readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
   readonly #ended = Promise.withResolvers<never>();
+  readonly #inTurn = oneAtATime();
   #asking: { token: string; errors: Line[]; resolve(errors: Line[]): void } | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
   #offered: string[] = [];
   #nickTries = 0;
   #isRegistered = false;
@@ -41,14 +41,12 @@ export class Session {
    * a PING behind them shows that it has taken them.
    */
   ask(...lines: string[]): Promise<Line[]> {
-    const asked = this.#turn.then(async () => {
+    return this.#inTurn(async () => {
       const { promise, resolve } = Promise.withResolvers<Line[]>();
       const token = crypto.randomUUID();
       this.#asking = { token, errors: [], resolve };
       return this.#inTime(this.#write(...lines, formatLine("PING", token)).then(() => promise));
     });
-    this.#turn = asked.catch(() => {});
-    return asked;
   }
 
   end(cause: unknown): void {

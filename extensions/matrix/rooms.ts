@@ -1,5 +1,5 @@
 // What kind of room each is, and which one is a person's direct chat.
-import { asLabel, type ChannelAccount, ServiceRefusal, unlessRejected, urlPath } from "claw/sdk";
+import { asLabel, type ChannelAccount, oneAtATime, ServiceRefusal, unlessRejected, urlPath } from "claw/sdk";
 import type { Api } from "./api.ts";
 import { fieldOf, type Page, textOf } from "./events.ts";
 
@@ -28,7 +28,7 @@ export class Rooms {
   readonly me: string;
   readonly #known = new Map<string, Promise<Room | undefined>>();
   /** Each change to the direct chats writes their whole list, so they take turns. */
-  #changes: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(account: ChannelAccount, api: Api, me: string) {
     this.#account = account;
@@ -138,11 +138,5 @@ export class Rooms {
       ({ state_key, content }) => state_key !== this.me && ["join", "invite"].includes(textOf(content, "membership")),
     );
     return others.length === 1 ? others[0]?.state_key : undefined;
-  }
-
-  #inTurn<Result>(change: () => Promise<Result>): Promise<Result> {
-    const result = this.#changes.then(change);
-    this.#changes = result.catch(() => {});
-    return result;
   }
 }

@@ -1,7 +1,9 @@
 // One session as this page sees it. Events keep it current, and the history corrects it after a break or a run.
+
 import { signal } from "@preact/signals";
 import type { Content } from "../../../sdk/protocol/conversation.ts";
 import { describeError } from "../../../sdk/protocol/error.ts";
+import { oneAtATime } from "../../../sdk/protocol/in-turn.ts";
 import { hello, isBreak, request } from "../gateway/link.ts";
 import { randomId } from "../random-id.ts";
 import { recall, remember } from "../storage.ts";
@@ -27,7 +29,7 @@ export class Conversation {
   readonly problem = signal<string | undefined>(undefined);
   #sessionId: string | undefined;
   #limit = HISTORY_PAGE;
-  #stored: Promise<void> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(key: string) {
     this.key = key;
@@ -122,11 +124,9 @@ export class Conversation {
 
   /** A message waits for the files of those before it, so that it cannot overtake them. */
   async #send(sent: Turn): Promise<{ status: string }> {
-    const storing = this.#stored.then(async () => {
+    await this.#inTurn(async () => {
       for (const file of sent.files ?? []) await request("chat.attach", { sessionKey: this.key, ...file });
     });
-    this.#stored = storing.catch(() => {});
-    await storing;
     return request("chat.send", this.#sendParams(sent));
   }
 

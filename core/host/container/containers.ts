@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
+import { oneAtATimeByKey } from "../../../sdk/protocol/in-turn.ts";
 import type { Program } from "../../policy/exec/host-programs.ts";
 import type { SandboxSettings } from "../../state/config/sections/sandbox.ts";
 import type { Logger } from "../../state/log.ts";
@@ -74,8 +75,10 @@ export class Containers {
   readonly #log: Logger;
   readonly #backends: Backends;
   readonly #entries = new Set<Entry>();
-  /** The last caller in line, for each principal and session, and for each home that is being set up. */
-  readonly #turns = new Map<string, Promise<unknown>>();
+  /** A line for each principal and session, and for each home that is being set up. */
+  readonly #inTurn = oneAtATimeByKey();
+  /** Containers on their way, which `close` must wait for, or they would outlive it. */
+  readonly #coming = new Set<Promise<Entry>>();
   #swept: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #hostZone: string | undefined;
@@ -157,7 +160,7 @@ export class Containers {
     clearInterval(this.#timer);
     const endAll = (): Promise<unknown> =>
       Promise.all([...this.#entries].map(({ container }) => container.end("the gateway stopped")));
-    await Promise.all([endAll(), ...this.#turns.values()]);
+    await Promise.all([endAll(), Promise.allSettled(this.#coming)]);
     await endAll();
   }
 
@@ -173,20 +176,11 @@ export class Containers {
     return { TZ: userTimezone ?? this.#hostZone ?? "UTC", ...settings.docker.env, ...env };
   }
 
-  #inTurn<Result>(key: string, act: () => Promise<Result>): Promise<Result> {
-    const result = (this.#turns.get(key) ?? this.sweep()).then(act);
-    const done: Promise<unknown> = result
-      .catch(() => {})
-      .then(() => this.#turns.get(key) === done && this.#turns.delete(key));
-    this.#turns.set(key, done);
-    return result;
-  }
-
   /** A container that is ready for a command. Follow with `#release`. */
   async #acquire(request: ContainerRequest): Promise<Entry> {
-    const entry = await this.#inTurn(JSON.stringify([request.principal, request.sessionKey]), () =>
-      this.#find(request),
-    );
+    const coming = this.#inTurn(JSON.stringify([request.principal, request.sessionKey]), () => this.#find(request));
+    this.#coming.add(coming);
+    const entry = await coming.finally(() => this.#coming.delete(coming));
     try {
       await entry.container.useNetwork(request.network);
       const { setupCommand } = request.settings.docker;
@@ -202,6 +196,7 @@ export class Containers {
 
   async #find(request: ContainerRequest): Promise<Entry> {
     const { principal, sessionKey, homeKey, settings } = request;
+    await this.sweep();
     // What running commands have made in any session must be known as theirs before the workspace is judged.
     const busy = this.#matching({ principal }).filter((entry) => entry.users > 0 || entry.sessionKey === sessionKey);
     await Promise.all(busy.map(({ container }) => container.parts.stage.settle()));

@@ -2,13 +2,14 @@
 
 import { createInterface, type Interface } from "node:readline/promises";
 import { printable } from "../../../../core/state/log.ts";
+import { oneAtATime } from "../../../../sdk/protocol/in-turn.ts";
 import { hasTerminal, isYes } from "../../prompt.ts";
 
 export class DevTerminal {
   readonly isInteractive = hasTerminal() && process.stdout.isTTY;
   #lines: Interface | undefined;
   #isPrompting = false;
-  #asking: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   /** Only its first line starts at the margin, so that an extension's words cannot pass for ours. */
   show(label: string, text: string): void {
@@ -52,9 +53,7 @@ export class DevTerminal {
       if (this.#isPrompting) this.#lines?.prompt();
       return isYes(answer);
     };
-    const answer = this.#asking.then(ask);
-    this.#asking = answer;
-    return answer;
+    return this.#inTurn(ask);
   }
 
   /** Lets another program have the terminal while `work` runs. */
