@@ -1,10 +1,12 @@
 // Lives in a real OpenClaw for a few minutes, so that its state can be imported. See import.ts.
+
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, openSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PNG } from "../stand-ins/model-media.ts";
+import { SYSTEM_PATH } from "../support/programs.ts";
 
 const PORT = 18_603;
 export const KEY = "sk-stand-in-0123456789abcdef";
@@ -16,7 +18,7 @@ const TOKEN = "stand-in-gateway-token-0123456789";
 export const partOf = (number) => `Part ${number}. ${"Many long words. ".repeat(3000)}`;
 
 export const isNewerEra = (version) => !version.startsWith("2026.3.");
-export const cleanEnv = (home) => ({ HOME: home, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, NO_COLOR: "1" });
+export const cleanEnv = (home) => ({ HOME: home, PATH: `${dirname(process.execPath)}:${SYSTEM_PATH}`, NO_COLOR: "1" });
 
 export async function until(what, check, seconds = 600) {
   for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(500)) {

@@ -7,6 +7,7 @@ import { attempts, startCollector, startSite } from "../stand-ins/web-site.ts";
 import { findChromium } from "../support/browser.ts";
 import { chatRig } from "../support/chat.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
+import { SYSTEM_PATH } from "../support/programs.ts";
 import { call, obedient } from "../support/scenario.ts";
 import { tempFolder } from "../support/temp.ts";
 
@@ -196,7 +197,7 @@ describe.skipIf(!findChromium() && process.env.CI !== "true")("the browser", { t
       "--host-resolver-rules=MAP * ~NOTFOUND",
       "data:text/html,<h1>My own tab</h1>",
     ];
-    const env = { HOME: folder, PATH: "/usr/bin:/bin" };
+    const env = { HOME: folder, PATH: SYSTEM_PATH };
     const chrome = spawn(findChromium(), [...flags, ...offline], { env, stdio: "ignore", detached: true });
     onEnd(() => process.kill(-chrome.pid, "SIGKILL"));
     const portFile = join(folder, "DevToolsActivePort");

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { bubblewrapRemedy } from "../../clients/cli/doctor/system-remedies.ts";
 import { createHome } from "../support/gateway.ts";
 import { shared } from "../support/lifetime.ts";
-import { lacks } from "../support/programs.ts";
+import { lacks, SYSTEM_PATH } from "../support/programs.ts";
 import { install, pluginFiles } from "../support/scenario.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 import { openTerminal } from "../support/terminal.ts";
@@ -33,7 +33,7 @@ test.for(["bash", "zsh", "fish"])(
     chmodSync(join(bin, "claw"), 0o755);
     // The folder keeps fish from reading every manual at its first start.
     writeFiles(home.user, { "saved.tar.gz": "", ".local/share/fish/generated_completions/none": "" });
-    const terminal = openTerminal(home, [shell, "-i"], { PATH: `${bin}:/usr/bin:/bin` });
+    const terminal = openTerminal(home, [shell, "-i"], { PATH: `${bin}:${SYSTEM_PATH}` });
     await terminal.see(/\S/);
     for (const [typed, completed] of [
       ["claw gatew", "claw gateway"],

@@ -8,6 +8,7 @@ import { hasProcess, sharedShell } from "../support/exec.ts";
 import { farMachine } from "../support/far-machine.ts";
 import { CLAW, createHome } from "../support/gateway.ts";
 import { onEnd, shared } from "../support/lifetime.ts";
+import { SYSTEM_PATH } from "../support/programs.ts";
 import { quickNode } from "../support/quick-node.ts";
 import { pluginFiles } from "../support/scenario.ts";
 import { createDevice } from "../support/socket-client.ts";
@@ -30,7 +31,7 @@ describe("claw node run, in another network namespace", () => {
     const cable = await farMachine(gateway.port);
     const bin = tempFolder({ "notify-send": '#!/bin/sh\nprintf "%s\\n" "$@" > "$HOME/notified"\n' });
     chmodSync(join(bin, "notify-send"), 0o755);
-    const own = createHome({ env: { PATH: `${bin}:/usr/bin:/bin` } });
+    const own = createHome({ env: { PATH: `${bin}:${SYSTEM_PATH}` } });
     const { code } = JSON.parse((await home.warm(["devices", "invite", "--json"])).stdout);
     const args = ["node", "run", ...cable.address, "--token", code, "--display-name", "Far Box"];
     const child = spawn("env", [...cable.prefix, process.execPath, ...quickNode().args, CLAW, ...args], {

@@ -6,7 +6,7 @@ import { launchdService } from "../../clients/cli/service/launchd.ts";
 import { systemdService } from "../../clients/cli/service/systemd.ts";
 import { homePaths } from "../../core/state/paths.ts";
 import { createHome } from "../support/gateway.ts";
-import { lacks } from "../support/programs.ts";
+import { lacks, SYSTEM_PATH } from "../support/programs.ts";
 import { latch, obedient, said, scenario } from "../support/scenario.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 import { withServiceManager } from "../support/terminal.ts";
@@ -17,7 +17,7 @@ const json = async (home, ...args) => JSON.parse((await home.warm([...args, "--j
 /** systemd's own reading of a unit. It starts nothing, and talks to no manager. */
 function analyse(file) {
   const run = (more) => {
-    const env = { PATH: "/usr/bin:/bin", HOME: tempFolder(), XDG_RUNTIME_DIR: tempFolder(), ...more };
+    const env = { PATH: SYSTEM_PATH, HOME: tempFolder(), XDG_RUNTIME_DIR: tempFolder(), ...more };
     return spawnSync("systemd-analyze", ["--user", "--man=no", "verify", file], { env, encoding: "utf8" });
   };
   const { status, stderr, error } = run({});

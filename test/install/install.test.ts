@@ -1,5 +1,6 @@
 // The README's two ways to install claw outside a checkout, with the real npm and its registry. It takes a minute, so
 // it runs only where NODE_20 names that version's `node`, as it does in CI.
+
 import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -9,6 +10,7 @@ import { cacheFolder } from "../../bin/places.js";
 import { startModel } from "../stand-ins/model.ts";
 import { createHome, ROOT } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
+import { SYSTEM_PATH } from "../support/programs.ts";
 import { call, obedient } from "../support/scenario.ts";
 import { tempFolder } from "../support/temp.ts";
 
@@ -52,7 +54,7 @@ async function checkInstalled(prefix) {
   onEnd(() => model.close());
   for (const [major, node] of Object.entries(NODES)) {
     const home = createHome({ model });
-    const env = { ...home.env, PATH: `${dirname(node)}:/usr/bin:/bin`, CLAW_CACHE_DIR: cacheFolder() };
+    const env = { ...home.env, PATH: `${dirname(node)}:${SYSTEM_PATH}`, CLAW_CACHE_DIR: cacheFolder() };
     expect(await run("node", ["--version"], { env })).toMatch(`v${major}.`);
     const message = call("exec", { command: `echo $((6 * 7)); cat ${home.path}/openclaw.json` });
     const reply = await run(join(prefix, "bin", "claw"), ["agent", "--message", message], { cwd: home.user, env });

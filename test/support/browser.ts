@@ -1,10 +1,12 @@
 // A real Chromium that can reach nothing but loopback, and knows nothing of this machine's user.
+
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { type BrowserContextOptions, chromium, type Locator } from "playwright-core";
 import { afterAll, beforeEach, expect } from "vitest";
 import { onEnd } from "./lifetime.ts";
+import { SYSTEM_PATH } from "./programs.ts";
 
 // The headless shell is the same engine without the windows, which a full browser draws for each profile.
 const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
@@ -41,7 +43,7 @@ export function useBrowser() {
     home ??= mkdtempSync(join(tmpdir(), "claw-browser-"));
     launching ??= chromium.launch({
       executablePath,
-      env: { HOME: home, PATH: "/usr/bin:/bin", LANG: "C.UTF-8" },
+      env: { HOME: home, PATH: SYSTEM_PATH, LANG: "C.UTF-8" },
       args: [
         "--disable-background-networking",
         "--disable-component-update",

@@ -1,11 +1,13 @@
 // The client scenarios of @modelcontextprotocol/conformance, against a gateway. The "client" that it starts only hands
 // the server's address to this file, which does what an owner would. MCP_CONFORMANCE=all runs every scenario.
+
 import { execFile, execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { ROOT } from "../../support/gateway.ts";
 import { addServer, listen, logIn } from "../../support/mcp.ts";
+import { SYSTEM_PATH } from "../../support/programs.ts";
 import { call, sharedChats } from "../../support/scenario.ts";
 import { tempFolder } from "../../support/temp.ts";
 
@@ -66,7 +68,7 @@ test.each(scenarios.filter((name) => !EXCEPTIONS.includes(name)))("the client sc
   });
   const cwd = tempFolder({ "relay.mjs": RELAY });
   const args = ["client", "--scenario", scenario, "--timeout", "80000", "--command", `node relay.mjs ${owner.url}`];
-  const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: cwd };
+  const env = { PATH: `${dirname(process.execPath)}:${SYSTEM_PATH}`, HOME: cwd };
   const [error, report] = await new Promise<[unknown, string]>((resolve) =>
     execFile(process.execPath, [CONFORMANCE, ...args], { cwd, env }, (error, out, err) => resolve([error, out + err])),
   );

@@ -1,4 +1,5 @@
 // The limits of the gate, of the containers' proxy and of what fetches packages, against servers on loopback.
+
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -15,6 +16,7 @@ import { startProxy } from "../../core/host/proxy/rig.ts";
 import { KEY, PLACEHOLDER, secret, serve, startGate } from "../../hostile/egress-rig.ts";
 import { homeAt } from "../../registry/sources/support.ts";
 import { onEnd } from "../../support/lifetime.ts";
+import { SYSTEM_PATH } from "../../support/programs.ts";
 import { latch } from "../../support/scenario.ts";
 import { tempFolder } from "../../support/temp.ts";
 import { MIB } from "../inputs.ts";
@@ -82,7 +84,7 @@ test("a git fetch that grows without end", async () => {
   const bin = tempFolder();
   const script = 'case "$*" in *" fetch "*) truncate -s 600M objects/pack/tmp_pack; exec sleep 60;; esac';
   writeFileSync(join(bin, "git"), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  const home = homeAt(await serve(), { env: { PATH: `${bin}:/usr/bin:/bin` } });
+  const home = homeAt(await serve(), { env: { PATH: `${bin}:${SYSTEM_PATH}` } });
   const fetching = gitSource({ type: "git", url: `file://${bin}/a.git` }, { home, kind: "skill" });
   await expect(fetching.then((source) => source.fetchInto(tempFolder()))).rejects.toThrow("512 MiB a repository");
 });

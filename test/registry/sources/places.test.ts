@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gitSource } from "../../../registry/sources/git.ts";
 import { parseSpec } from "../../../registry/sources/spec.ts";
+import { SYSTEM_PATH } from "../../support/programs.ts";
 import { tempFolder, writeFiles } from "../../support/temp.ts";
 import { entriesOf, tgzOf, zipOf } from "../archives.ts";
 import { homeAt, serve } from "./support.ts";
@@ -53,7 +54,7 @@ test.each([
 
 function repositoryOf(files) {
   const folder = tempFolder(files);
-  const env = { PATH: "/usr/bin:/bin", HOME: folder };
+  const env = { PATH: SYSTEM_PATH, HOME: folder };
   const run = (...args) =>
     execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
       cwd: folder,

@@ -6,6 +6,7 @@ import { expect, onTestFinished } from "vitest";
 import { ConfigStore } from "../../../core/state/config/store.ts";
 import { homePaths } from "../../../core/state/paths.ts";
 import { resolveSource } from "../../../registry/sources/index.ts";
+import { SYSTEM_PATH } from "../../support/programs.ts";
 import { tempFolder } from "../../support/temp.ts";
 
 /**
@@ -31,7 +32,7 @@ export async function serve(routes = {}) {
 /** A home whose registry and npm are both `hub`, so that no default is ever reached. */
 export function homeAt(hub, { config = {}, env: extra = {} } = {}) {
   const root = tempFolder({ "openclaw.json": { packages: { npm: `${hub.url}/npm/` }, ...config } });
-  const env = { CLAW_HOME: root, HOME: root, PATH: "/usr/bin:/bin", CLAWHUB_REGISTRY: hub.url, ...extra };
+  const env = { CLAW_HOME: root, HOME: root, PATH: SYSTEM_PATH, CLAWHUB_REGISTRY: hub.url, ...extra };
   const paths = homePaths(env);
   const home = { env, paths, config: new ConfigStore(paths, env, {}) };
   const progress = [];

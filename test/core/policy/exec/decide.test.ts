@@ -2,6 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { execSettings, quickVerdict } from "../../../../core/policy/exec/settings.ts";
+import { SYSTEM_PATH } from "../../../support/programs.ts";
 import { writeFiles } from "../../../support/temp.ts";
 import { configOf, rig } from "./rig.ts";
 
@@ -277,7 +278,7 @@ describe("which file a name means", () => {
 
   test("a look-alike that appears after the verdict is not what runs", async () => {
     const { decide, run, program, bin, work } = rig();
-    const path = `${work}/late:${bin}:/usr/bin:/bin`;
+    const path = `${work}/late:${bin}:${SYSTEM_PATH}`;
     const verdict = await decide("good", { path });
     expect((await decide("env good", { path })).decision).toBe("ask");
     program("work/late/good");

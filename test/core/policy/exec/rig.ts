@@ -1,4 +1,5 @@
 // Programs that record being run, and the policy set up around them as the gateway sets it up for the host.
+
 import { spawnSync } from "node:child_process";
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { decideExec } from "../../../../core/policy/exec/decide.ts";
 import { resolveOnHost } from "../../../../core/policy/exec/host-programs.ts";
 import { execSettings } from "../../../../core/policy/exec/settings.ts";
 import { conform } from "../../../../core/state/config/conform.ts";
+import { SYSTEM_PATH } from "../../../support/programs.ts";
 import { tempFolder, writeFiles } from "../../../support/temp.ts";
 
 export const configOf = (written = {}) => conform(written, {}, () => {});
@@ -20,7 +22,7 @@ export function rig() {
   };
   program("bin/good", "good");
   for (const path of ["bin/bad", "work/good", "work/sub/good", "work/0/good"]) program(path);
-  const usual = `${bin}:/usr/bin:/bin`;
+  const usual = `${bin}:${SYSTEM_PATH}`;
   const plain = configOf({ tools: { exec: {} } });
   return {
     ...{ root, bin, work, program },
