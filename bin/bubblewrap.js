@@ -5,12 +5,13 @@ import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { Interrupted, messageOf, say } from "./launch.js";
-import { BUBBLEWRAP, cacheFolder } from "./places.js";
+import { BUBBLEWRAP, CLI, cacheFolder } from "./places.js";
 import { recall, remember } from "./private-node.js";
 import { findConda, findProgram, isProgram, searchPath } from "./programs.js";
 
 /** So that a machine with no way to conda-forge does not wait for it at every start. */
 const RETRY_AFTER_MS = 24 * 3_600_000;
+const USER_SOCKETS = [".docker/run", ".docker/desktop", ".colima/default", ".orbstack/run", ".rd"];
 
 /**
  * @param {string} conda
@@ -31,14 +32,36 @@ async function install(conda, prefix) {
 }
 
 /**
+ * The list of the core's docker-engine.ts, which this file cannot import. A test holds the two together.
+ * @param {NodeJS.ProcessEnv} env
+ * @returns {string[]}
+ */
+export function engineSockets({ HOME = homedir(), XDG_RUNTIME_DIR }) {
+  const folders = ["/var/run", ...USER_SOCKETS.map((folder) => join(HOME, folder)), XDG_RUNTIME_DIR ?? []];
+  return folders.flat().map((folder) => join(folder, "docker.sock"));
+}
+
+/**
+ * Asks the CLI, since the config may include other files and name variables.
+ * @returns {boolean}
+ */
+function configChoosesDocker() {
+  const args = [CLI, "config", "get", "agents.defaults.sandbox", "--json"];
+  try {
+    const { backend, docker } = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8", stdio: "pipe" }));
+    return backend ? backend === "docker" : Boolean(docker.host);
+  } catch {
+    // The command itself will say what is wrong with the config.
+    return false;
+  }
+}
+
+/**
  * Many machines have only Docker's client.
  * @returns {boolean}
  */
 function hasDockerEngine() {
-  const { DOCKER_HOST, XDG_RUNTIME_DIR } = process.env;
-  const folders = ["/var/run", XDG_RUNTIME_DIR ?? [], join(homedir(), ".docker", "desktop")].flat();
-  const hasSocket = folders.some((folder) => existsSync(join(folder, "docker.sock")));
-  return Boolean(DOCKER_HOST || (hasSocket && findProgram("docker")));
+  return Boolean(process.env.DOCKER_HOST || (engineSockets(process.env).some(existsSync) && findProgram("docker")));
 }
 
 /**
@@ -52,6 +75,8 @@ async function privateBubblewrap(evenWithDocker) {
   const failed = `${prefix}.failed`;
   const conda = evenWithDocker || !hasDockerEngine() ? findConda() : undefined;
   if (!conda || (existsSync(failed) && Date.now() - statSync(failed).mtimeMs < RETRY_AFTER_MS)) return undefined;
+  // Once installed it would be preferred, and commands would leave the engine that the owner chose.
+  if (!evenWithDocker && configChoosesDocker()) return undefined;
   try {
     mkdirSync(dirname(prefix), { recursive: true });
     await install(conda, prefix);

@@ -1,10 +1,15 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { engineSockets } from "../../bin/bubblewrap.js";
+import { CLI as REAL_CLI } from "../../bin/places.js";
+import { engineSockets as socketsOfCore } from "../../core/host/container/backends/docker-engine.ts";
+import { writeFiles } from "../support/temp.ts";
 import { createRig } from "./rig.ts";
 
 const CLI = `
 import { findProgram } from "../bin/programs.js";
-console.log(findProgram("bwrap") ?? "none");
+if (process.argv[2] === "config") await import(${JSON.stringify(REAL_CLI)});
+else console.log(findProgram("bwrap") ?? "none");
 `;
 
 /** A machine with a new enough Node, whose conda installs a bubblewrap. */
@@ -42,6 +47,22 @@ describe.skipIf(process.platform !== "linux")("the launcher's bubblewrap", () =>
     const rig = await machine();
     writeFileSync(rig.at("path", "docker"), "#!/bin/sh", { mode: 0o755 });
     expect((await rig.run()).stderr).toContain("Installed bubblewrap 0.11.0");
+  });
+
+  test("it looks for an engine where the gateway does", () => {
+    for (const env of [{}, { HOME: "/home/ann", XDG_RUNTIME_DIR: "/run/user/1000" }])
+      expect(engineSockets(env)).toEqual(socketsOfCore(env));
+  });
+
+  test.each([
+    [{ docker: { host: "ssh://engine.invalid" } }, 0],
+    [{ backend: "docker" }, 0],
+    [{ backend: "bubblewrap", docker: { host: "ssh://engine.invalid" } }, 1],
+  ])("with the settings %j it is installed %i times", async (sandbox, times) => {
+    const rig = await machine();
+    writeFiles(rig.at("home"), { ".claw/openclaw.json": { agents: { defaults: { sandbox } } } });
+    expect((await rig.run()).code).toBe(0);
+    expect(rig.lines("conda-calls")).toHaveLength(times);
   });
 
   test("with no conda, or for a command that may need no container, nothing is said or installed", async () => {

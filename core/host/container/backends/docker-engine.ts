@@ -16,13 +16,17 @@ export type EngineSettings = Pick<SandboxSettings["docker"], "host" | "tls">;
 const HOST_KEY = "agents.defaults.sandbox.docker.host";
 const USER_SOCKETS = [".docker/run", ".docker/desktop", ".colima/default", ".orbstack/run", ".rd"];
 
+/** Where a local engine may listen, in the order of choice. The launcher has the same list, in bin/bubblewrap.js. */
+export function engineSockets({ HOME = homedir(), XDG_RUNTIME_DIR }: Environment): string[] {
+  const folders = ["/var/run", ...USER_SOCKETS.map((folder) => join(HOME, folder)), XDG_RUNTIME_DIR ?? []];
+  return folders.flat().map((folder) => join(folder, "docker.sock"));
+}
+
 /** The engine's address, as Docker's own client writes it. */
 export function engineAddress({ host }: EngineSettings, env: Environment): string {
   const named = host || env.DOCKER_HOST;
   if (named) return named.includes("://") ? named : `${named.startsWith("/") ? "unix" : "tcp"}://${named}`;
-  const own = USER_SOCKETS.map((folder) => join(env.HOME ?? homedir(), folder));
-  const sockets = [...own, env.XDG_RUNTIME_DIR ?? []].flat().map((folder) => join(folder, "docker.sock"));
-  return `unix://${["/var/run/docker.sock", ...sockets].find(existsSync) ?? "/var/run/docker.sock"}`;
+  return `unix://${engineSockets(env).find(existsSync) ?? "/var/run/docker.sock"}`;
 }
 
 /** Docker's variables belong to DOCKER_HOST, so their key is never shown to a host that the config names. */
