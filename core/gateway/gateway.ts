@@ -50,6 +50,7 @@ async function open(options: GatewayOptions, cleanups: Cleanup[]): Promise<Omit<
   supervisor.prewarm();
   cleanups.push(
     () => home?.db.close(),
+    () => home?.skills.saveCache(),
     () => supervisor.close(),
   );
   home = new (await import("../host/home.ts")).Home(env, log);

@@ -87,6 +87,11 @@ export class Skills {
       await (await import("./image-probe.ts")).probeImage(this.#home, agent, list);
   }
 
+  /** A gateway calls this as it stops, since it otherwise saves only a while after each scan. */
+  saveCache(): void {
+    this.#files.save();
+  }
+
   #current(): View {
     const catalogue = this.#home.catalogue();
     const isNewCatalogue = catalogue !== this.#catalogue;

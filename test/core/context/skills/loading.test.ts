@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { startGateway } from "../../../../core/gateway/gateway.ts";
 import { resolveAgent } from "../../../../core/state/agents.ts";
+import { createHome } from "../../../support/gateway.ts";
 import { skillHome, skillText } from "../../../support/skill-home.ts";
 
 const OWN = ".claw/workspace/skills";
@@ -115,6 +117,14 @@ test("a start takes unchanged files from the cache, and does without a damaged o
   expect(afterStart()).toBe("Edited");
   writeFileSync(cache(), "[[");
   expect(afterStart()).toBe("Edited");
+});
+
+test("a gateway that stops right after it has read the skills saves their cache", async () => {
+  const home = createHome();
+  const gateway = await startGateway({ env: home.env, port: 0, quiet: true });
+  expect(gateway.services.home.skills.find("skill:forecast")).toBeDefined();
+  await gateway.close();
+  expect(readFileSync(join(home.path, "cache", "skills.json"), "utf8")).toContain("forecast");
 });
 
 test("among so many skills that they are watched, each kind of change shows at the very next turn", async () => {
