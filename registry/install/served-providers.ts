@@ -8,6 +8,8 @@ export interface Handover {
   provider: string;
   /** The extension that serves it now. Without one, the entry is waiting for a plugin. */
   from: string | undefined;
+  /** The entry has the plugin's name but another's API. It passes, with no further question, once that is removed. */
+  heldByApi?: string | undefined;
 }
 
 /** Consent to a package does not cover an entry that is in use, as it does not cover lending any other key. */
@@ -32,15 +34,20 @@ export function handoversTo(home: Home, grantee: Grantee, gained: Permission[]):
     const route = routes.find(
       ({ endpoint }) => endpoint.provider === provider && (isNamesake || spoken.includes(endpoint.api)),
     );
-    return { provider, from: route?.extension.id };
+    const isSpoken = spoken.length > 0 || [...own, ...wanted].some(({ apis }) => apis.includes(entry.api ?? ""));
+    return { provider, from: route?.extension.id, heldByApi: isSpoken ? undefined : entry.api };
   });
 }
 
 export const needingConsent = (handovers: Handover[], { handOver = [] }: HandoverConsent): Handover[] =>
   handovers.filter(({ provider, from }) => from && !handOver.includes(provider));
 
-export const describeHandover = ({ provider, from }: Handover): string =>
-  `It takes over models.providers.${provider}${from ? ` from "${from}"` : ""}, with its key and every conversation that goes there`;
+export function describeHandover({ provider, from, heldByApi }: Handover): string {
+  const entry = `models.providers.${provider}`;
+  const what = `${entry}${from ? ` from "${from}"` : ""}, with its key and every conversation that goes there`;
+  if (!heldByApi) return `It takes over ${what}`;
+  return `It will take over ${what}, but not while that names the API ${heldByApi}. To remove that: claw config unset ${entry}.api`;
+}
 
 export const describeUse = ({ provider, from }: Handover): string =>
   `You set up models.providers.${provider}, which "${from}" serves`;

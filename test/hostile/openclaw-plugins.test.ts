@@ -9,7 +9,7 @@ import { install, pluginFiles, scenario } from "../support/scenario.ts";
 import { tempFolder, writeFiles } from "../support/temp.ts";
 
 const PLANTED = "planted-value-0123456789";
-const TAKES_OVER = 'It takes over models.providers.test from "openai", with its key';
+const TAKES_OVER = 'It will take over models.providers.test from "openai", with its key';
 
 /** Gives whether it found the value, since claw would scrub the value itself from an answer. */
 const PRELUDE = `import fs from "node:fs";

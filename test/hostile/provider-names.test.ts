@@ -4,7 +4,7 @@ import { checkSetup } from "../../clients/admin/setup.ts";
 import { Home } from "../../core/host/home.ts";
 import { chooseForTask } from "../../core/lanes/models/task-choice.ts";
 import { requestedPermissions } from "../../core/policy/permission.ts";
-import { handoversTo } from "../../registry/install/served-providers.ts";
+import { describeHandover, handoversTo } from "../../registry/install/served-providers.ts";
 import { tempFolder } from "../support/temp.ts";
 
 const SERVER = { baseUrl: "https://lan.example/v1", apiKey: "the-owners-key" };
@@ -62,6 +62,16 @@ test("a review names each entry that asks for an API which the plugin would begi
   expect(handovers()).toEqual(waiting);
   accepted();
   expect(handovers()).toEqual([]);
+});
+
+test.each([
+  [undefined, "x", /^It takes over models.providers.mine from "openai"/],
+  ["mine", "x", /^It takes over models.providers.mine, /],
+  ["openai-completions", "openai", /not while that names the API openai-completions.*unset models.providers.mine.api$/],
+])("a namesake entry with the API %s goes to %s, as the review says", (api, server, words) => {
+  const { accepted, handovers } = open({}, { models: { providers: { mine: { ...SERVER, api } } } });
+  expect(handovers().map(describeHandover)).toEqual([expect.stringMatching(words)]);
+  expect(accepted().routes.find(({ endpoint }) => endpoint.provider === "mine").extension.id).toBe(server);
 });
 
 test("a key that was written for a task goes to a plugin under its id alone", () => {
