@@ -32,7 +32,7 @@ function spellingsOf(path: string): string[] {
   return [path, built, join("dist", built.replace(/^(\.\/)?src\//, "")), path.replace(/\.js$/, ".ts"), ...inFolder];
 }
 
-export function entryFiles(): string[] {
+function entryFiles(): string[] {
   const { openclaw, clawdbot, moltbot, main } = readPackage();
   const { extensions = [], runtimeExtensions = [] } = openclaw ?? moltbot ?? clawdbot ?? {};
   const named: string[][] = [extensions]

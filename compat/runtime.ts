@@ -16,7 +16,7 @@ const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 const PROBES = /^(then|toJSON|__esModule|\$\$typeof|inspect|constructor)$/;
 
 /** A member that claw lacks stays undefined, since plugins test for one, and the owner is told of it. */
-export function noticingGaps<Part extends object>(part: Part, path: string): Part {
+function noticingGaps<Part extends object>(part: Part, path: string): Part {
   return new Proxy(part, {
     get(target, name): unknown {
       const value = Reflect.get(target, name);

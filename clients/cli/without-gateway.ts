@@ -1,10 +1,10 @@
-import { gatewayPortOf } from "../../core/gateway/http/listen-address.ts";
 import { closeServices, createServices, type Services } from "../../core/gateway/services.ts";
 import { Home } from "../../core/host/home.ts";
 import { Supervisor } from "../../core/host/supervisor/supervisor.ts";
 import { Scrubber } from "../../core/policy/scrub.ts";
 import { createLogger, type LogSettings } from "../../core/state/log.ts";
 import type { Environment } from "../../core/state/paths.ts";
+import { gatewayPortOf } from "../../registry/install/standalone-gate.ts";
 
 /** Lends a command line the sandboxes and the policy of a gateway while none runs. No run starts, and nothing is sent. */
 export async function withoutGateway<T>(env: Environment, work: (services: Services) => Promise<T>): Promise<T> {

@@ -1,12 +1,12 @@
 // Finds the skills, hooks and plugins that OpenClaw would have loaded.
 import { basename, dirname, join } from "node:path";
-import { findSkillFile } from "../../core/context/skills/skill-file.ts";
 import { isExtensionFolder } from "../../core/host/catalogue/manifest.ts";
 import { isHookPackage } from "../../core/host/hook-folders/folder.ts";
 import { realFolder } from "../../core/state/config/files.ts";
 import { valueAt } from "../../core/state/config/key-path.ts";
 import type { PackageKind } from "../../core/state/installs.ts";
 import { isBundleFolder } from "../../registry/bundles/layout.ts";
+import { findSkillFile } from "../../registry/package/skill-folder.ts";
 import { locate } from "./config/paths.ts";
 import { fieldsOf, isFile, isFolder, listOf, namesIn, textOf } from "./source.ts";
 import type { Task } from "./task.ts";

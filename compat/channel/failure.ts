@@ -5,7 +5,7 @@ import type { Foreign } from "../host.ts";
 /** Plugins throw plain errors, so only these words tell that trying again is of no use. */
 const HOPELESS = /only supports?|not support|unsupported|not configured/i;
 
-export function failureOf(error: Foreign): ChannelFailure {
+function failureOf(error: Foreign): ChannelFailure {
   const message = (typeof error === "string" ? error : describeError(error)).slice(0, 2000);
   const status = Number(error?.status ?? error?.statusCode ?? error?.response?.status);
   if (status === 429) {

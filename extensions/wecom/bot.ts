@@ -28,7 +28,7 @@ const RIVAL = "Another program keeps taking this bot's one connection. Stop it, 
 const displacedAt = new Map<unknown, number>();
 
 /** A bot has no message for plain text, so that is escaped. At worst it doubles, which the manifest's limit allows for. */
-export function markdownOf({ text, isPlain, withoutPreviews }: Wording): string {
+function markdownOf({ text, isPlain, withoutPreviews }: Wording): string {
   const escapeMark = (found: string): string => (found.length > 1 ? found : `\\${found}`);
   const markdown = isPlain ? text.replace(/https?:\/\/[\w#%&+./:=?@~-]+|[\\*_~`|[\]<>]|^[#-]/gm, escapeMark) : text;
   // A client fetches an image as soon as it shows it.

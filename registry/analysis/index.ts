@@ -1,9 +1,9 @@
 // The static reading of a package that installing and publishing share. It runs nothing and grants nothing.
 import { basename } from "node:path";
 import type { SkillFile } from "../../core/context/skills/skill.ts";
-import { readSkillFile } from "../../core/context/skills/skill-file.ts";
 import { ofKind, type Permission, requestedPermissions } from "../../core/policy/permission.ts";
 import type { Permissions } from "../../sdk/protocol/manifest.ts";
+import { readSkillFile } from "../package/skill-folder.ts";
 import { findBehaviours } from "./behaviours.ts";
 import { findContacts } from "./contacts.ts";
 import { findInvisible } from "./invisible.ts";
@@ -13,7 +13,7 @@ import { findPrograms } from "./programs.ts";
 import { concernAbout, hostWarnings, propose } from "./proposal.ts";
 import { summarise, type Warning } from "./warning.ts";
 
-export type { Severity, Warning } from "./warning.ts";
+export type { Warning } from "./warning.ts";
 
 export interface SkillAnalysis {
   file: SkillFile;

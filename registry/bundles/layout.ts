@@ -2,7 +2,6 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { evaluate } from "@humanwhocodes/momoa";
-import { findSkillFile } from "../../core/context/skills/skill-file.ts";
 import { isExtensionFolder } from "../../core/host/catalogue/manifest.ts";
 import { readText } from "../../core/state/config/files.ts";
 import { formatIssue } from "../../core/state/config/issue.ts";
@@ -10,6 +9,7 @@ import { parseSource } from "../../core/state/config/json5.ts";
 import { isRecord } from "../../core/state/config/key-path.ts";
 import { isInside } from "../../core/state/paths.ts";
 import { refusal } from "../install/contents.ts";
+import { findSkillFile } from "../package/skill-folder.ts";
 
 export type Fields = Record<string, unknown>;
 

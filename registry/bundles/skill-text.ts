@@ -1,7 +1,8 @@
 // Puts a bundle's skills and commands into claw's words, in the installer's own copy of it.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { findSkillFile, SKILL_FILE } from "../../core/context/skills/skill-file.ts";
+import { SKILL_FILE } from "../../core/context/skills/skill-file.ts";
+import { findSkillFile } from "../package/skill-folder.ts";
 
 /** Holds a skill for each command. */
 export const COMMANDS_FOLDER = ".commands";

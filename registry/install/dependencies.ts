@@ -13,7 +13,6 @@ import {
 import { basename, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
-import { openGate } from "../../core/gateway/standalone-gate.ts";
 import { readPackage } from "../../core/host/catalogue/manifest.ts";
 import { Containers } from "../../core/host/container/containers.ts";
 import { homeFolder } from "../../core/host/container/home-folder.ts";
@@ -26,6 +25,7 @@ import { copyFolder } from "../package/copy-folder.ts";
 import { removeHomeFolder } from "./homes.ts";
 import type { Release } from "./ledger.ts";
 import { isAnotherProcess, scratchName } from "./shelf.ts";
+import { openGate } from "./standalone-gate.ts";
 
 type Progress = (line: string) => void;
 

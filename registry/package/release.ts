@@ -3,14 +3,14 @@ import { existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import semver from "semver";
-import { readSkillFile } from "../../core/context/skills/skill-file.ts";
 import { readManifest, readPackage } from "../../core/host/catalogue/manifest.ts";
-import { readHookPackage } from "../../core/host/hook-folders/folder.ts";
 import type { PackageKind } from "../../core/state/installs.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { archiveFormat, readArchive, readArchiveFile } from "./archive.ts";
 import { type PackedFile, writePackage } from "./files.ts";
+import { readHookPackage } from "./hook-package.ts";
 import { packFiles, type Selection, selectFiles } from "./pack.ts";
+import { readSkillFile } from "./skill-folder.ts";
 
 export interface Draft extends Selection {
   kind: PackageKind;

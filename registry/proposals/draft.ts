@@ -3,7 +3,6 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:
 import { join, relative } from "node:path";
 import { skillNamed } from "../../core/context/skills/commands.ts";
 import type { Skill, SkillFile } from "../../core/context/skills/skill.ts";
-import { readSkillFile } from "../../core/context/skills/skill-file.ts";
 import { skillId } from "../../core/context/skills/skill-id.ts";
 import type { Home } from "../../core/host/home.ts";
 import { isBundled } from "../../core/host/skills/holder.ts";
@@ -11,6 +10,7 @@ import type { Agent } from "../../core/state/agents.ts";
 import { ClawError } from "../../sdk/protocol/error.ts";
 import { settingsOf } from "../install/settings.ts";
 import { copyFolder } from "../package/copy-folder.ts";
+import { readSkillFile } from "../package/skill-folder.ts";
 import { applyChanges, type FileChange } from "./changes.ts";
 import { badProposal, type Proposal } from "./proposal.ts";
 

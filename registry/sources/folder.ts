@@ -14,7 +14,7 @@ export async function holdsPackage(folder: string, kind: PackageKind): Promise<b
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return false;
   if (kind === "plugin") return isExtensionFolder(folder) || isBundleFolder(folder);
   if (kind === "hook") return (await import("../../core/host/hook-folders/folder.ts")).isHookPackage(folder);
-  return (await import("../../core/context/skills/skill-file.ts")).findSkillFile(folder) !== undefined;
+  return (await import("../package/skill-folder.ts")).findSkillFile(folder) !== undefined;
 }
 
 /** A package in a folder on this machine, by its absolute path. */

@@ -8,7 +8,7 @@ import { folderSource, holdsPackage } from "./folder.ts";
 import { badSpec, type PackageSource, type SourceOptions } from "./source.ts";
 import { ARCHIVE_ENDING, type NamedSpec, parseSpec } from "./spec.ts";
 
-export type { Expectation, Fetched, PackageSource, SourceOptions, VersionStatus } from "./source.ts";
+export type { Expectation, Fetched, PackageSource, SourceOptions } from "./source.ts";
 
 async function pathSource(text: string, kind: PackageKind, options: SourceOptions): Promise<PackageSource> {
   const path = resolveUserPath(text, process.cwd());

@@ -30,14 +30,6 @@ export function entryPage(db: Database, sessionId: string, range: PageRange): En
   return newest ? entries.reverse() : entries;
 }
 
-/** Oldest first. The database may be used meanwhile. */
-export function* allEntries(db: Database, sessionId: string): Generator<Entry> {
-  for (let page = entryPage(db, sessionId, {}); page.length > 0; ) {
-    yield* page;
-    page = entryPage(db, sessionId, { after: page.at(-1)?.seq });
-  }
-}
-
 export function lastSeqOf(db: Database, sessionId: string): number {
   return (
     db.get<{ seq: number | null }>("SELECT max(seq) AS seq FROM entries WHERE session_id = ?", sessionId)?.seq ?? 0

@@ -1,8 +1,8 @@
 // Reads one SKILL.md, which a stranger wrote, in a folder that a container may be changing meanwhile.
 
 import { isUtf8 } from "node:buffer";
-import { closeSync, constants, fstatSync, openSync, readdirSync, readlinkSync, readSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, realpathSync } from "node:fs";
+import { dirname } from "node:path";
 import { ClawError, errorCode } from "../../../sdk/protocol/error.ts";
 import { Manifest, type Permissions } from "../../../sdk/protocol/manifest.ts";
 import { requestedPermissions } from "../../policy/permission.ts";
@@ -43,16 +43,6 @@ const invalid = (message: string, remedy?: string): ClawError => new ClawError("
 /** Among a folder's entries, the skill's file in any letter case. The usual spelling wins. */
 export function skillFileAmong(names: string[]): string | undefined {
   return names.includes(SKILL_FILE) ? SKILL_FILE : names.find((name) => /^skill\.md$/i.test(name));
-}
-
-/** The path of a folder's `SKILL.md`, in any letter case. */
-export function findSkillFile(folder: string): string | undefined {
-  try {
-    const name = skillFileAmong(readdirSync(folder).sort());
-    return name && join(folder, name);
-  } catch {
-    return undefined;
-  }
 }
 
 function openInside(file: string): [fd: number, realPath: string] {
@@ -146,7 +136,7 @@ export function parseSkillFile(text: string, folderName: string): SkillFile {
   };
 }
 
-/** Like `readSkillFile`, for a file that was already found in a folder named by its real path. */
+/** Reads and checks a file whose folder is named by its real path. `folderName` is the name of a skill that gives none. */
 export function readSkillAt(file: string, folderName: string): SkillFile {
   try {
     const bytes = readBytes(file);
@@ -161,11 +151,4 @@ export function readSkillAt(file: string, folderName: string): SkillFile {
     const { message, remedy } = error as ClawError;
     throw invalid(`Cannot read ${file}: ${message}`, remedy);
   }
-}
-
-/** Reads and checks a folder's `SKILL.md`. `folderName` is the name of a skill that gives none. */
-export function readSkillFile(folder: string, folderName: string = basename(folder)): SkillFile {
-  const file = findSkillFile(folder);
-  if (!file) throw invalid(`There is no ${SKILL_FILE} in ${folder}`, "Name the folder that holds that file");
-  return readSkillAt(join(realpathSync.native(folder), basename(file)), folderName);
 }

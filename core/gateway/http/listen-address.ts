@@ -1,8 +1,6 @@
 import { networkInterfaces } from "node:os";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import type { Home } from "../../host/home.ts";
 import type { LoadedConfig } from "../../state/config/load.ts";
-import { findRunningGateway } from "../../state/home-lock.ts";
 
 export interface ListenOverrides {
   port?: number | undefined;
@@ -39,10 +37,4 @@ export function listenAddress(
     `There is no address for the bind mode "${bind}"`,
     "Use loopback, lan, tailnet (with Tailscale up) or custom (with gateway.customBindHost)",
   );
-}
-
-/** For a command line: the port that this home's gateway has or would have, which no sandbox may reach. */
-export function gatewayPortOf({ paths, config }: Pick<Home, "paths" | "config">): number {
-  const running = findRunningGateway(paths);
-  return running ? portOf(running.url) : listenAddress(config.current(), {}).port;
 }

@@ -55,7 +55,7 @@ const PLAIN_HEADERS: Record<string, RegExp> = {
 const LAST_HOST_ANSWER = `SELECT decision FROM approvals WHERE kind = 'host' AND principal = ? AND request ->> 'pattern' = ?
   ORDER BY created_at DESC LIMIT 1`;
 
-export const hostOf = (target: Target): string => formatTarget(target).replace(/:(80|443)$/, "");
+const hostOf = (target: Target): string => formatTarget(target).replace(/:(80|443)$/, "");
 
 /** False where the gate will refuse it whatever the owner says here. */
 export function isReachable(grant: Grant, target: Target): boolean {

@@ -1,7 +1,7 @@
 // Makes a manifest of a folder that has a HOOK.md and a handler. Runs none of its code.
 
 import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { basename, join, relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { HOOK_EVENTS, type HookEvent, isHookEvent } from "../../../sdk/protocol/hooks.ts";
 import { Manifest } from "../../../sdk/protocol/manifest.ts";
@@ -32,13 +32,6 @@ export interface FolderHook extends ReturnType<typeof requirementsOf> {
   homepage?: string;
   /** Its own code. */
   files: string[];
-}
-
-export interface HookPackage {
-  id: string;
-  version?: string;
-  description?: string;
-  hooks: FolderHook[];
 }
 
 const HANDLERS = ["handler.ts", "handler.js", "index.ts", "index.js"];
@@ -168,29 +161,5 @@ function readHookFile(file: string): string {
     return readText(file);
   } catch (error) {
     throw invalid(`HOOK.md ${describeError(error)}`);
-  }
-}
-
-/** Reads one hook or a pack, and throws if any of them is unsound. `folderName` stands in for a staging folder's. */
-export function readHookPackage(folder: string, folderName = basename(folder)): HookPackage {
-  let place = folder;
-  try {
-    const root = realpathSync(folder);
-    const folders = hookFoldersOf(root);
-    const hooks = folders.map((each) => {
-      place = join(folder, relative(root, each));
-      return readHook(root, each, each === root ? folderName : basename(each));
-    });
-    if (new Set(hooks.map(({ name }) => name)).size < hooks.length) throw invalid("two of its hooks share a name");
-    const { name, version, description } = readPackage(root);
-    const only = folders.includes(root) && hooks.length === 1 ? hooks[0] : undefined;
-    return {
-      id: only?.name ?? (hookNameOf(textOf(name)?.replace(/^@.*\//, "") ?? folderName) || "hooks"),
-      version: textOf(version) ?? only?.manifest.version,
-      description: only?.manifest.description ?? textOf(description),
-      hooks,
-    };
-  } catch (error) {
-    throw invalid(`Cannot read the hook in ${place}: ${describeError(error)}`);
   }
 }

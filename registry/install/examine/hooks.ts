@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
 import type { Home } from "../../../core/host/home.ts";
-import { type FolderHook, readHookPackage } from "../../../core/host/hook-folders/folder.ts";
+import type { FolderHook } from "../../../core/host/hook-folders/folder.ts";
 import { missingPermissions, type Permission, requestedPermissions } from "../../../core/policy/permission.ts";
 import { isInside } from "../../../core/state/paths.ts";
 import { findWarnings, proposeFromCode } from "../../analysis/index.ts";
+import { readHookPackage } from "../../package/hook-package.ts";
 import type { Contents } from "../contents.ts";
 import type { Staged } from "../staging.ts";
 import { checkBuilds } from "./plugin.ts";

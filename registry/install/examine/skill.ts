@@ -1,8 +1,8 @@
 import type { Skill } from "../../../core/context/skills/skill.ts";
-import { readSkillFile } from "../../../core/context/skills/skill-file.ts";
 import { skillId } from "../../../core/context/skills/skill-id.ts";
 import type { Home } from "../../../core/host/home.ts";
 import { analyseSkill } from "../../analysis/index.ts";
+import { readSkillFile } from "../../package/skill-folder.ts";
 import type { Contents } from "../contents.ts";
 import type { Staged } from "../staging.ts";
 

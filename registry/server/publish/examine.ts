@@ -2,12 +2,13 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { isExtensionFolder, readManifest, readPackage } from "../../../core/host/catalogue/manifest.ts";
-import { isHookPackage, readHookPackage } from "../../../core/host/hook-folders/folder.ts";
+import { isHookPackage } from "../../../core/host/hook-folders/folder.ts";
 import { missingPermissions, type Permission, requestedPermissions } from "../../../core/policy/permission.ts";
 import { valueAt } from "../../../core/state/config/key-path.ts";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { analyseSkill, findWarnings, proposeFromCode } from "../../analysis/index.ts";
 import { type PackedFile, writePackage } from "../../package/files.ts";
+import { readHookPackage } from "../../package/hook-package.ts";
 import type { Compatibility, Findings } from "../store/types.ts";
 import type { Submission } from "./submission.ts";
 

@@ -1,13 +1,13 @@
 // Tries an account's credentials in this process. Unlike a gateway, it takes no message from the service.
 
 import { startOf } from "../../../../core/gateway/channels/links.ts";
-import { gatewayPortOf } from "../../../../core/gateway/http/listen-address.ts";
 import { closeServices, createServices } from "../../../../core/gateway/services.ts";
 import { type Account, revealedOf } from "../../../../core/host/catalogue/channel-accounts.ts";
 import type { Home } from "../../../../core/host/home.ts";
 import { Supervisor } from "../../../../core/host/supervisor/supervisor.ts";
 import { Scrubber } from "../../../../core/policy/scrub.ts";
 import { NO_LOG } from "../../../../core/state/log.ts";
+import { gatewayPortOf } from "../../../../registry/install/standalone-gate.ts";
 import { ClawError, describeError } from "../../../../sdk/protocol/error.ts";
 
 const TIMEOUT_MS = 30_000;

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { constants } from "node:os";
 import { prepareWorkspace } from "../../../../core/context/prompt/bootstrap.ts";
-import { openGate } from "../../../../core/gateway/standalone-gate.ts";
 import type { CommandExit, CommandSpec, RunningCommand } from "../../../../core/host/container/command.ts";
 import { ContainerProxy } from "../../../../core/host/proxy/container-proxy.ts";
 import { makeOutFolder } from "../../../../core/host/skills/container.ts";
 import { agentNamed } from "../../../../core/state/agents.ts";
+import { openGate } from "../../../../registry/install/standalone-gate.ts";
 import { ClawError } from "../../../../sdk/protocol/error.ts";
 import { openHome } from "../../extensions.ts";
 import { say } from "../../output.ts";

@@ -1,6 +1,6 @@
 // A transcript as the lines of an export.
 import { toolCallsOf } from "../../../../core/context/content.ts";
-import { allEntries } from "../../../../core/context/sessions/entry-pages.ts";
+import { entryPage } from "../../../../core/context/sessions/entry-pages.ts";
 import type { Session } from "../../../../core/context/sessions/sessions.ts";
 import type { Entry, Transcripts } from "../../../../core/context/sessions/transcripts.ts";
 import { RunStore } from "../../../../core/lanes/run-store.ts";
@@ -100,5 +100,13 @@ export function* trajectoryLines(
       result: { toolResults, reply: ids.length === 0 ? run?.outcome?.text : undefined, runStatus: run?.status },
       usage,
     };
+  }
+}
+
+/** Oldest first. The database may be used meanwhile. */
+function* allEntries(db: Database, sessionId: string): Generator<Entry> {
+  for (let page = entryPage(db, sessionId, {}); page.length > 0; ) {
+    yield* page;
+    page = entryPage(db, sessionId, { after: page.at(-1)?.seq });
   }
 }

@@ -2,7 +2,6 @@
 
 import { basename } from "node:path";
 import type { InstallSpec, Skill } from "../../../../core/context/skills/skill.ts";
-import { openGate } from "../../../../core/gateway/standalone-gate.ts";
 import type { Home } from "../../../../core/host/home.ts";
 import { ContainerProxy } from "../../../../core/host/proxy/container-proxy.ts";
 import { skillContainerRequest } from "../../../../core/host/skills/container.ts";
@@ -10,6 +9,7 @@ import { skillHolder } from "../../../../core/host/skills/holder.ts";
 import { parseNetPattern, patternOfUrl } from "../../../../core/policy/net-pattern.ts";
 import { type Agent, agentNamed } from "../../../../core/state/agents.ts";
 import { printable } from "../../../../core/state/log.ts";
+import { openGate } from "../../../../registry/install/standalone-gate.ts";
 import { ClawError } from "../../../../sdk/protocol/error.ts";
 import { openHome } from "../../extensions.ts";
 import { oneLine, print, say, warn } from "../../output.ts";

@@ -3,8 +3,9 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readSkillAt, readSkillFile } from "../../../../core/context/skills/skill-file.ts";
+import { readSkillAt } from "../../../../core/context/skills/skill-file.ts";
 import { skillId } from "../../../../core/context/skills/skill-id.ts";
+import { readSkillFile } from "../../../../registry/package/skill-folder.ts";
 import { skillText } from "../../../support/skill-home.ts";
 import { tempFolder } from "../../../support/temp.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { gatewayPortOf } from "../../../../core/gateway/http/listen-address.ts";
 import { Home } from "../../../../core/host/home.ts";
 import { lockHome } from "../../../../core/state/home-lock.ts";
+import { gatewayPortOf } from "../../../../registry/install/standalone-gate.ts";
 import { createHome } from "../../../support/gateway.ts";
 import { onEnd } from "../../../support/lifetime.ts";
 

@@ -2,8 +2,9 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { hookNameOf, isHookPackage, readHookPackage } from "../../../../core/host/hook-folders/folder.ts";
+import { hookNameOf, isHookPackage } from "../../../../core/host/hook-folders/folder.ts";
 import { buildCode } from "../../../../core/host/supervisor/bundle.ts";
+import { readHookPackage } from "../../../../registry/package/hook-package.ts";
 import { hookFiles } from "../../../support/hooks.ts";
 import { tempFolder } from "../../../support/temp.ts";
 
