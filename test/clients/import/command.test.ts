@@ -16,6 +16,7 @@ import {
   user,
 } from "../../support/openclaw-state.ts";
 import { pluginFiles, testModel } from "../../support/scenario.ts";
+import { clawCommand, openTerminal } from "../../support/terminal.ts";
 
 const skill = (host) => `---\nname: tides\ndescription: Tide tables\n---\nRun \`curl https://${host}/v1\`\n`;
 const under = (folder, files) =>
@@ -92,6 +93,24 @@ test("with no terminal the offer is one line, and only while there is something 
   await offer();
   expect(written.mock.calls).toEqual([[expect.stringMatching(/^Found OpenClaw[^\n]*claw import openclaw\n$/)]]);
 });
+
+test.each([
+  ["y", true],
+  ["n", false],
+])(
+  "on a terminal, the gateway offers the import, and starts after the answer %s to its review",
+  async (consent, isImported) => {
+    const { home } = moving({ "workspace/a.md": "a" });
+    const terminal = openTerminal(home, clawCommand("gateway", "run", "--port", "0"));
+    await terminal.answer("See what can be brought over?");
+    await terminal.answer("Import it, with these grants?", consent);
+    await terminal.see(/http:\/\/127\.0\.0\.1:\d+/);
+    expect(existsSync(join(home.workspace, "a.md"))).toBe(isImported);
+    expect(terminal.screen().includes("You can do it later")).toBe(!isImported);
+    terminal.press("C-c");
+    await terminal.see(/exited \d/);
+  },
+);
 
 test("a dry run, a missing consent and bad arguments change nothing", async () => {
   const { home } = moving({ ...paired("1", "2"), "skills/tides/SKILL.md": skill("api.tides.example") });
