@@ -2,7 +2,7 @@
 import { ClawError } from "../../sdk/protocol/error.ts";
 import type { Grant, SecretBinding } from "./grant.ts";
 import { covers, formatTarget, type Target } from "./net-pattern.ts";
-import { pathSegment } from "./scrub.ts";
+import { pathSegment } from "./secret-forms.ts";
 
 export interface HttpMessage {
   /** With the query. */

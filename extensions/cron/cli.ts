@@ -1,8 +1,9 @@
 // `claw cron …`
 import { type CliInput, type CliOutput, type Extension, parseDuration, pause } from "claw/sdk";
+import type { Written } from "./fields.ts";
 import type { Job } from "./job.ts";
 import type { Jobs } from "./jobs.ts";
-import { readSchedule, type Written } from "./read-job.ts";
+import { readSchedule } from "./read-job.ts";
 import { checkedZone, invalid, nextTime, parseMoment } from "./schedule.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { jobTable, localTime, runTable } from "./words.ts";

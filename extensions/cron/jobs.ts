@@ -1,7 +1,8 @@
 // What the gateway's methods, the CLI and the tool can do with jobs. Results are in OpenClaw's shapes.
 import type { Claw } from "claw/sdk";
+import type { Written } from "./fields.ts";
 import type { Job, JobSpec, RunEntry } from "./job.ts";
-import { type Circumstances, checkFuture, patched, readJob, type Written } from "./read-job.ts";
+import { type Circumstances, checkFuture, patched, readJob } from "./read-job.ts";
 import { invalid } from "./schedule.ts";
 import type { Scheduler } from "./scheduler.ts";
 

@@ -1,8 +1,8 @@
 // The `cron` tool. A job that the model makes can do no more than the run that made it.
 import { type Claw, ClawError, type Label, type ToolCall, WAKE_NOTE, wake } from "claw/sdk";
+import { isRecord, type Written } from "./fields.ts";
 import type { Job, JobSpec } from "./job.ts";
 import { type Asker, defaultAgentId, Jobs } from "./jobs.ts";
-import { isRecord, type Written } from "./read-job.ts";
 import { invalid } from "./schedule.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { localTime } from "./words.ts";

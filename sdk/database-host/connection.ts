@@ -2,7 +2,7 @@
 import { constants, DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import type { DatabaseSettings } from "../protocol/database-host.ts";
 import { ClawError } from "../protocol/error.ts";
-import type { Packet } from "../protocol/peer.ts";
+import type { Packet } from "../protocol/packet.ts";
 import { BlobWriter, fromWire, type WireRequest, type WireResult } from "../protocol/sql-wire.ts";
 import type { SqlValue } from "../protocol/storage.ts";
 

@@ -1,7 +1,8 @@
 import { checkJsonBounds } from "../protocol/json-bounds.ts";
 import { MAX_OPEN_CALL_BYTES, MAX_OPEN_CALLS } from "../protocol/limits.ts";
 import type { BrokerMethods, GuestMethods } from "../protocol/methods.ts";
-import { type Handlers, type Packet, Peer } from "../protocol/peer.ts";
+import type { Packet } from "../protocol/packet.ts";
+import { type Handlers, Peer } from "../protocol/peer.ts";
 
 /** The core, as the rest of the guest runtime calls it. */
 export let broker: Peer<BrokerMethods, GuestMethods>;

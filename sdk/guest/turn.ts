@@ -1,6 +1,6 @@
 // The guest's event loop: packets in, due timers, packets out. `Turn` in the protocol says how the host drives it.
 import type { FlatPackets, Instant, Turn } from "../protocol/bridge.ts";
-import type { Packet } from "../protocol/peer.ts";
+import type { Packet } from "../protocol/packet.ts";
 import { compact } from "./native.ts";
 
 interface Timer {

@@ -3,7 +3,7 @@ import type ivm from "isolated-vm";
 import type { FlatPackets } from "../protocol/bridge.ts";
 import type { Code, HostSettings } from "../protocol/isolate-host.ts";
 import { MAX_TIMER_MS } from "../protocol/limits.ts";
-import type { Packet } from "../protocol/peer.ts";
+import type { Packet } from "../protocol/packet.ts";
 import { callNative } from "./natives.ts";
 
 export interface IsolateHost {

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { ClawError } from "./error.ts";
 import { MAX_PACKET_BYTES } from "./limits.ts";
-import type { Packet } from "./peer.ts";
+import type { Packet } from "./packet.ts";
 
 /** `channel` tells apart the connections that share a pipe. */
 export interface Frame extends Packet {

@@ -3,7 +3,8 @@ import type { IncomingMessage } from "node:http";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import { errorCode } from "../../../sdk/protocol/error.ts";
-import type { Scrubber, ScrubStream } from "../../policy/scrub.ts";
+import type { Scrubber } from "../../policy/scrub.ts";
+import type { ScrubStream } from "../../policy/secret-search.ts";
 import { HOP_BY_HOP } from "./request.ts";
 
 type Decoder = Transform & zlib.Zlib;

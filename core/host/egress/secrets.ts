@@ -2,8 +2,10 @@
 
 import type { Grant, SecretBinding } from "../../policy/grant.ts";
 import { formatTarget, type Target } from "../../policy/net-pattern.ts";
-import { MIN_SECRET_LENGTH, Scrubber, type ScrubStream, urlForms } from "../../policy/scrub.ts";
+import { MIN_SECRET_LENGTH, Scrubber } from "../../policy/scrub.ts";
+import { urlForms } from "../../policy/secret-forms.ts";
 import { boundTo, mayReceive, type SecretCarrier } from "../../policy/secret-placement.ts";
+import type { ScrubStream } from "../../policy/secret-search.ts";
 import { PLACEHOLDER_PREFIX } from "../../policy/secret-store.ts";
 import { shellWord } from "../../policy/shell-word.ts";
 import { ALLOW, type Audit, type Decision, deny, enforce, type Verdict } from "../../policy/verdict.ts";

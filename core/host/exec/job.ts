@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { ClawError } from "../../../sdk/protocol/error.ts";
 import type { JobInfo, JobOutput } from "../../../sdk/protocol/exec.ts";
-import type { ScrubStream } from "../../policy/scrub.ts";
+import type { ScrubStream } from "../../policy/secret-search.ts";
 import type { OpenCall } from "../broker/call-handles.ts";
 import type { CommandExit, RunningCommand } from "../container/command.ts";
 

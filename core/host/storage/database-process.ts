@@ -5,7 +5,7 @@ import { type DatabaseSettings, FRAME, OVER_MEMORY } from "../../../sdk/protocol
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { encodeFrame, type Frame } from "../../../sdk/protocol/framing.ts";
 import { PIPE_FD } from "../../../sdk/protocol/isolate-host.ts";
-import type { Packet } from "../../../sdk/protocol/peer.ts";
+import type { Packet } from "../../../sdk/protocol/packet.ts";
 import type { WireFailure } from "../../../sdk/protocol/sql-wire.ts";
 import { killTree, type Launcher } from "../isolate/launch.ts";
 import { readFrames } from "../isolate/read-frames.ts";

@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { DATABASE_LIMITS, type DatabaseLimits, type DatabaseSettings } from "../../../sdk/protocol/database-host.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import type { Packet } from "../../../sdk/protocol/peer.ts";
+import type { Packet } from "../../../sdk/protocol/packet.ts";
 import type { Grantee } from "../../policy/grant-store.ts";
 import type { Logger } from "../../state/log.ts";
 import { DIST } from "../../state/paths.ts";

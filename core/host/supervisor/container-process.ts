@@ -4,7 +4,7 @@ import { PassThrough } from "node:stream";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { encodeFrame, type Frame } from "../../../sdk/protocol/framing.ts";
 import { CHANNELS, INPUT_FD, OUTPUT_FD } from "../../../sdk/protocol/node-guest.ts";
-import type { Packet } from "../../../sdk/protocol/peer.ts";
+import type { Packet } from "../../../sdk/protocol/packet.ts";
 import { DIST } from "../../state/paths.ts";
 import type { CommandExit, RunningCommand } from "../container/command.ts";
 import type { Containers } from "../container/containers.ts";

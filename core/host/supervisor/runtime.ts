@@ -1,6 +1,6 @@
 // The seam between the supervisor and a way of running code: something that carries packets and can die.
 import type { ClawError } from "../../../sdk/protocol/error.ts";
-import type { Packet } from "../../../sdk/protocol/peer.ts";
+import type { Packet } from "../../../sdk/protocol/packet.ts";
 
 export type Confinement = "bubblewrap" | "node-permissions" | "container";
 

@@ -10,8 +10,9 @@ import {
   GUEST_METHODS,
   type GuestMethods,
 } from "../../../sdk/protocol/methods.ts";
+import type { Packet } from "../../../sdk/protocol/packet.ts";
 import type { MethodSchemas } from "../../../sdk/protocol/parts.ts";
-import { type Handlers, type Packet, Peer } from "../../../sdk/protocol/peer.ts";
+import { type Handlers, Peer } from "../../../sdk/protocol/peer.ts";
 import type { Logger } from "../../state/log.ts";
 import { perMinute } from "../../state/per-minute.ts";
 import { validate } from "../../state/validate.ts";

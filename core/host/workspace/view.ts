@@ -1,6 +1,6 @@
 // The I/O behind the broker's `workspace.*` methods. Each finds its paths, records one decision, and only then acts.
+
 import type { Dirent, Stats } from "node:fs";
-import type { FileHandle } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { describeError, errorCode } from "../../../sdk/protocol/error.ts";
@@ -11,6 +11,7 @@ import type { Access } from "../../policy/grant.ts";
 import { ALLOW, enforce, type Refusal, type Verdict } from "../../policy/verdict.ts";
 import { decideWorkspacePath, decideWorkspaceUse, refuseHidden, type WorkspaceRules } from "../../policy/workspace.ts";
 import { resolveUserPath } from "../../state/paths.ts";
+import { pour, readRange, replace, requireFile, withFile } from "./contents.ts";
 import { explainFailure, MAX_LISTED_ENTRIES } from "./errors.ts";
 import { failure } from "./folder.ts";
 import { isHiddenTwin, loadRules, type WorkspaceScope } from "./rules.ts";
@@ -18,7 +19,6 @@ import { makeParents, type Place, rebase, walk } from "./walk.ts";
 
 /** Skills and bootstrap files spell the workspace these ways, wherever it really is. */
 const USUAL_ROOTS = ["~/.claw/workspace", "~/.openclaw/workspace"];
-const COPY_CHUNK_BYTES = 1024 * 1024;
 
 export type Found = Place & { rules: WorkspaceRules };
 type Wanted = { path: string; access: Access; followLastLink?: boolean };
@@ -48,53 +48,6 @@ function demand(verdict: Verdict): void {
 function kindOf(entry: Stats | Dirent | undefined): FileInfo["kind"] {
   if (entry?.isFile()) return "file";
   return entry?.isDirectory() ? "directory" : "other";
-}
-
-function requireFile(stats: Stats | undefined): void {
-  if (!stats) throw failure("ENOENT");
-  if (!stats.isFile()) throw failure(stats.isDirectory() ? "EISDIR" : "ENXIO");
-}
-
-async function withFile<Result>(
-  place: Place,
-  use: (file: FileHandle, stats: Stats) => Promise<Result>,
-): Promise<Result> {
-  requireFile(place.stats);
-  const file = await place.folder.openFile(place.name);
-  try {
-    // The name may have been given to something else since it was looked up.
-    const stats = await file.stat();
-    requireFile(stats);
-    return await use(file, stats);
-  } finally {
-    await file.close();
-  }
-}
-
-async function readRange(file: FileHandle, offset: number, length: number): Promise<Uint8Array> {
-  const bytes = new Uint8Array(length);
-  for (let filled = 0; filled < length; ) {
-    const { bytesRead } = await file.read(bytes, filled, length - filled, offset + filled);
-    if (bytesRead === 0) return bytes.slice(0, filled);
-    filled += bytesRead;
-  }
-  return bytes;
-}
-
-async function pour(input: FileHandle, size: number, output: FileHandle): Promise<void> {
-  for (let offset = 0; offset < size; offset += COPY_CHUNK_BYTES) {
-    await output.writeFile(await readRange(input, offset, Math.min(COPY_CHUNK_BYTES, size - offset)));
-  }
-}
-
-async function replace(
-  place: Place,
-  like: Stats | undefined,
-  fill: (file: FileHandle) => Promise<void>,
-): Promise<void> {
-  if (place.stats) requireFile(place.stats);
-  await makeParents(place);
-  await place.folder.replace(place.name, place.stats ?? like, fill);
 }
 
 /** One caller's view of a workspace. It holds nothing open between calls. */

@@ -1,5 +1,6 @@
 import type { ChatDelta } from "../../../sdk/protocol/conversation.ts";
-import type { Scrubber, ScrubStream } from "../../policy/scrub.ts";
+import type { Scrubber } from "../../policy/scrub.ts";
+import type { ScrubStream } from "../../policy/secret-search.ts";
 import type { RunEvent } from "../run.ts";
 import { deliveryTags, openingFilter } from "./reply-text.ts";
 

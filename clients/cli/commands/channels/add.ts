@@ -1,27 +1,15 @@
 // Sets an account up from what its manifest's `settings` say, and knows no service.
 
-import { resolve } from "node:path";
-import {
-  type Account,
-  DEFAULT_ACCOUNT,
-  findAccount,
-  storedNameOf,
-} from "../../../../core/host/catalogue/channel-accounts.ts";
-import { pluginPrincipal } from "../../../../core/host/catalogue/extension.ts";
+import { type Account, DEFAULT_ACCOUNT, storedNameOf } from "../../../../core/host/catalogue/channel-accounts.ts";
 import type { Home } from "../../../../core/host/home.ts";
 import { editConfig } from "../../../../core/state/config/edit/edit.ts";
-import { parseKeyPath, valueAt } from "../../../../core/state/config/key-path.ts";
 import { recordDecision } from "../../../../registry/install/records.ts";
-import type { ChannelContribution } from "../../../../sdk/protocol/channel.ts";
 import { ClawError, describeError, invalidRequest } from "../../../../sdk/protocol/error.ts";
 import { openHome } from "../../extensions.ts";
 import { hasGateway } from "../../link.ts";
-import { oneLine, print, say } from "../../output.ts";
-import { askLine, hasTerminal } from "../../prompt.ts";
-import { readValue } from "../../secret-input.ts";
-import { parseTypedValue } from "../../typed-value.ts";
+import { oneLine, print } from "../../output.ts";
+import { hasTerminal } from "../../prompt.ts";
 import {
-  type AccountOptions,
   accountName,
   accountWords,
   channelFor,
@@ -36,107 +24,10 @@ import {
   requireAccount,
   whyUnserved,
 } from "./accounts.ts";
-import { type Draft, DraftHome } from "./draft.ts";
+import { type AddOptions, answersInFlags, askFor } from "./answers.ts";
+import { type Draft, DraftHome, draftOf } from "./draft.ts";
 import { installIfOnDemand } from "./on-demand.ts";
 import { offerOwnerGrant } from "./trust.ts";
-
-type Setting = NonNullable<ChannelContribution["settings"]>[number];
-/** What the owner typed, by key. */
-type Answers = Map<string, string>;
-
-interface AddOptions extends AccountOptions, Partial<Record<"token" | "botToken" | "appToken" | "tokenFile", string>> {
-  set?: string[];
-  useEnv?: boolean;
-  /** Accepts the permissions of a channel that has to be installed first. */
-  yes?: boolean;
-  check: boolean;
-}
-
-function answersInFlags(options: AddOptions, { id, settings = [] }: ChannelContribution): Answers {
-  const answers: Answers = new Map();
-  const credentials = settings.filter(({ secrets }) => secrets);
-  const named = (wanted: string): Setting | undefined => credentials.find(({ key }) => key === wanted);
-  const main = named("token") ?? named("botToken") ?? credentials[0];
-  const flags = [
-    ["--token", options.token, main?.key],
-    ["--bot-token", options.botToken, (named("botToken") ?? main)?.key],
-    ["--app-token", options.appToken, named("appToken")?.key],
-    ["--token-file", options.tokenFile && resolve(options.tokenFile), main?.fileKey],
-  ];
-  for (const [flag, value, key] of flags) {
-    if (value === undefined) continue;
-    if (!key)
-      throw invalidRequest(`${id} takes no ${flag}`, `Its settings are: ${settings.map(({ key }) => key).join(", ")}`);
-    answers.set(key, value);
-  }
-  for (const pair of options.set ?? []) {
-    // The pair is not quoted back: it may be a token.
-    const [, typed, value = ""] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(pair) ?? [];
-    if (!typed) throw invalidRequest("--set takes key=value", "Write it like --set dmPolicy=allowlist");
-    const bare = (key: string): string => key.replace(/[-_]/g, "").toLowerCase();
-    answers.set(settings.find(({ key }) => bare(key) === bare(typed))?.key ?? typed, value);
-  }
-  return answers;
-}
-
-/** Asks on a terminal; elsewhere credentials are read from standard input, one a line. An empty answer sets nothing. */
-async function askFor(wanted: Setting[], missing: string[]): Promise<[string, string][]> {
-  const answers: [string, string][] = [];
-  if (hasTerminal()) {
-    for (const { key, description, secrets } of wanted) {
-      say(oneLine(description));
-      const notes = [...(secrets ? ["not shown"] : []), ...(missing.includes(key) ? [] : ["Enter keeps it"])];
-      const answer = await askLine(`${key}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}: `, {
-        hidden: !!secrets,
-      });
-      if (answer === undefined) throw new ClawError("CANCELLED", "Nothing was changed");
-      answers.push([key, answer]);
-    }
-  } else {
-    const keys = wanted.filter(({ secrets }) => secrets).map(({ key }) => key);
-    const text = keys.length > 0 ? await readValue(keys.join(", ")) : "";
-    const lines = text.split("\n").filter((line) => line.trim());
-    if (lines.length > keys.length)
-      throw invalidRequest(`Standard input has ${lines.length} lines`, `Give one each for: ${keys.join(", ")}`);
-    answers.push(...keys.map((key, index): [string, string] => [key, lines[index] ?? ""]));
-  }
-  return answers.filter(([, answer]) => answer.trim());
-}
-
-function draftOf(home: Home, { listing, contribution }: Offer, id: string, answers: Answers): Draft {
-  const channel = contribution.id;
-  const { config } = home.config.current();
-  const block = ["channels", channel];
-  const spelled = Object.keys(config.channels[channel]?.accounts ?? {}).find((each) => each.toLowerCase() === id);
-  const base = id === DEFAULT_ACCOUNT && !spelled ? block : [...block, "accounts", spelled ?? id];
-  const draft: Draft = { changes: [{ path: [...base, "enabled"], value: true }], secrets: [] };
-  if (valueAt(config, [...block, "enabled"]) === false)
-    draft.changes.push({ path: [...block, "enabled"], value: true });
-  // Beside named accounts, the default one is known by its credential. One that has none must be named to stay.
-  const first = id === DEFAULT_ACCOUNT ? undefined : findAccount(home.catalogue(), channel, DEFAULT_ACCOUNT);
-  if (first?.missing.length === 0 && first.secrets.length === 0)
-    draft.changes.push({ path: [...block, "accounts", DEFAULT_ACCOUNT, "enabled"], value: true });
-
-  for (const [key, text] of answers) {
-    const value = text.trim();
-    const path = [...base, ...parseKeyPath(key)];
-    if (path[base.length] === "accounts")
-      throw invalidRequest(`Cannot set ${key} here`, "Name the account with --account");
-    const setting = contribution.settings?.find((each) => each.key === key || each.fileKey === key);
-    const [secret] = setting?.secrets ?? [];
-    const isCredential = secret !== undefined && setting?.key === key;
-    if (!isCredential) draft.changes.push({ path, value: parseTypedValue(path, value) });
-    if (!setting || !secret) continue;
-    if (!value) throw invalidRequest(`${key} is empty`);
-    // A credential may be stored, in the config or in a file, and the new one must be the only one.
-    const stored = { principal: pluginPrincipal(listing.id), name: storedNameOf(secret, id) };
-    draft.secrets.push({ ...stored, value: isCredential ? value : "" });
-    for (const old of isCredential ? [key, setting.fileKey] : [setting.key])
-      if (old && valueAt(config, [...base, ...old.split(".")]))
-        draft.changes.push({ path: [...base, ...old.split(".")], value: undefined });
-  }
-  return draft;
-}
 
 function accountIdOf(home: Home, channel: string, typed = DEFAULT_ACCOUNT): string {
   const id = typed.trim().toLowerCase();
