@@ -1,5 +1,6 @@
 import { formsOf } from "./secret-forms.ts";
 import { Matcher, Scan, type ScrubStream } from "./secret-search.ts";
+
 /** Shorter values would be found in ordinary text. */
 export const MIN_SECRET_LENGTH = 8;
 
