@@ -82,6 +82,8 @@ export class Containers {
   #swept: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #hostZone: string | undefined;
+  /** Sessions start theirs side by side, so these count towards the limit too. */
+  #launching = 0;
   #isClosed = false;
 
   constructor({ home, log }: { home: Home; log: Logger }) {
@@ -213,7 +215,7 @@ export class Containers {
     }
     await this.#prune();
     if (this.#isClosed) throw new ClawError("CONTAINER_ENDED", "No container can be started: the gateway is stopping");
-    if (this.#entries.size >= MAX_CONTAINERS) {
+    if (this.#entries.size + this.#launching >= MAX_CONTAINERS) {
       throw new ClawError(
         "TOO_MANY_CONTAINERS",
         `${MAX_CONTAINERS} containers are running`,
@@ -221,10 +223,16 @@ export class Containers {
       );
     }
     const context = { paths: this.#home.paths, log: this.#log };
-    const started = await this.#backends.use(settings, async (backend) => ({
-      container: await launchContainer(backend, request, layout, context),
-      backend: backend.name,
-    }));
+    this.#launching++;
+    let started: Pick<Entry, "container" | "backend">;
+    try {
+      started = await this.#backends.use(settings, async (backend) => ({
+        container: await launchContainer(backend, request, layout, context),
+        backend: backend.name,
+      }));
+    } finally {
+      this.#launching--;
+    }
     const times = { startedAt: Date.now(), lastUsedAt: Date.now() };
     const entry: Entry = { ...started, ...times, principal, sessionKey, homeKey, settings, plan, users: 1 };
     if (this.#matching({ principal, sessionKey }).length > 0) entry.container.parts.stage.notify(APART_FROM_JOBS);
