@@ -25,3 +25,16 @@ test("200 requests wait for an account that is starting, each is handled once, a
   await Promise.all(answers);
   expect(handled).toEqual(numbers);
 });
+
+test("requests that an account has yet to answer count too, and against that account alone", async () => {
+  const answer = Promise.withResolvers();
+  const link = { state: "connecting", handle: "given before its sandbox is ready" };
+  const links = { find: () => link, call: () => answer.promise };
+  const knock = (id) => callWebhook(links as never, { channel: "pipe", id } as never, {} as never);
+  const answers = Array.from({ length: 200 }, () => knock("slow"));
+  expect(await knock("slow")).toEqual({ status: 503 });
+  answers.push(knock("other"));
+  answer.resolve({ status: 200 });
+  expect(await Promise.all(answers)).toEqual(Array(201).fill({ status: 200 }));
+  expect(await knock("slow")).toEqual({ status: 200 });
+});
