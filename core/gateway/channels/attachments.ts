@@ -7,6 +7,7 @@ import { lookup } from "mime-types";
 import type { Attachment } from "../../../sdk/protocol/channel.ts";
 import type { Content } from "../../../sdk/protocol/conversation.ts";
 import { ClawError, describeError, errorCode } from "../../../sdk/protocol/error.ts";
+import { MAX_FILE_TRANSFER_BYTES } from "../../../sdk/protocol/limits.ts";
 import { head, textBlock } from "../../context/content.ts";
 import { agentIdOf } from "../../context/sessions/key.ts";
 import { findAccount } from "../../host/catalogue/channel-accounts.ts";
@@ -118,10 +119,11 @@ class AttachmentReader {
     if (authority.some((cap) => host.grantOf(cap).workspace !== "rw")) return name;
     const agent = agentNamed(home, agentIdOf(sessionKey));
     const path = join(agent.workspace, "media", "inbound", `${digestOf(id, ref).slice(0, 8)}-${name}`);
-    await openWorkspace(home, agent.workspace, [{ principal: `agent:${agent.id}`, workspace: "rw" }], () => {}).write(
-      path,
-      bytes,
-    );
+    const view = openWorkspace(home, agent.workspace, [{ principal: `agent:${agent.id}`, workspace: "rw" }], () => {});
+    // mediaMaxMb may allow more than the workspace takes at once.
+    await view.write(path, bytes.subarray(0, MAX_FILE_TRANSFER_BYTES));
+    for (let at = MAX_FILE_TRANSFER_BYTES; at < bytes.length; at += MAX_FILE_TRANSFER_BYTES)
+      await view.append(path, bytes.subarray(at, at + MAX_FILE_TRANSFER_BYTES));
     return `saved as ${path}`;
   }
 
