@@ -19,6 +19,7 @@ import {
   safePath,
   writePackage,
 } from "../package/files.ts";
+import { endTree } from "./end-tree.ts";
 import {
   admitUnsigned,
   badSpec,
@@ -57,15 +58,23 @@ async function withRepository<T>(
     GIT_TERMINAL_PROMPT: "0",
   };
   const git: Git = async (args, { input, signal } = {}) => {
-    const limits = { timeout: DEADLINE_MS, maxBuffer: LIMITS.unpackedBytes + 8 * MIB, signal };
+    signal?.throwIfAborted();
     const running = promisify(execFile)("git", [...SETTINGS, ...args], {
-      ...limits,
+      maxBuffer: LIMITS.unpackedBytes + 8 * MIB,
       env,
       cwd: folder,
       encoding: "buffer",
     });
     running.child.stdin?.on("error", () => {}).end(input);
-    const { stdout } = await running.catch((error) => {
+    // Git leaves its helpers running when it is stopped, and they would go on fetching.
+    const stop = (): void => void (running.child.pid && endTree(running.child.pid));
+    const deadline = setTimeout(stop, DEADLINE_MS);
+    signal?.addEventListener("abort", stop);
+    const ended = running.finally(() => {
+      clearTimeout(deadline);
+      signal?.removeEventListener("abort", stop);
+    });
+    const { stdout } = await ended.catch((error) => {
       if (signal?.aborted) throw signal.reason;
       if (errorCode(error) === "ENOENT") throw new ClawError("GIT_MISSING", `Fetching ${url} needs git`, "Install git");
       const said = excerpt(String(error.stderr), 400);
