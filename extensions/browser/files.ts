@@ -1,6 +1,8 @@
 // Uploads and downloads. The workspace is not mounted here, so the core checks every path.
 import { createReadStream, statSync } from "node:fs";
-import { basename, extname } from "node:path";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, extname, join } from "node:path";
 import { type Call, ClawError, describeError, MAX_FILE_TRANSFER_BYTES, pause } from "claw/sdk";
 import { lookup } from "mime-types";
 import type { Download } from "playwright-core";
@@ -11,6 +13,8 @@ import type { Upload } from "./tab.ts";
 
 /** Playwright's own limit. */
 const MAX_UPLOAD_BYTES = 50 * 2 ** 20;
+/** A page is handed bytes as base64, and takes over twenty times their size to decode that. */
+const HANDED_BYTES = 8 * 2 ** 20;
 const MAX_DOWNLOAD_BYTES = 200 * 2 ** 20;
 const PIECE_BYTES = 4 * 2 ** 20;
 /** How long a call that did not ask for a download waits for its end. */
@@ -47,8 +51,25 @@ async function readUploads(paths: string[], { workspace }: Call): Promise<Upload
   return files;
 }
 
-export async function upload(args: Arguments, { tab, call, timeout }: Step): Promise<Outcome> {
-  const files = await readUploads(args.paths ?? [required(args.path, "paths")], call);
+/** Large ones become files, which Chromium reads when the form is sent. The owner's own browser could not see them. */
+async function fitted(uploads: Upload[], { browser, tab }: Step): Promise<Upload[] | string[]> {
+  const size = uploads.reduce((sum, { buffer }) => sum + buffer.length, 0);
+  if (browser.isAttached || size <= HANDED_BYTES) return uploads;
+  const folder = await mkdtemp(join(tmpdir(), "upload-"));
+  tab.page.once("close", () => void rm(folder, { recursive: true, force: true }).catch(() => {}));
+  return Promise.all(
+    uploads.map(async ({ name, buffer }, at) => {
+      await mkdir(join(folder, `${at}`));
+      await writeFile(join(folder, `${at}`, name), buffer);
+      return join(folder, `${at}`, name);
+    }),
+  );
+}
+
+export async function upload(args: Arguments, step: Step): Promise<Outcome> {
+  const { tab, call, timeout } = step;
+  const uploads = await readUploads(args.paths ?? [required(args.path, "paths")], call);
+  const files = await fitted(uploads, step);
   const selector = args.element || args.selector;
   if (args.inputRef || selector) {
     await (await tab.element(args.inputRef, selector)).setInputFiles(files, { timeout });
@@ -60,7 +81,7 @@ export async function upload(args: Arguments, { tab, call, timeout }: Step): Pro
     tab.offer(files);
     return { said: "The next file chooser on this tab will take the files. Now click what opens it" };
   }
-  return { said: `Chosen: ${files.map(({ name }) => name).join(", ")}` };
+  return { said: `Chosen: ${uploads.map(({ name }) => name).join(", ")}` };
 }
 
 /** The site chooses the name, so it leads to no other folder, hides no file and is no text for a shell. */

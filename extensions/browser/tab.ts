@@ -104,7 +104,7 @@ export class Tab {
   }
 
   /** Has the next file chooser take these. */
-  offer(files: Upload[]): void {
+  offer(files: Upload[] | string[]): void {
     if (this.#onChooser) this.page.off("filechooser", this.#onChooser);
     this.#onChooser = (chooser) => {
       chooser.setFiles(files).catch((error) => this.tell(`The upload failed: ${error.message}`));
