@@ -45,7 +45,8 @@ function runCommandWithTimeout([file = "", ...args]: string[], given: Foreign): 
     const child = execFile(file, args, { ...options, killSignal: "SIGKILL" }, (error, stdout, stderr) => {
       if (error?.code === "ENOENT") return reject(error);
       const { pid, exitCode: code, signalCode: signal, killed } = child;
-      const termination = (killed && "timeout") || (signal ? "signal" : "exit");
+      const isLate = killed && error?.code !== "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
+      const termination = (isLate && "timeout") || (signal ? "signal" : "exit");
       resolve({ pid, stdout, stderr, code, signal, killed, termination });
     });
     child.stdin?.on("error", () => {}).end(input);

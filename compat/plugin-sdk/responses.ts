@@ -30,7 +30,12 @@ export async function readProviderTextResponse(response: Response, label: string
 }
 
 export async function readProviderJsonResponse(response: Response, label: string): Promise<unknown> {
-  return response.json().catch((cause) => Promise.reject(new Error(`${label} did not answer with JSON`, { cause })));
+  const text = await readProviderTextResponse(response, label);
+  try {
+    return JSON.parse(text.replace(/^\ufeff/, ""));
+  } catch (cause) {
+    throw new Error(`${label} did not answer with JSON`, { cause });
+  }
 }
 
 export async function createProviderHttpError(response: Response, label: string): Promise<Error> {
