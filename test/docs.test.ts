@@ -16,7 +16,7 @@ const read = (path) => readFileSync(path, "utf8");
 test("the references are what `npm run reference` writes", () => {
   const folder = tempFolder();
   execFileSync(process.execPath, [join(ROOT, "scripts", "reference", "main.ts"), folder]);
-  expect(readdirSync(folder)).toEqual(["cli.md", "config.md", "errors.md"]);
+  expect(readdirSync(folder)).toEqual(["cli.md", "config.md", "errors.md", "fields.md"]);
   for (const name of readdirSync(folder))
     expect(read(join(ROOT, "docs", "reference", name))).toBe(read(join(folder, name)));
 });
