@@ -7,13 +7,12 @@ import { expect, test, vi } from "vitest";
 import { createHttpRoutes } from "../../core/gateway/http/routes.ts";
 import { findMethod, methodNames } from "../../core/gateway/methods/lookup.ts";
 import { BROKER_METHODS } from "../../sdk/protocol/methods.ts";
-import { Peer } from "../../sdk/protocol/peer.ts";
 import { listen } from "../hostile/egress-rig.ts";
 import { shared } from "../support/lifetime.ts";
 import { latch } from "../support/scenario.ts";
 import { connectParams, createDevice, openSocket } from "../support/socket-client.ts";
 import { fitting, MISTAKE, mutatedText, mutatedValue, rounds } from "./inputs.ts";
-import { startTarget } from "./rig.ts";
+import { compromise, startTarget } from "./rig.ts";
 import { HTTP_MARKS, JSON5_MARKS } from "./samples.ts";
 
 const target = shared(startTarget);
@@ -240,24 +239,6 @@ test("HTTP is served however long its start has stalled", async () => {
   const { url } = await listen(createServer(await starting));
   expect((await fetch(`${url}/readyz`)).status).toBe(200);
 });
-
-/** Takes the place of the process that holds the plugin "rogue". */
-async function compromise({ host, supervisor }) {
-  const rogue = {};
-  const start = (_script, _limits, events) => {
-    const handlers = { activate: () => ({ tools: [], providers: [] }), alarm: () => null, runEnded: () => null };
-    const peer = new Peer({ send: (packet) => queueMicrotask(() => events.packet(packet)), handlers });
-    Object.assign(rogue, { peer, events, isEnded: false });
-    const send = (packet) => queueMicrotask(() => rogue.isDeaf || peer.receive(packet));
-    return { confinement: "container", send, end: () => Object.assign(rogue, { isEnded: true }) };
-  };
-  supervisor.stop("rogue");
-  const use = Object.getPrototypeOf(supervisor).use.bind(supervisor);
-  supervisor.use = (spec, work) =>
-    use(spec.id === "rogue" ? { ...spec, start, loadScript: async () => "" } : spec, work);
-  await host.call("rogue", "alarm", {});
-  return rogue;
-}
 
 test("a compromised sandbox gets a result or a refusal from every method of the broker, and nothing that it was not granted", async () => {
   const { services, expectUnharmed } = await target();

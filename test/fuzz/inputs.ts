@@ -175,3 +175,6 @@ export const MISTAKE = new RegExp(
   "Cannot (read|set) propert|Cannot (convert|destructure|use 'in')|is not (a function|iterable)|call stack|" +
     "Invalid (time value|array length|URL)|SQLITE_|can only bind|datatype mismatch|must be of type|out of range|URI malformed",
 );
+
+/** Markdown whose cells number the square of its length. */
+export const table = (side) => `${"|a".repeat(side)}\n${"|-".repeat(side)}\n${"a\n".repeat(side - 1)}\n`;

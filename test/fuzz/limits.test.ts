@@ -6,12 +6,18 @@ import { sized } from "../support/size.ts";
 import { runCapped } from "./capped.ts";
 import { PARSER_TRIALS, ROWS } from "./rows.ts";
 
+const CAPS = sized({ cpuSeconds: 25, heapMb: 256 }, { cpuSeconds: 300, heapMb: 1024 });
+
 test("parsers take what is just under a limit, and refuse what is far past it, within a small heap and little time", async () => {
-  const lines = await runCapped("trials.ts", sized({ cpuSeconds: 25, heapMb: 256 }, { cpuSeconds: 300, heapMb: 1024 }));
+  const lines = await runCapped("trials.ts", CAPS);
   const named = ROWS.flatMap(({ trials }) => trials).filter(({ file }) => file === PARSER_TRIALS.script);
   expect(lines).toEqual(
     expect.arrayContaining([...sized([], named).map(({ title }) => title), "a config's size", "done"]),
   );
+});
+
+test("input that is made to be slow is read within a small heap and little time", async () => {
+  expect((await runCapped("slow-inputs.ts", CAPS)).at(-1)).toBe("done");
 });
 
 test("the proxy takes headers just under its limit, whatever they hold, and no more", async () => {

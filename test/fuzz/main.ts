@@ -1,5 +1,5 @@
-// `npm run fuzz`: this folder at full size, and the other tests that rows.txt names, all under caps. Then it says which
-// rows of docs/limits.md were not tried.
+// `npm run fuzz`: this folder at full size, and the other tests that its lists of limits name, all under caps. Then it
+// says which limits were not tried.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -55,7 +55,5 @@ const untried = ROWS.filter(({ trials }) => !trials.every(hasPassed));
 for (const { what, trials } of untried)
   for (const { file, title } of trials.filter((trial) => !hasPassed(trial)))
     console.log(`Not held: ${what} (${file}: ${title})`);
-console.log(
-  `${ROWS.length - untried.length} of ${ROWS.length} rows of docs/limits.md were tried under caps, and held.`,
-);
+console.log(`${ROWS.length - untried.length} of ${ROWS.length} rows of limits were tried under caps, and held.`);
 if (untried.length > 0) process.exitCode = 1;

@@ -4,6 +4,7 @@ import { expect } from "vitest";
 import { ADMIN_METHODS } from "../../clients/admin/index.ts";
 import { API_ROUTES } from "../../clients/api/index.ts";
 import { startGateway } from "../../core/gateway/gateway.ts";
+import { Peer } from "../../sdk/protocol/peer.ts";
 import { createHome } from "../support/gateway.ts";
 import { onEnd } from "../support/lifetime.ts";
 import { install, pluginFiles, testModel } from "../support/scenario.ts";
@@ -30,7 +31,7 @@ export async function startTarget() {
   const owner = (options = {}) => connect(gateway.url, { token, ...options });
   let neighbours = 0;
   return {
-    ...{ ...gateway, home, token, errors, owner },
+    ...{ ...gateway, home, model, token, errors, owner },
     /** Nothing went wrong inside, and somebody else is still answered. */
     async expectUnharmed() {
       const neighbour = await owner({ session: `neighbour${++neighbours}` });
@@ -38,4 +39,22 @@ export async function startTarget() {
       expect([...errors.splice(0), ...inherited()]).toEqual([]);
     },
   };
+}
+
+/** Takes the place of the process that holds the plugin "rogue". */
+export async function compromise({ host, supervisor }) {
+  const rogue = {};
+  const start = (_script, _limits, events) => {
+    const handlers = { activate: () => ({ tools: [], providers: [] }), alarm: () => null, runEnded: () => null };
+    const peer = new Peer({ send: (packet) => queueMicrotask(() => events.packet(packet)), handlers });
+    Object.assign(rogue, { peer, handlers, events, isEnded: false });
+    const send = (packet) => queueMicrotask(() => rogue.isDeaf || peer.receive(packet));
+    return { confinement: "container", send, end: () => Object.assign(rogue, { isEnded: true }) };
+  };
+  supervisor.stop("rogue");
+  const use = Object.getPrototypeOf(supervisor).use.bind(supervisor);
+  supervisor.use = (spec, work) =>
+    use(spec.id === "rogue" ? { ...spec, start, loadScript: async () => "" } : spec, work);
+  await host.call("rogue", "alarm", {});
+  return rogue;
 }

@@ -1,4 +1,4 @@
-// Tries limits from both sides, and input that is made to be slow. It names each trial first, since a cap ends it without a word.
+// Tries the parsers' limits from both sides. It names each trial first, since a cap ends it without a word.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables of configs and shells
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
@@ -9,12 +9,10 @@ import { parseSkillFile } from "../../core/context/skills/skill-file.ts";
 import { partsOf } from "../../core/gateway/channels/text/parts.ts";
 import { readManifest } from "../../core/host/catalogue/manifest.ts";
 import { readLine } from "../../core/policy/exec/line.ts";
-import { readsOnlyInput } from "../../core/policy/exec/safe-bins.ts";
 import { addressesIn } from "../../core/policy/flow/addresses.ts";
 import { readConfig } from "../../core/state/config/load.ts";
 import { parseFrontmatter } from "../../core/state/frontmatter.ts";
 import { homePaths } from "../../core/state/paths.ts";
-import { readPlainYaml } from "../../core/state/plain-yaml.ts";
 import { toGeminiSchema } from "../../extensions/google/schema.ts";
 import { incomingOf } from "../../extensions/signal/incoming.ts";
 import { readPackageText } from "../../registry/analysis/package-text.ts";
@@ -28,8 +26,7 @@ import { encodeFrame, FrameReader } from "../../sdk/protocol/framing.ts";
 import { checkJsonBounds } from "../../sdk/protocol/json-bounds.ts";
 import { fitToolSchema } from "../../sdk/provider/tool-schema.ts";
 import { sized } from "../support/size.ts";
-import { MIB, stretched, times } from "./inputs.ts";
-import { feed, TARGETS } from "./targets.ts";
+import { MIB, table, times } from "./inputs.ts";
 
 const HUGE = sized(2, 50) * MIB;
 let folders = 0;
@@ -42,7 +39,6 @@ function folderWith(files) {
 }
 
 const nested = (depth) => "[".repeat(depth) + "]".repeat(depth);
-const table = (side) => `${"|a".repeat(side)}\n${"|-".repeat(side)}\n${"a\n".repeat(side - 1)}\n`;
 const archive = async (format, files) => readArchive(await packFiles(files, format));
 const file = (path, size = 0) => ({ path, bytes: Buffer.alloc(size) });
 
@@ -379,22 +375,6 @@ const LARGE_LIMITS = [
   ],
 ];
 
-const [OPENING, CLOSING] = ["---\nname: a\nmetadata: ", "\n---\n"];
-/** Each was once slow, or overflowed the stack. The last figure is a length at which that is still certain. */
-const SLOW = [
-  ["SKILL.md", [`${OPENING}\n  a: `, "- ", ": ", "", CLOSING], 16_000],
-  ["a reply for Telegram", ["", "**", "a", "**"], 100_000],
-  ["a reply for Telegram", ["", table(250)], 100_000],
-  ["a package's README", ["", table(250)], 128_000],
-  ["a reply's tags", ["a", "_", "", "", "a"], 1_000_000],
-  ["a message's addresses", ["https://", "a"], 16_000_000],
-  ["a chat's message", ["", "“"], 400_000],
-  ["a skill's script", ["x \\\n", `${'"'.repeat(6)}${"a".repeat(30)}\\\n`], 2 * MIB],
-  ["a server's entry", ["{", "\n", "", "", "}"], 500_000],
-  ["a server's entry", ['{"name":"a","command":"a","args":["', "${a:-", "", "", '"]}'], 500_000],
-  ["a package's source", ["git+https://a.example/", "/", "", "", "a"], 400_000],
-];
-
 for (const [name, under, past, says, attempt] of [...LIMITS, ...sized([], LARGE_LIMITS)]) {
   writeSync(1, `${name}\n`);
   const outcome = (amount) => Promise.try(attempt, amount).catch((error) => `${error.code}: ${error.message}`);
@@ -402,18 +382,4 @@ for (const [name, under, past, says, attempt] of [...LIMITS, ...sized([], LARGE_
   assert.match(await outcome(past), says);
 }
 
-for (const [name, shape, length] of SLOW) {
-  writeSync(1, `${name} of ${JSON.stringify(shape).slice(0, 80)}\n`);
-  await feed(name, stretched(shape, length), folderWith({}));
-}
-
-// Longer than any that reaches them, where a quadratic cost would still fit under the cap.
-writeSync(1, "an option of head; blank lines in YAML\n");
-assert.equal(readsOnlyInput("head", [{ text: `-n${"0".repeat(MIB)}-`, isKnown: true }]), false);
-assert.equal(readPlainYaml(`\n  a: b${"\n".repeat(400_000)}  c: d`), undefined);
-
-for (const [name, { samples, size }] of sized([], Object.entries(TARGETS))) {
-  writeSync(1, `${name} at its largest\n`);
-  await feed(name, stretched(["", `${samples[0]}\n`], size), folderWith({}));
-}
 writeSync(1, "done\n");

@@ -145,12 +145,12 @@ export async function startMatrix({ isOld = false, encryptsAll = false } = {}) {
       if (answer.next_batch !== since) answeredPolls.set(key, answer);
       return answer;
     },
-    [`GET ${C}/v3/rooms/{room}/messages`]({ room, query: { from, to, dir } }) {
+    [`GET ${C}/v3/rooms/{room}/messages`]({ room, query: { from, to, dir, limit = 10 } }) {
       if (dir !== "b") throw refusal(400, "M_INVALID_PARAM");
       const chunk = log
         .slice(Number(to), Number(from))
         .filter(({ room_id }) => room_id === room)
-        .slice(-PAGE_SIZE)
+        .slice(-Math.min(Number(limit), service.pageSize))
         .reverse();
       return { start: from, chunk, end: chunk.length > 0 ? String(log.indexOf(chunk.at(-1))) : undefined };
     },
@@ -218,6 +218,7 @@ export async function startMatrix({ isOld = false, encryptsAll = false } = {}) {
   const service = {
     ...{ server, password, devices, requests, close, addRoom, setMember, emit, membership, stateOf },
     ...{ config: { homeserver: origin, accessToken: token }, sent: [], typing: [], aliases: {}, timelineLimit: 50 },
+    pageSize: PAGE_SIZE,
     connections: () => polls,
     /** Gives the event. `content` is laid over its own. */
     say({ from, text, group, mention, file, content, ...more }) {

@@ -15,10 +15,11 @@ import { createHome } from "../../support/gateway.ts";
 import { openClawPlugin } from "../../support/openclaw-plugin.ts";
 import { liveDatabase, moving } from "../../support/openclaw-state.ts";
 import { startTestRegistry } from "../../support/registry.ts";
+import { skillFile } from "../../support/skill-runs.ts";
 import { tempFolder } from "../../support/temp.ts";
 import { MIB, times } from "../inputs.ts";
+import { saying } from "../outcomes.ts";
 
-const saying = (words) => expect.stringContaining(words);
 const filesOf = (count, each) => Object.fromEntries(times(count, each));
 
 /** All that a command prints if it fails. */
@@ -132,4 +133,14 @@ test("logins that wait at a registry", () => {
   const logins = new DeviceLogins(undefined);
   for (let count = 0; count < 10_000; count++) logins.begin("a");
   expect(() => logins.begin("a")).toThrow("Too many logins");
+});
+
+test("the folders that are searched for OpenClaw's skills", async () => {
+  const skills = filesOf(5, (at) => [
+    `skills/${"a/".repeat(at)}depth${at + 1}/SKILL.md`,
+    skillFile(`depth${at + 1}`, "a"),
+  ]);
+  const { home } = moving({ "openclaw.json": {}, ...skills });
+  const { stdout } = await home.cli(["import", "openclaw", "--dry-run"]);
+  expect(new Set(stdout.match(/depth\d/g))).toEqual(new Set(["depth1", "depth2", "depth3"]));
 });

@@ -5,6 +5,7 @@ import { preloading } from "../../support/gateway.ts";
 import { latch, pluginFiles, sharedChats } from "../../support/scenario.ts";
 import { createDevice, openSocket } from "../../support/socket-client.ts";
 import { MIB, times } from "../inputs.ts";
+import { faultOf } from "../outcomes.ts";
 
 const SLOW_ROUTE = pluginFiles(
   "slow",
@@ -30,7 +31,6 @@ function trial(title, attempt) {
 
 const padded = (size) => `{"type":"req","id":"a","method":"health","params":{"a":"${"a".repeat(size - 60)}"}}`;
 const holding = (json) => `{"type":"req","id":"a","method":"health","params":{"a":${json}}}`;
-const faultOf = async (answer) => (await answer).error?.message ?? "ok";
 
 /** The first answer, unless the socket is closed instead. */
 async function outcome(gateway, write) {

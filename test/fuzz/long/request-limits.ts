@@ -8,6 +8,7 @@ import { onEnd } from "../../support/lifetime.ts";
 import { callAll, latch, pluginFiles, scenario, sharedChats } from "../../support/scenario.ts";
 import { writeFiles } from "../../support/temp.ts";
 import { MIB, times } from "../inputs.ts";
+import { faultOf, post, saying } from "../outcomes.ts";
 
 const HOOKS_TOKEN = "the-hooks-token";
 const BULKY = pluginFiles("bulky", {
@@ -24,14 +25,6 @@ const chat = sharedChats({
     hooks: { enabled: true, token: HOOKS_TOKEN, internal: { entries: { "bootstrap-extra-files": extraFiles } } },
   },
 });
-
-const faultOf = async (answer) => (await answer).error?.message ?? "ok";
-const saying = (words) => expect.stringContaining(words);
-
-async function post({ url, token }, path, body) {
-  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  return (await fetch(url + path, { method: "POST", headers, body: JSON.stringify(body) })).json();
-}
 
 test("a workspace's files for a client", async () => {
   const { client, home } = await chat();

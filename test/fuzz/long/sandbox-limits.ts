@@ -1,14 +1,16 @@
 // What an extension may ask of the core, at the real figures: from a stranger's isolate, through a real gateway.
 import { PassThrough } from "node:stream";
 import { expect, test, vi } from "vitest";
-import { Jobs } from "../../../clients/node/jobs.ts";
 import { ForeignSchema } from "../../../core/host/catalogue/foreign-schema.ts";
 import { readFrames } from "../../../core/host/isolate/read-frames.ts";
 import { DEFAULT_LIMITS } from "../../../core/host/supervisor/runtime.ts";
+import { WatchedTree } from "../../../core/host/workspace/watched-tree.ts";
 import { encodeFrame } from "../../../sdk/protocol/framing.ts";
+import { workspaceFixture } from "../../hostile/workspace-fixture.ts";
 import { onEnd } from "../../support/lifetime.ts";
 import { call, latch, pluginFiles, sharedChats } from "../../support/scenario.ts";
 import { bundleSource, supervised } from "../../support/supervised.ts";
+import { writeFiles } from "../../support/temp.ts";
 import { MIB, times } from "../inputs.ts";
 
 const TOOLS = {
@@ -18,7 +20,16 @@ const TOOLS = {
   curious: "for (;;) await call.ask('May I?');",
 };
 const PROBE = pluginFiles("probe", TOOLS, {
-  permissions: { workspace: "rw", storage: true, alarms: true, runs: true, background: true, ask: true },
+  permissions: {
+    workspace: "rw",
+    storage: true,
+    alarms: true,
+    runs: true,
+    background: true,
+    ask: true,
+    sessions: true,
+    models: true,
+  },
   extra: `methods: { "probe.run": ({ code, amount }) => claw.inBackground((call) => new Function("return " + code)()(claw, amount, call))
     .then(() => "ok", (error) => error.message) },`,
 });
@@ -48,6 +59,15 @@ test.each([
     ({ storage }, count) =>
       storage.update(Object.fromEntries(Array.from({ length: count }, (_, at) => [at, "a".repeat(1e6)]))),
   ],
+  ["a URL", 2 * MIB - 20, 3 * MIB, /Invalid URL/, (_, size) => void new URL("http://a/".padEnd(size, "a"))],
+  [
+    "the bytes that are hashed",
+    64 * MIB,
+    65 * MIB,
+    /^(?!ok)/,
+    (_, size) => crypto.subtle.digest("SHA-1", new Uint8Array(size)),
+  ],
+  ["random bytes", 65_536, 65_537, /At most 65536/, (_, size) => void crypto.getRandomValues(new Uint8Array(size))],
   ["an alarm's payload", 16_000, 10 * MIB, /16 KiB/, ({ alarms }, size) => alarms.set("a", 4e12, "a".repeat(size))],
   [
     "the events for clients",
@@ -186,11 +206,35 @@ test("an extension's watched trees", async () => {
   expect([await inside(client, watch, 32), await inside(client, watch, 100)]).toEqual(["ok", "read anew"]);
 });
 
-test("a node's running commands", async () => {
-  const exit = latch();
-  const jobs = new Jobs({ start: async () => ({ exit, kill: () => exit.open({ code: null }) }) });
-  const outcomes = await Promise.allSettled(times(1000, (id) => jobs.start(`${id}`, {})));
-  expect(outcomes.findLastIndex(({ status }) => status === "fulfilled")).toBe(63);
-  expect(outcomes.at(-1).reason.message).toContain("64 commands");
-  await jobs.stopAll("The test is over");
+test("the folders that are watched in all", async () => {
+  const { root, view } = workspaceFixture(Object.fromEntries(times(4200, (at) => [`wide/${at}/a.md`, ""])));
+  const tree = new WatchedTree(["wide"], ".md");
+  onEnd(() => tree.close());
+  const { cursor } = await tree.changesSince(undefined, view);
+  expect(tree.isBlind).toBe(true);
+  writeFiles(root, Object.fromEntries(times(4200, (at) => [`wide/${at}/b.md`, ""]).slice(-200)));
+  expect((await tree.changesSince(cursor, view)).files).toHaveLength(200);
+});
+
+test("an extension's background calls to a model at once", async () => {
+  const [released, open] = [latch(), { now: 0, most: 0 }];
+  const { client } = await chat(async () => {
+    open.most = Math.max(open.most, ++open.now);
+    if (open.now === 8) setTimeout(released.open, 1000);
+    await released;
+    open.now--;
+    return "Fine.";
+  });
+  const ask = (_, length, { models }) => Promise.all(Array.from({ length }, () => models.chat({ content: "a" })));
+  expect([await inside(client, ask, 30), open.most]).toEqual(["ok", 8]);
+});
+
+test("a page of a transcript for an extension", async () => {
+  const { client } = await chat(() => "Fine.");
+  for (let at = 0; at < 8; at++) await client.say("a".repeat(1_000_000));
+  const read = async (_, session, { sessions }) => {
+    const { entries } = await sessions.read(session, { limit: 1000 });
+    throw new Error(`${Math.round(JSON.stringify(entries).length / 1e6)} million`);
+  };
+  expect(await inside(client, read, client.session)).toBe("2 million");
 });

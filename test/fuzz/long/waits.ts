@@ -1,8 +1,9 @@
 // The limits on time that cost nothing to wait out. They all begin together.
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import net from "node:net";
 import { expect, test } from "vitest";
+import { callWebhook } from "../../../core/gateway/channels/webhook-call.ts";
 import { send } from "../../../registry/client/http.ts";
 import { onEnd, shared } from "../../support/lifetime.ts";
 import { scenario } from "../../support/scenario.ts";
@@ -22,7 +23,14 @@ const waits = shared(async () => {
   const idler = supervised().add("idler", {}, { source: "export default () => new Promise(() => {});" });
   await idler.spec.loadScript();
   const url = new URL(`http://127.0.0.1:${silent.address().port}`);
+  const knock = async (id, link) => {
+    const call = (_link, _method, _request, { signal }) => once(new EventEmitter(), "answer", { signal });
+    const links = Object.assign(new EventEmitter(), { find: () => link, call });
+    return `${(await callWebhook(links, { channel: "pipe", id }, {})).status}`;
+  };
   return {
+    "a webhook whose account never starts": knock("late", undefined),
+    "a webhook whose account never answers": knock("mute", { handle: "started" }),
     "a handshake that is never made": (await openSocket(gateway.url)).closed.then((code) => `closed with ${code}`),
     "an extension that never gets ready": idler.run("ping").catch(String),
     "a registry that says nothing": send({ url, env: {}, maxBytes: 1 }).catch(String),
@@ -31,6 +39,8 @@ const waits = shared(async () => {
 });
 
 test.each([
+  ["a webhook whose account never starts", /503/],
+  ["a webhook whose account never answers", /503/],
   ["a handshake that is never made", /closed with 1\d{3}/],
   ["an extension that never gets ready", /not ready within 30 s/],
   ["a registry that says nothing", /said nothing for 30 s/],
