@@ -34,7 +34,8 @@ const SCRIPTS: Partial<Record<InstallSpec["kind"], string>> = {
   download: `url=$1 name=$2 sum=$3 form=$4 strip=$5; shift 5
     mkdir -p ~/.openclaw/tools/"$KEY" ~/.local/bin; cd ~/.openclaw/tools/"$KEY"
     trap 'rm -rf .download .unzipped' EXIT
-    curl -fsSL --max-filesize 268435456 -o .download -- "$url"
+    # Before 8.4, curl holds its limit only against a size that the server announces. ulimit counts 512 bytes.
+    (ulimit -c 0; ulimit -f 524288; curl -fsSL --max-filesize 268435456 -o .download -- "$url")
     [ -z "$sum" ] || echo "$sum  .download" | sha256sum -c --quiet
     case $form in
       tar) tar -xf .download --no-same-owner --strip-components="$strip";;
