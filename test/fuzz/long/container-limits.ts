@@ -1,13 +1,16 @@
 // The limits on containers, and on what passes between them and the workspace.
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { pipeline, Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { protectRepositories } from "../../../core/host/container/mounts/private-root.ts";
 import { openContainers } from "../../core/host/container/harness.ts";
+import { containerPlugin } from "../../support/container-plugins.ts";
 import { sharedShell } from "../../support/exec.ts";
-import { planned, withSkills } from "../../support/skill-runs.ts";
+import { listen } from "../../support/mcp.ts";
+import { planned, skillFile, withSkills } from "../../support/skill-runs.ts";
 import { tempFolder, writeFiles } from "../../support/temp.ts";
-import { times } from "../inputs.ts";
+import { MIB, times } from "../inputs.ts";
 import { countIn, saying } from "../outcomes.ts";
 
 const shell = sharedShell({ config: { security: { flow: "off" } } });
@@ -68,4 +71,33 @@ test("the output that a job keeps, and the jobs that are kept", async () => {
   for (let at = 0; at < 60; at++) await sh(`yes ${at} | head -n 20000`, {}, `jobs${at >> 2}`);
   // The newest is kept only once its result has been clipped, and counts from the next end on.
   expect(countIn(await tool("process", { action: "list" }), "| head")).toBe(50 + 1);
+});
+
+test("the heap of an extension in a container", async () => {
+  const hog =
+    "const kept = []; while (kept.length < args.megabytes) kept.push(new Array(2 ** 17).fill(0.5)); return 'held';";
+  const { tool } = await shell(undefined, { plugins: [containerPlugin("hog", { hog })] });
+  expect([await tool("hog", { megabytes: 600 }), await tool("hog", { megabytes: 1500 })]).toEqual([
+    "held",
+    saying("crashed"),
+  ]);
+});
+
+test("a download that a skill's set-up makes", async () => {
+  const { place, home } = withSkills(await shell());
+  let sent = 0;
+  const endless = Readable.from(
+    (function* () {
+      for (; ; sent++) yield Buffer.alloc(MIB);
+    })(),
+  );
+  const site = await listen((_request, response) => pipeline(endless, response, () => {}));
+  const install = [{ kind: "download", url: `${site.url}/gauge`, bins: ["gauge"] }];
+  const openclaw = { requires: { bins: ["gauge"] }, install };
+  place("gauge", { "SKILL.md": skillFile("gauge", "Run gauge", `metadata: ${JSON.stringify({ openclaw })}\n`) });
+  await home.arrange(["grants", "add", "skill:gauge", "--net", site.host]);
+  const { code, stdout, stderr } = await home.warm(["skills", "setup", "gauge", "--yes"]);
+  expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(/file size/i)]);
+  // More than is kept lies in buffers on the way.
+  expect([sent >= 256, sent < 400]).toEqual([true, true]);
 });

@@ -165,3 +165,29 @@ test("a proposal's size, parts and files", async () => {
     saying("up to 1 MiB"),
   ]);
 });
+
+test("bootstrap files, each and together", async () => {
+  async function shownWith(defaults) {
+    const files = Object.fromEntries(
+      ["AGENTS", "SOUL", "TOOLS"].map((name) => [`workspace/${name}.md`, "z".repeat(5 * MIB)]),
+    );
+    const { client, model } = await scenario({ files, config: { agents: { defaults } } });
+    await client.say("Hello");
+    return model.requests[0].system.match(/z{99,}/g).map((run) => run.length);
+  }
+  expect(await shownWith({})).toEqual([20_000, 20_000, 20_000]);
+  const together = (await shownWith({ bootstrapMaxChars: 100_000 })).reduce((sum, length) => sum + length);
+  expect([together > 140_000, together <= 150_000]).toEqual([true, true]);
+});
+
+test("a file on the canvas", async () => {
+  const { gateway, home } = await chat();
+  const present = (size) => {
+    writeFiles(home.workspace, { "canvas/a.html": "a".repeat(size) });
+    return invoke(gateway, "canvas", { action: "present", target: "a.html" });
+  };
+  expect([await present(16 * MIB), await present(17 * MIB)]).toEqual([
+    expect.not.stringContaining("16 MiB"),
+    saying("may have 16 MiB"),
+  ]);
+});

@@ -15,6 +15,7 @@ import { createHome } from "../../support/gateway.ts";
 import { openClawPlugin } from "../../support/openclaw-plugin.ts";
 import { liveDatabase, moving } from "../../support/openclaw-state.ts";
 import { startTestRegistry } from "../../support/registry.ts";
+import { pluginFiles } from "../../support/scenario.ts";
 import { skillFile } from "../../support/skill-runs.ts";
 import { tempFolder } from "../../support/temp.ts";
 import { MIB, times } from "../inputs.ts";
@@ -143,4 +144,9 @@ test("the folders that are searched for OpenClaw's skills", async () => {
   const { home } = moving({ "openclaw.json": {}, ...skills });
   const { stdout } = await home.cli(["import", "openclaw", "--dry-run"]);
   expect(new Set(stdout.match(/depth\d/g))).toEqual(new Set(["depth1", "depth2", "depth3"]));
+});
+
+test("a folder with too many entries to install", async () => {
+  const folder = tempFolder({ ...pluginFiles("wide", {}), ...filesOf(20_001, (at) => [`node_modules/a/${at}`, ""]) });
+  expect(await faultOf(["plugins", "install", folder, "--yes"])).toContain("20000 files and folders");
 });
