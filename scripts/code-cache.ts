@@ -3,6 +3,7 @@
 import { buffer } from "node:stream/consumers";
 import { deserialize, serialize, setFlagsFromString } from "node:v8";
 import ivm from "isolated-vm";
+import { optimiseLate } from "../sdk/protocol/optimiser.ts";
 
 function compile([source, filename]: [string, string]): Uint8Array {
   const isolate = new ivm.Isolate({ memoryLimit: 512 });
@@ -18,4 +19,5 @@ function compile([source, filename]: [string, string]): Uint8Array {
   return bytes;
 }
 
+optimiseLate();
 process.stdout.write(serialize(deserialize(await buffer(process.stdin)).map(compile)));

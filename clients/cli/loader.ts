@@ -1,5 +1,7 @@
 // Built as dist/cli.js. It runs the script that holds the command, with the bytecode that earlier runs left. Node's compile
 // cache holds only what V8 compiles before a module runs. This one is taken later, so it holds each function that was called.
+import { withUsualFlags } from "../../sdk/protocol/optimiser.ts";
+
 // An `import` of a built-in module would run all its lazy getters.
 const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule("node:fs");
 const { createRequire, getCompileCacheDir } = process.getBuiltinModule("node:module");
@@ -46,7 +48,7 @@ function compile(): InstanceType<typeof Script> {
   const script = new Script(source.toString("latin1"), { filename, ...(cachedData && { cachedData }) });
   const known = script.cachedDataRejected ? 0 : (cachedData?.length ?? 0);
   if (!cacheFile) return script;
-  const saveNow = (): void => save(script.createCachedData(), cacheFile, known);
+  const saveNow = (): void => withUsualFlags(() => save(script.createCachedData(), cacheFile, known));
   process.once("exit", () => {
     if (known === 0 || process.uptime() * 1000 > SAVE_AFTER_MS || Math.random() < SHARE_THAT_LOOK) saveNow();
   });

@@ -12,6 +12,7 @@ import {
   type HostSettings,
   PIPE_FD,
 } from "../protocol/isolate-host.ts";
+import { optimiseLate } from "../protocol/optimiser.ts";
 import { GuestIsolate, type IsolateHost } from "./guest-isolate.ts";
 
 const WATCH_MS = 50;
@@ -23,6 +24,7 @@ const pipe = new Socket({ fd: PIPE_FD });
 const isolates = new Map<number, GuestIsolate>();
 const addon = { exports: {} as { ivm: typeof ivm } };
 process.dlopen(addon, settings.addon);
+optimiseLate();
 
 /** `process.exit()` would wait for a spinning guest. The first process of a namespace cannot signal itself, though. */
 function die(): void {

@@ -1,7 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createHome } from "../support/gateway.ts";
+import { createHome, ROOT } from "../support/gateway.ts";
+import { quickNode } from "../support/quick-node.ts";
 import { tempFolder } from "../support/temp.ts";
 
 test("a gateway keeps its bytecode for the next start, and replaces it once it is damaged", async () => {
@@ -14,6 +16,12 @@ test("a gateway keeps its bytecode for the next start, and replaces it once it i
   }
   const { file, bytes } = await cacheAfterRun();
   expect(bytes.length).toBeGreaterThan(100_000);
+  // A gateway changes V8's flags once it has started, and bytecode is stamped with them.
+  const load = `const { readFileSync } = require("node:fs");
+    const [source, cachedData] = [readFileSync("dist/gateway.js", "latin1"), readFileSync(process.argv[1])];
+    new (require("node:vm").Script)(source, { cachedData }).cachedDataRejected`;
+  const args = [...quickNode().args, "-p", load, file];
+  expect(execFileSync(process.execPath, args, { cwd: ROOT, env: {}, encoding: "utf8" })).toBe("false\n");
 
   // V8 checks only the header, so this would be run.
   const damaged = Buffer.from(bytes).fill(0xff, 1000, 90_000);

@@ -4,6 +4,7 @@ import { shareMoments } from "../../../core/state/moment.ts";
 import { homePaths } from "../../../core/state/paths.ts";
 import metadata from "../../../package.json" with { type: "json" };
 import { watchRevocations } from "../../../registry/install/revocation-timer.ts";
+import { optimiseLate } from "../../../sdk/protocol/optimiser.ts";
 import { ADMIN_METHODS } from "../../admin/index.ts";
 import { API_ROUTES } from "../../api/index.ts";
 import { METRICS_ROUTES } from "../../metrics/index.ts";
@@ -75,6 +76,7 @@ export async function runGateway({ port, bind }: { port?: number; bind?: string 
     throw error;
   });
   shareMoments();
+  optimiseLate();
   if (manager) gateway.log.info(`Started claw ${metadata.version} at ${gateway.url}`);
   // One request's fault must not end every other conversation.
   process.on("unhandledRejection", (reason) => {

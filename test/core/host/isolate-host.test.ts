@@ -182,6 +182,7 @@ test("V8 accepts the build's code cache under a host's flags", async () => {
   const guest = join(DIST, "guest.js");
   const script = `
     const [ivm, fs] = [require("isolated-vm"), require("node:fs")];
+    require("./sdk/protocol/optimiser.ts").optimiseLate();
     const cachedData = new ivm.ExternalCopy(new Uint8Array(fs.readFileSync(process.argv[2])).buffer);
     const { cachedDataRejected } = new ivm.Isolate().compileScriptSync(fs.readFileSync(process.argv[1], "utf8"), { cachedData });
     console.log(JSON.stringify({ cachedDataRejected }));`;
