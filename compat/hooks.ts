@@ -1,7 +1,7 @@
 // `on`, `registerHook`, and what a memory plugin adds to the prompt.
 import { isDeepStrictEqual } from "node:util";
 import { describeError, type HookCall, type HookContribution, type HookEvent, type HookResult } from "claw/sdk";
-import { HOOK_EVENTS, isHookEvent } from "../sdk/protocol/hooks.ts";
+import { HOOK_EVENTS, isHookEvent } from "../sdk/protocol/hook-events.ts";
 import { type Foreign, host, lacks, trouble } from "./host.ts";
 import { asJson, cut } from "./names.ts";
 import { contextOf, writeSessionFile } from "./session.ts";

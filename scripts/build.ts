@@ -17,13 +17,15 @@ import {
   bakedSchemas,
   flatTypeBox,
   inlineSqlite,
+  knownRoot,
   lazyBuiltins,
   leanDockerode,
   leanPacote,
+  loadedOnUse,
   onlyCommands,
 } from "./lean-plugins.ts";
 import { makeNodeSnapshot } from "./node-snapshot.ts";
-import { precompiledValidators } from "./validators.ts";
+import { manifestValidators, precompiledValidators } from "./validators.ts";
 
 // For esbuild's process, which otherwise spends a third of its time collecting garbage.
 process.env.GOGC ??= "600";
@@ -102,7 +104,7 @@ function buildScript(entryPoints: Record<string, string>, ...plugins: Plugin[]):
     define: { "import.meta": "__meta", __filename: "__meta.filename", "process.env.WS_NO_BUFFER_UTIL": "true" },
     supported: { "dynamic-import": false },
     external: ["esbuild"],
-    plugins: [...plugins, bakedSchemas, flatTypeBox, inlineSqlite, ...CLAW_PLUGINS],
+    plugins: [...plugins, bakedSchemas, flatTypeBox, inlineSqlite, knownRoot, ...CLAW_PLUGINS],
   };
   return bundle(options, inAscii);
 }
@@ -133,6 +135,11 @@ async function buildHook(name: string): Promise<void> {
   await emit(join(DIST, "hooks", name, "hook.json"), JSON.stringify(built));
 }
 
+const SELDOM_IN_QUICK = [
+  ...["ajv", "semver/.*", "write-file-atomic"],
+  ...["child_process", "fs/promises", "https", "tls", "zlib", "vm"],
+];
+
 const extensionIds = await readdir(join(INSTALL_ROOT, "extensions"));
 
 const targets: Record<string, () => Promise<unknown>> = {
@@ -143,6 +150,8 @@ const targets: Record<string, () => Promise<unknown>> = {
       buildScript(
         { quick: "clients/cli/quick.ts" },
         onlyCommands(["status", "skills/read", "plugins/read"], ["image-probe", "packages/search", "plugins/record"]),
+        loadedOnUse(SELDOM_IN_QUICK),
+        manifestValidators,
       ),
       bundle({ ...forNode, format: "esm", entryPoints: { cli: "clients/cli/loader.ts" } }),
     ]),

@@ -1,4 +1,5 @@
 // Plugins for esbuild that spare a start code or work.
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Plugin } from "esbuild";
@@ -15,6 +16,26 @@ export const lazyBuiltins: Plugin = {
     }));
   },
 };
+
+/** For modules that are imported by files which a command needs, and that it seldom uses. Each loads at its first use. */
+export function loadedOnUse(names: string[]): Plugin {
+  const filter = new RegExp(`^(node:)?(${names.join("|")})$`);
+  return {
+    name: "loaded-on-use",
+    setup(build): void {
+      build.onResolve({ filter, namespace: "file" }, ({ path }) => ({ path, namespace: "on-use" }));
+      build.onLoad({ filter: /^/, namespace: "on-use" }, ({ path }) => {
+        const real = createRequire(import.meta.url)(path);
+        const keys = Object.keys(real).filter((key) => key !== "default");
+        const contents = `const real = () => require("${path}");
+          ${typeof real === "function" ? "module.exports = (...args) => real()(...args);" : ""}
+          for (const key of ${JSON.stringify(keys)})
+            Object.defineProperty(module.exports, key, { enumerable: true, get: () => real()[key] });`;
+        return { contents, resolveDir: import.meta.dirname };
+      });
+    },
+  };
+}
 
 /** Leaves out dockerode's SSH client, which has native parts, and its BuildKit support. claw uses neither. */
 export const leanDockerode: Plugin = {
@@ -89,7 +110,18 @@ export const inlineSqlite: Plugin = {
       /better-sqlite3.lib/.test(importer) ? { path, namespace: "binding" } : undefined,
     );
     build.onLoad({ filter: /^/, namespace: "binding" }, () => ({
-      contents: 'module.exports = require(require.resolve("better-sqlite3").replace(/index\\.js$/, "binding.js"));',
+      contents: `const files = require.resolve.paths("better-sqlite3").map((folder) => folder + "/better-sqlite3/lib/binding.js");
+        module.exports = require(files.find(require("node:fs").existsSync) ?? files[0]);`,
+    }));
+  },
+};
+
+/** For a script in dist/. Node's first look at a package's `exports` takes as long as reading the config. */
+export const knownRoot: Plugin = {
+  name: "known-root",
+  setup(build): void {
+    build.onLoad({ filter: /core.state.install-root\.ts$/ }, () => ({
+      contents: 'import { dirname } from "node:path"; export const INSTALL_ROOT = dirname(import.meta.dirname);',
     }));
   },
 };

@@ -8,7 +8,7 @@ import { AJV_OPTIONS } from "../core/state/validate.ts";
 import { Manifest } from "../sdk/protocol/manifest.ts";
 import { BROKER_METHODS, GUEST_METHODS } from "../sdk/protocol/methods.ts";
 
-async function validatorsModule(): Promise<string> {
+async function gatewaySchemas(): Promise<object[]> {
   // Only now, since they load most of the core.
   const { ConnectParams } = await import("../core/gateway/socket/handshake.ts");
   const { METHODS } = await import("../core/gateway/methods/index.ts");
@@ -16,8 +16,11 @@ async function validatorsModule(): Promise<string> {
   const answers = Object.values(GUEST_METHODS).flatMap((parts): object[] =>
     "item" in parts ? [parts.item, parts.result] : [parts.result],
   );
-  const schemas = [draft7, Manifest, ConnectParams, ...requests, BROKER_METHODS.fetch.params, ...answers];
-  const texts = [...new Set(schemas.map((schema) => JSON.stringify(schema)))];
+  return [ConnectParams, ...requests, BROKER_METHODS.fetch.params, ...answers];
+}
+
+function validatorsModule(others: object[]): string {
+  const texts = [...new Set([draft7, Manifest, ...others].map((schema) => JSON.stringify(schema)))];
   const ajv = new Ajv({ ...AJV_OPTIONS, code: { source: true, esm: true } });
   const names = texts.map((_, index) => `check${index}`);
   for (const [index, text] of texts.entries()) ajv.addSchema(JSON.parse(text), names[index]);
@@ -26,14 +29,19 @@ async function validatorsModule(): Promise<string> {
   return `${code}\nexport const PRECOMPILED = new Map([${entries.join(", ")}]);`;
 }
 
-let made: Promise<string> | undefined;
+function supplying(make: () => Promise<string>): Plugin {
+  let made: Promise<string> | undefined;
+  return {
+    name: "precompiled-validators",
+    setup(build): void {
+      build.onLoad({ filter: /core.state.precompiled\.ts$/ }, async () => {
+        made ??= make();
+        return { contents: await made, resolveDir: INSTALL_ROOT };
+      });
+    },
+  };
+}
 
-export const precompiledValidators: Plugin = {
-  name: "precompiled-validators",
-  setup(build): void {
-    build.onLoad({ filter: /core.state.precompiled\.ts$/ }, async () => {
-      made ??= validatorsModule();
-      return { contents: await made, resolveDir: INSTALL_ROOT };
-    });
-  },
-};
+export const precompiledValidators = supplying(async () => validatorsModule(await gatewaySchemas()));
+/** For a script that only reads manifests. */
+export const manifestValidators = supplying(async () => validatorsModule([]));

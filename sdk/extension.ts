@@ -8,7 +8,8 @@ import type { CallInfo, CliInput, CliOutput, RouteRequest, RouteResponse } from 
 import type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
 import type { Label } from "./protocol/flow.ts";
 import type { FoundTool, Refusal } from "./protocol/found-tools.ts";
-import type { HookContext, HookEvent, HookPayload, HookResult } from "./protocol/hooks.ts";
+import type { HookEvent } from "./protocol/hook-events.ts";
+import type { HookContext, HookPayload, HookResult } from "./protocol/hooks.ts";
 import type { DirectoryEntry, FileInfo, TranscriptionRequest } from "./protocol/methods.ts";
 import type { Models, ProviderTasks } from "./protocol/models.ts";
 import type { PairedNodes } from "./protocol/nodes.ts";

@@ -23,6 +23,7 @@ export { ClawError, describeError, errorCode } from "./protocol/error.ts";
 export type { CommandRequest, JobInfo, JobOutput } from "./protocol/exec.ts";
 export type { Label } from "./protocol/flow.ts";
 export type { FoundTool, InstanceConfig, Refusal } from "./protocol/found-tools.ts";
+export type * from "./protocol/hook-events.ts";
 export type * from "./protocol/hooks.ts";
 export { oneAtATime, oneAtATimeByKey } from "./protocol/in-turn.ts";
 export { MAX_FILE_TRANSFER_BYTES } from "./protocol/limits.ts";

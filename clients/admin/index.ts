@@ -24,6 +24,7 @@ export const ADMIN_METHODS: Readonly<Record<string, Method>> = {
   "config.patch": lazily(ADMIN, () => import("./config/methods.ts"), "patch"),
   "config.schema": lazily(ADMIN, () => import("./config/schema.ts"), "schema"),
   "config.schema.lookup": lazily(READ, () => import("./config/schema.ts"), "lookup"),
+  "status.overview": lazily(ADMIN, () => import("./overview.ts"), "overview"),
   "logs.tail": lazily(READ, () => import("./logs.ts"), "tail"),
   "agents.files.list": lazily(READ, () => import("./agent-files.ts"), "list"),
   "agents.files.get": lazily(READ, () => import("./agent-files.ts"), "get"),

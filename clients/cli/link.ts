@@ -1,5 +1,6 @@
 // Finding a gateway and connecting to it.
 import { hostname } from "node:os";
+import { isatty } from "node:tty";
 import { findRunningGateway } from "../../core/state/home-lock.ts";
 import { type HomePaths, homePaths } from "../../core/state/paths.ts";
 import metadata from "../../package.json" with { type: "json" };
@@ -74,7 +75,7 @@ export async function connect(options: AddressOptions, listeners: Listeners = {}
     const connectParams = (nonce: string, gatewayTime: number): object => ({
       ...claims,
       // Without a terminal there is nobody here to put a question to.
-      caps: options.caps ?? ["tool-events", ...(process.stdin.isTTY ? [] : ["unattended"])],
+      caps: options.caps ?? ["tool-events", ...(isatty(0) ? [] : ["unattended"])],
       ...(token && { auth: { token } }),
       ...(identity && {
         client: { ...client, displayName: `claw on ${hostname()}` },

@@ -132,9 +132,9 @@ function satisfies(held: Permission, wanted: Permission): boolean {
   }
   const isAccess = wanted.kind === "workspace" || wanted.kind === "protectedFiles";
   if (isAccess && held.name === "rw") return true;
-  // Most have only a kind and a name, and a start compares hundreds.
-  const isBare = (permission: Permission): boolean => Object.keys(permission).length === 2;
-  return held.name === wanted.name && ((isBare(held) && isBare(wanted)) || isDeepStrictEqual(held, wanted));
+  // A start compares hundreds, which are nearly all written alike.
+  const isAlike = (): boolean => JSON.stringify(held) === JSON.stringify(wanted);
+  return held.name === wanted.name && (isAlike() || isDeepStrictEqual(held, wanted));
 }
 
 /** The part of `wanted` that `held` does not already give. */

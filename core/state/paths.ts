@@ -1,9 +1,8 @@
-import { createRequire } from "node:module";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { INSTALL_ROOT } from "./install-root.ts";
 
-/** The folder of claw's own `package.json`, from the source and from the build alike. */
-export const INSTALL_ROOT: string = dirname(createRequire(import.meta.url).resolve("claw/package.json"));
+export { INSTALL_ROOT };
 export const DIST: string = join(INSTALL_ROOT, "dist");
 
 export type Environment = Readonly<Record<string, string | undefined>>;

@@ -11,7 +11,8 @@ import { runToolCall } from "../../core/lanes/tools/tool-call.ts";
 import { planRun } from "../../core/lanes/turn/planner.ts";
 import type { ChatDelta, Message, ToolResult } from "../protocol/conversation.ts";
 import { ClawError } from "../protocol/error.ts";
-import type { HookEvent, HookResult } from "../protocol/hooks.ts";
+import type { HookEvent } from "../protocol/hook-events.ts";
+import type { HookResult } from "../protocol/hooks.ts";
 import type { Manifest } from "../protocol/manifest.ts";
 import type { ChatOptions, ChatOutcome, ToolOutcome } from "./types.ts";
 

@@ -1,6 +1,7 @@
 // The test kit as an author sees it. These are published, so they name nothing of the core or of Node.
 import type { ChatReply, Message, ModelFailure, ToolDefinition, ToolResult } from "../protocol/conversation.ts";
-import type { HookEvent, HookPayload, HookResult } from "../protocol/hooks.ts";
+import type { HookEvent } from "../protocol/hook-events.ts";
+import type { HookPayload, HookResult } from "../protocol/hooks.ts";
 import type { Manifest, Permissions } from "../protocol/manifest.ts";
 
 /** One request to the scripted model. */

@@ -25,7 +25,7 @@ import { checkTls } from "../doctor/tls.ts";
 import { checkWorkspaces } from "../doctor/workspace.ts";
 import { callGateway } from "../link.ts";
 import { type JsonOption, printJson, printTable, say } from "../output.ts";
-import { type Status, statusFromFiles } from "./status.ts";
+import { type Status, statusFromFiles } from "../overview.ts";
 
 interface DoctorOptions extends JsonOption {
   fix?: boolean;

@@ -1,44 +1,47 @@
-import { Sessions } from "../../../core/context/sessions/sessions.ts";
-import { isHookFolder } from "../../../core/host/catalogue/discovery.ts";
-import { Home } from "../../../core/host/home.ts";
-import type { SandboxStatus } from "../../../core/host/supervisor/supervisor.ts";
-import { modelChain } from "../../../core/lanes/models/chain.ts";
-import { capStates, describeCap } from "../../../core/lanes/spending/report.ts";
-import { resolveAgent } from "../../../core/state/agents.ts";
-import { formatIssue } from "../../../core/state/config/issue.ts";
+import { describeCap } from "../../../core/lanes/spending/report.ts";
 import { findRunningGateway } from "../../../core/state/home-lock.ts";
-import { listInstalls } from "../../../core/state/installs.ts";
+import { homePaths } from "../../../core/state/paths.ts";
 import metadata from "../../../package.json" with { type: "json" };
 import { describeError } from "../../../sdk/protocol/error.ts";
-import { instanceTroubles } from "../instance-troubles.ts";
-import { type AddressOptions, callGateway } from "../link.ts";
+import { type AddressOptions, callGateway, connect } from "../link.ts";
 import { type JsonOption, print, printJson, printTable } from "../output.ts";
-import { printPlugins, summarize } from "./plugins/read.ts";
+import type { Overview, Status } from "../overview.ts";
+import { printPlugins } from "../plugin-summary.ts";
 
-export interface Status {
-  model?: string;
-  modelProblem?: string;
-  sessions: { count: number };
-  configProblems: string[];
-  sandboxes: SandboxStatus[];
-  runs?: { queued: number; running: number; parked: number };
-  uptimeMs?: number;
+type Report = Status & Overview & { problem?: string };
+
+/** With what the gateway said, if it answered. */
+async function fromFiles(said?: Status): Promise<Report> {
+  const home = new (await import("../../../core/host/home.ts")).Home(process.env);
+  const { overviewOf, statusFromFiles } = await import("../overview.ts");
+  const status = said ?? statusFromFiles(home);
+  return { ...status, ...overviewOf(home, status.sandboxes) };
 }
 
-/** What a gateway started from this shell would report. */
-export function statusFromFiles(home: Home): Status {
-  const catalogue = home.catalogue();
-  const { config } = catalogue.loaded;
-  const sessions = { count: new Sessions(home.db).count() };
-  const status = { sessions, configProblems: home.config.problems.map(formatIssue), sandboxes: [] };
-  try {
+async function fromOwnGateway(options: AddressOptions): Promise<Report> {
+  const gateway = await connect(options);
+  const [status, overview] = await Promise.all([
+    gateway.request<Status>("status"),
+    // One that has not been restarted since an update may lack it.
+    gateway.request<Overview>("status.overview").catch(() => undefined),
+  ]).finally(() => gateway.close());
+  return overview ? { ...status, ...overview } : fromFiles(status);
+}
+
+async function gather(options: AddressOptions, isRunning: boolean): Promise<Report> {
+  if (!isRunning) return fromFiles();
+  if (options.url)
     return {
-      ...status,
-      model: modelChain(catalogue, resolveAgent(config, home.paths))[0].ref,
+      ...(await callGateway<Status>(options, "status")),
+      plugins: [],
+      troubles: [],
+      revoked: [],
+      reachedCaps: [],
     };
-  } catch (error) {
-    return { ...status, modelProblem: describeError(error) };
-  }
+  return fromOwnGateway(options).catch(async (error) => {
+    process.exitCode = 1;
+    return { ...(await fromFiles()), problem: describeError(error) };
+  });
 }
 
 function formatDuration(ms: number): string {
@@ -49,32 +52,14 @@ function formatDuration(ms: number): string {
 
 export async function status(options: AddressOptions & JsonOption): Promise<void> {
   // This home's files say nothing of another gateway.
-  const home = options.url ? undefined : new Home(process.env);
-  const found = home ? findRunningGateway(home.paths) : { url: options.url, pid: undefined };
-  let problem: string | undefined;
-  const report: Status =
-    home && !found
-      ? statusFromFiles(home)
-      : await callGateway<Status>(options, "status").catch((error) => {
-          if (!home) throw error;
-          problem = describeError(error);
-          process.exitCode = 1;
-          return statusFromFiles(home);
-        });
-  const { model, modelProblem, sessions, configProblems, sandboxes, runs, uptimeMs } = report;
-  const plugins = (home?.catalogue().listings ?? [])
-    .filter((listing) => !isHookFolder(listing))
-    .map((listing) => summarize(listing, sandboxes));
-  const revoked = (home ? listInstalls(home.db) : []).flatMap(({ kind, id, revoked: reason }) =>
-    reason === null ? [] : { kind, id, reason },
-  );
-  const reachedCaps = (home ? capStates(home.db, home.config.current().config) : []).filter(
-    ({ stops }) => stops !== "nothing",
-  );
-  const troubles = home ? instanceTroubles(home, sandboxes) : [];
+  const home = options.url ? undefined : homePaths(process.env);
+  const found = home ? findRunningGateway(home) : { url: options.url, pid: undefined };
+  const report = await gather(options, found !== undefined);
+  const { model, modelProblem, sessions, configProblems, sandboxes, runs, uptimeMs, problem } = report;
+  const { plugins, troubles, revoked, reachedCaps } = report;
   if (options.json) {
     const gateway = { running: found !== undefined, ...found, uptimeMs, problem };
-    const about = { version: metadata.version, home: home?.paths.root, gateway, model, modelProblem };
+    const about = { version: metadata.version, home: home?.root, gateway, model, modelProblem };
     return printJson({
       ...about,
       sessions: { count: sessions.count },
@@ -91,7 +76,7 @@ export async function status(options: AddressOptions & JsonOption): Promise<void
   const state = problem ? `not answering: ${problem}` : `up ${formatDuration(uptimeMs ?? 0)}`;
   const where = `running at ${found?.url}${found?.pid ? ` (process ${found.pid})` : ""}, ${state}`;
   printTable([
-    ["claw", `${metadata.version}${home ? ` in ${home.paths.root}` : ""}`],
+    ["claw", `${metadata.version}${home ? ` in ${home.root}` : ""}`],
     [
       "Gateway",
       found ? where : "not running. Start it with `claw gateway run`, or its service with `claw gateway start`",

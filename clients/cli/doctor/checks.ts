@@ -23,10 +23,10 @@ import { Database } from "../../../core/state/database.ts";
 import type { HomePaths } from "../../../core/state/paths.ts";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
 import { BROKER_METHODS } from "../../../sdk/protocol/methods.ts";
-import { summarize } from "../commands/plugins/read.ts";
-import type { Status } from "../commands/status.ts";
 import { setSecretCommand, unsetSecrets } from "../extensions.ts";
 import { instanceTroubles } from "../instance-troubles.ts";
+import type { Status } from "../overview.ts";
+import { summarize } from "../plugin-summary.ts";
 import { whyPortTaken } from "../port.ts";
 import { bubblewrapRemedy, hasBubblewrap, thisSystem } from "./system-remedies.ts";
 

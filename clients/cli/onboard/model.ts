@@ -7,8 +7,8 @@ import {
 import type { Home } from "../../../core/host/home.ts";
 import { editConfig } from "../../../core/state/config/edit/edit.ts";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import { statusFromFiles } from "../commands/status.ts";
 import { askModel, checkProvider, saveProvider } from "../model-trial.ts";
+import { statusFromFiles } from "../overview.ts";
 import type { Dialogue } from "./dialogue.ts";
 import { envReference, type ModelAnswers, modelAnswers, type OnboardOptions } from "./options.ts";
 

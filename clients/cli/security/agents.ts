@@ -6,7 +6,7 @@ import { execSettings } from "../../../core/policy/exec/settings.ts";
 import { flowSettings, isTrusted } from "../../../core/policy/flow/decide.ts";
 import { agentIds, resolveAgent } from "../../../core/state/agents.ts";
 import { formatKeyPath, type KeyPath, valueAt } from "../../../core/state/config/key-path.ts";
-import { parseBind } from "../../../core/state/config/sections/sandbox.ts";
+import { parseBind } from "../../../core/state/config/sandbox-values.ts";
 import { claw, type Risk, setKey, unsetKey } from "./finding.ts";
 
 /** Sources that anybody can be. A pattern that covers one trusts strangers. */

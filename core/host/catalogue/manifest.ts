@@ -5,7 +5,7 @@ import satisfies from "semver/functions/satisfies.js";
 import validRange from "semver/ranges/valid.js";
 import metadata from "../../../package.json" with { type: "json" };
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
-import { HOOK_EVENTS } from "../../../sdk/protocol/hooks.ts";
+import { HOOK_EVENTS } from "../../../sdk/protocol/hook-events.ts";
 import { checkJsonBounds } from "../../../sdk/protocol/json-bounds.ts";
 import { Manifest } from "../../../sdk/protocol/manifest.ts";
 import { requestedPermissions } from "../../policy/permission.ts";

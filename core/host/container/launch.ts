@@ -1,7 +1,8 @@
 // Starts one container for a request, and sees that it got what was planned before any command runs in it.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { ClawError } from "../../../sdk/protocol/error.ts";
-import { parseBind, parseSize, type SandboxSettings } from "../../state/config/sections/sandbox.ts";
+import { parseBind, parseSize } from "../../state/config/sandbox-values.ts";
+import type { SandboxSettings } from "../../state/config/sections/sandbox.ts";
 import { digestOf } from "../../state/digest.ts";
 import type { Logger } from "../../state/log.ts";
 import { type HomePaths, isInside } from "../../state/paths.ts";

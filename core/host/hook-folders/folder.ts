@@ -3,7 +3,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
-import { HOOK_EVENTS, type HookEvent, isHookEvent } from "../../../sdk/protocol/hooks.ts";
+import { HOOK_EVENTS, type HookEvent, isHookEvent } from "../../../sdk/protocol/hook-events.ts";
 import { Manifest } from "../../../sdk/protocol/manifest.ts";
 import { requestedPermissions } from "../../policy/permission.ts";
 import { readText } from "../../state/config/files.ts";

@@ -1,7 +1,7 @@
 // The events that hooks only hear of. Most are told under two names: a lifecycle one, and that of `HOOK.md`.
 
 import type { Message } from "../../../sdk/protocol/conversation.ts";
-import type { HookEvent } from "../../../sdk/protocol/hooks.ts";
+import type { HookEvent } from "../../../sdk/protocol/hook-events.ts";
 import { loadRecent } from "../../context/request/history.ts";
 import type { Compaction, Transcripts } from "../../context/sessions/transcripts.ts";
 import type { Occasion } from "../call-context.ts";

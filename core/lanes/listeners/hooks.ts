@@ -1,7 +1,8 @@
 // Calls the extensions that listen for an event. An observer's failure is only logged; a guard's failure blocks.
 
 import { ClawError, describeError } from "../../../sdk/protocol/error.ts";
-import { HOOK_EVENTS, type HookContribution, type HookEvent, type HookResult } from "../../../sdk/protocol/hooks.ts";
+import { HOOK_EVENTS, type HookEvent } from "../../../sdk/protocol/hook-events.ts";
+import type { HookContribution, HookResult } from "../../../sdk/protocol/hooks.ts";
 import { agentIdOf } from "../../context/sessions/key.ts";
 import type { Catalogue, Listing } from "../../host/catalogue/catalogue.ts";
 import type { Extension } from "../../host/catalogue/extension.ts";

@@ -1,8 +1,8 @@
 import type { Environment } from "../paths.ts";
+import { ALIASES } from "./aliases.ts";
 import { Room, substitute } from "./environment.ts";
 import type { ConfigIssue } from "./issue.ts";
 import { formatKeyPath, isRecord, type KeyPath } from "./key-path.ts";
-import { ALIASES } from "./sections/parts.ts";
 import { accepts, childShape, ROOT_SHAPE, type Shape } from "./shape.ts";
 import { unusedKeysOf } from "./unused-keys.ts";
 

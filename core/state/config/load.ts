@@ -8,8 +8,8 @@ import { Disk } from "./files.ts";
 import type { ConfigIssue, Findings } from "./issue.ts";
 import { formatKeyPath, type KeyPath } from "./key-path.ts";
 import { redactedConfig } from "./redact.ts";
+import { checkSandboxes } from "./sandbox-values.ts";
 import type { Config } from "./schema.ts";
-import { checkSandboxes } from "./sections/sandbox.ts";
 import { lineOf, plainValue, type Tree, TreeReader, treeAt } from "./tree.ts";
 
 export interface LoadedConfig {

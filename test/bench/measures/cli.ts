@@ -5,7 +5,7 @@ import { inTurns, nodeMs } from "../timing.ts";
 import { converse } from "../turns.ts";
 
 const COMMANDS = ["config get gateway.port", "skills list", "plugins list", "status"];
-const ROUNDS = 11;
+const ROUNDS = 21;
 
 async function timeAll(env: object, when: string) {
   const commands = COMMANDS.map((command) => () => nodeMs([CLAW.bin, ...command.split(" ")], env));

@@ -8,7 +8,7 @@ import { parseSource } from "../../../../core/state/config/json5.ts";
 import { isRecord } from "../../../../core/state/config/key-path.ts";
 import { INSTALL_ROOT } from "../../../../core/state/paths.ts";
 import { ClawError } from "../../../../sdk/protocol/error.ts";
-import { HOOK_EVENTS, isHookEvent } from "../../../../sdk/protocol/hooks.ts";
+import { HOOK_EVENTS, isHookEvent } from "../../../../sdk/protocol/hook-events.ts";
 import type { Manifest } from "../../../../sdk/protocol/manifest.ts";
 import type { Rig } from "../../../../sdk/testing/rig.ts";
 import type { DevTerminal } from "./terminal.ts";

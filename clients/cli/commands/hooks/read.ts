@@ -12,7 +12,8 @@ import { ClawError, describeError } from "../../../../sdk/protocol/error.ts";
 import { openHome, printUnsetSecrets, unsetSecrets } from "../../extensions.ts";
 import { type JsonOption, oneLine, print, printJson, printTable } from "../../output.ts";
 import { printPermissions } from "../../permission-words.ts";
-import { foundOrShown, type InfoOptions, type PluginSummary, sandboxes, summarize } from "../plugins/read.ts";
+import { type PluginSummary, summarize } from "../../plugin-summary.ts";
+import { foundOrShown, type InfoOptions, sandboxes } from "../plugins/read.ts";
 
 interface HookSummary extends Omit<PluginSummary, "id" | "tools" | "providers"> {
   name: string;

@@ -6,72 +6,22 @@ import { homeFolder } from "../../../../core/host/container/home-folder.ts";
 import { granteeHomeKey } from "../../../../core/host/exec/agent-container.ts";
 import type { SandboxStatus } from "../../../../core/host/supervisor/supervisor.ts";
 import type { LoadedConfig } from "../../../../core/state/config/load.ts";
-import type { Install, PackageKind } from "../../../../core/state/installs.ts";
+import type { PackageKind } from "../../../../core/state/installs.ts";
 import { basisOf } from "../../../../registry/install/openclaw/basis.ts";
 import { ClawError } from "../../../../sdk/protocol/error.ts";
 import { findListing, openHome, printUnsetSecrets, unsetSecrets } from "../../extensions.ts";
 import { callGateway, hasGateway } from "../../link.ts";
 import { type JsonOption, oneLine, print, printJson, printTable } from "../../output.ts";
 import { printPermissions } from "../../permission-words.ts";
+import { printPlugins, summarize } from "../../plugin-summary.ts";
 
 export interface InfoOptions extends JsonOption {
   registry?: string;
 }
 
-export interface PluginSummary extends Pick<Listing, "id" | "origin" | "source" | "root" | "ungranted"> {
-  version: string | null;
-  description: string | null;
-  enabled: boolean;
-  status: Listing["status"] | "quarantined";
-  reason: string | null;
-  tools: string[];
-  providers: string[];
-  bundle?: { format: string; principals: string[]; leftOut: string[] };
-}
-
-/** The principals of a bundle's skills and servers. */
-export function partsOf(install: Install | undefined): string[] {
-  const { skills = [], servers = [] } = install?.bundle ?? {};
-  return [...skills.map(({ id }) => `skill:${id}`), ...servers.map(({ id }) => `mcp:${id}`)];
-}
-
 /** Whether an OpenClaw plugin may register something else now than when it was recorded. */
 export const isOutdated = ({ manifest, record }: Listing, loaded: LoadedConfig): boolean =>
   manifest !== undefined && record !== undefined && record.basis !== basisOf(manifest, record.keys, loaded);
-
-export function summarize(listing: Listing, sandboxes: SandboxStatus[]): PluginSummary {
-  const { id, manifest, origin, source, root, status, reason, ungranted, install } = listing;
-  const bundle = install?.bundle;
-  const quarantine = status === "enabled" && sandboxes.find((each) => each.id === id && each.state === "quarantined");
-  return {
-    id,
-    version: manifest?.version ?? null,
-    description: manifest?.description ?? null,
-    origin,
-    source,
-    root,
-    enabled: status === "enabled",
-    status: quarantine ? "quarantined" : status,
-    reason: (quarantine ? quarantine.reason : reason) ?? null,
-    tools: (manifest?.contributes?.tools ?? []).map(({ name }) => name),
-    providers: (manifest?.contributes?.providers ?? []).map((provider) => provider.id),
-    ungranted,
-    ...(bundle && { bundle: { format: bundle.format, principals: partsOf(install), leftOut: bundle.leftOut } }),
-  };
-}
-
-function noteOn({ id, status, reason, ungranted, tools, providers, bundle }: PluginSummary): string {
-  if (status === "quarantined") return `${reason}. Run \`claw plugins enable ${id}\` to let it start again`;
-  if (reason) return reason;
-  if (bundle) return oneLine(`bundle of ${bundle.principals.join(", ")}`, 80);
-  if (ungranted.length > 0) return `has less than it asks for: see \`claw plugins info ${id}\``;
-  return oneLine([...tools, ...providers.map((provider) => `provider ${provider}`)].join(", "), 80);
-}
-
-export function printPlugins(plugins: PluginSummary[]): void {
-  const rows = plugins.map((each) => [each.id, each.version ?? "", each.origin, each.status, noteOn(each)]);
-  printTable([["EXTENSION", "VERSION", "ORIGIN", "STATUS", ""], ...rows]);
-}
 
 /** Only a running gateway knows of quarantines, and listing must work without one. */
 export async function sandboxes(): Promise<SandboxStatus[]> {

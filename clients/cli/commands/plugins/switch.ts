@@ -22,9 +22,9 @@ import { findListing, openHome, printUnsetSecrets } from "../../extensions.ts";
 import { restartExtension } from "../../link.ts";
 import { oneLine, print } from "../../output.ts";
 import { printPermissions } from "../../permission-words.ts";
+import { partsOf } from "../../plugin-summary.ts";
 import { requireConsent } from "../../prompt.ts";
 import { handoverQuestion } from "../packages/handover.ts";
-import { partsOf } from "./read.ts";
 
 /** A hook folder's switch is elsewhere in the config. */
 const hookSwitch = (): Promise<typeof import("../hooks/switch.ts")> => import("../hooks/switch.ts");

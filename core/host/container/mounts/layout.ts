@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { ClawError } from "../../../../sdk/protocol/error.ts";
 import { isPrivateName, isProtectedName, type WorkspaceRules } from "../../../policy/workspace.ts";
-import { parseBind } from "../../../state/config/sections/sandbox.ts";
+import { parseBind } from "../../../state/config/sandbox-values.ts";
 import { isInside, resolveUserPath } from "../../../state/paths.ts";
 import { lookAt, realPathOf } from "../../../state/real-path.ts";
 import type { Home } from "../../home.ts";

@@ -1,17 +1,6 @@
 // The pieces from which the config's schema is built.
 import * as Type from "typebox";
-
-/** OpenClaw's other names for a value, and what each means here. */
-export const ALIASES: ReadonlyMap<string, string> = new Map([
-  ["trace", "debug"],
-  ["fatal", "error"],
-  ["silent", "error"],
-  ["max", "xhigh"],
-  ["ultra", "xhigh"],
-  ["batched", "first"],
-  ["allowall", "open"],
-  ["steer+backlog", "steer-backlog"],
-]);
+import { ALIASES } from "../aliases.ts";
 
 export type Options = Type.TSchemaOptions;
 

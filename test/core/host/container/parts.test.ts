@@ -12,7 +12,7 @@ import {
 } from "../../../../core/host/container/backends/cgroup.ts";
 import { findExcess } from "../../../../core/host/container/usage.ts";
 import { resolveAgent } from "../../../../core/state/agents.ts";
-import { parseBind, parseSize } from "../../../../core/state/config/sections/sandbox.ts";
+import { parseBind, parseSize } from "../../../../core/state/config/sandbox-values.ts";
 import { ConfigStore } from "../../../../core/state/config/store.ts";
 import { homePaths } from "../../../../core/state/paths.ts";
 import { encodeFrame } from "../../../../sdk/protocol/framing.ts";
