@@ -29,8 +29,8 @@ export async function readProviderTextResponse(response: Response, label: string
   return text;
 }
 
-export async function readProviderJsonResponse(response: Response, label: string): Promise<unknown> {
-  const text = await readProviderTextResponse(response, label);
+export async function readProviderJsonResponse(response: Response, label: string, limits?: Fields): Promise<unknown> {
+  const text = await readProviderTextResponse(response, label, limits);
   try {
     return JSON.parse(text.replace(/^\ufeff/, ""));
   } catch (cause) {

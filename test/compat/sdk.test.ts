@@ -179,3 +179,12 @@ it("a plugin's code is read in a hidden folder too, and not in its libraries", (
   const folder = tempFolder({ "index.js": "", "dist/.setup/channel.mjs": "", "node_modules/a/.hidden/index.js": "" });
   expect([...ownSources(folder)].map(([path]) => path).sort()).toEqual(["dist/.setup/channel.mjs", "index.js"]);
 });
+
+it.each(["readProviderTextResponse", "readProviderJsonResponse"])(
+  "%s keeps to the plugin's own limit",
+  async (name) => {
+    const read = (size, maxBytes) => sdk[name](new Response("{}".padEnd(size)), "It", { maxBytes });
+    await expect(read(11, 10)).rejects.toThrow("more than 10 bytes");
+    await expect(read(17 * 2 ** 20, 2 ** 25).then(() => "read")).resolves.toBe("read");
+  },
+);
