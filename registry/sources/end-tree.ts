@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { type ChildProcess, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 
 /** Each process's id and its parent's. A slim Linux has no `ps`. */
@@ -19,7 +19,11 @@ function parentage(): number[][] {
 }
 
 /** Ends a child and all below it. A process group would be simpler, but would cost it the terminal and Ctrl-C. */
-export function endTree(root: number): void {
+export function endTree({ pid: root, exitCode, signalCode, stdout, stderr }: ChildProcess): void {
+  // A process that has left the tree may hold these open, and the child counts as running until they close.
+  for (const output of [stdout, stderr]) output?.destroy();
+  // The id of one that has ended may be another's by now.
+  if (root === undefined || exitCode !== null || signalCode !== null) return;
   const [all, tree] = [parentage(), new Set([root])];
   for (const above of tree) for (const [pid, parent] of all) if (pid && parent === above) tree.add(pid);
   for (const pid of tree) {

@@ -67,7 +67,7 @@ async function withRepository<T>(
     });
     running.child.stdin?.on("error", () => {}).end(input);
     // Git leaves its helpers running when it is stopped, and they would go on fetching.
-    const stop = (): void => void (running.child.pid && endTree(running.child.pid));
+    const stop = (): void => endTree(running.child);
     const deadline = setTimeout(stop, DEADLINE_MS);
     signal?.addEventListener("abort", stop);
     const ended = running.finally(() => {

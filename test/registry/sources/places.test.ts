@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gitSource } from "../../../registry/sources/git.ts";
 import { parseSpec } from "../../../registry/sources/spec.ts";
+import { onEnd } from "../../support/lifetime.ts";
 import { SYSTEM_PATH } from "../../support/programs.ts";
 import { tempFolder, writeFiles } from "../../support/temp.ts";
 import { entriesOf, tgzOf, zipOf } from "../archives.ts";
@@ -110,6 +111,16 @@ test("a ref and a subfolder choose the files, and the exact spec outlives a late
   await expect(home.fetch(`git+${repository.url}#path:absent`, "skill")).rejects.toThrow('no folder "absent"');
   const page = await gitSource({ url: repository.url, treePath: "feature/x/skills/tides" }, { home });
   expect(page.spec).toBe(at("feature/x"));
+});
+
+test("a fetch ends at its limit though a helper has left git and keeps its output open, as ssh's master may", async () => {
+  const folder = tempFolder({
+    ssh: `(sleep 100 > /dev/null & echo $! > "$(dirname "$0")/pid")
+      dd if=/dev/null of=objects/pack/large bs=1048576 seek=600; exec sleep 100`,
+  });
+  onEnd(() => process.kill(Number(readFileSync(join(folder, "pid"), "utf8"))));
+  const home = homeAt(await serve(), { env: { GIT_SSH_COMMAND: `sh ${folder}/ssh`, GIT_SSH_VARIANT: "simple" } });
+  await expect(home.fetch("git+ssh://host.invalid/tides", "skill")).rejects.toThrow("512 MiB a repository");
 });
 
 test("an archive's versions share one source, from a file or an address", async () => {
