@@ -1,8 +1,6 @@
 // Uploads and downloads. The workspace is not mounted here, so the core checks every path.
 import { createReadStream, statSync } from "node:fs";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { basename, extname, join } from "node:path";
+import { basename, extname } from "node:path";
 import { type Call, ClawError, describeError, MAX_FILE_TRANSFER_BYTES, pause } from "claw/sdk";
 import { lookup } from "mime-types";
 import type { Download } from "playwright-core";
@@ -10,6 +8,7 @@ import { type Arguments, required } from "./arguments.ts";
 import { within } from "./deadline.ts";
 import type { Outcome, Step } from "./step.ts";
 import type { Upload } from "./tab.ts";
+import { sizeOf, UploadCopies } from "./upload-copies.ts";
 
 /** Playwright's own limit. */
 const MAX_UPLOAD_BYTES = 50 * 2 ** 20;
@@ -51,19 +50,14 @@ async function readUploads(paths: string[], { workspace }: Call): Promise<Upload
   return files;
 }
 
+const copies = new UploadCopies();
+
 /** Large ones become files, which Chromium reads when the form is sent. The owner's own browser could not see them. */
 async function fitted(uploads: Upload[], { browser, tab }: Step): Promise<Upload[] | string[]> {
-  const size = uploads.reduce((sum, { buffer }) => sum + buffer.length, 0);
-  if (browser.isAttached || size <= HANDED_BYTES) return uploads;
-  const folder = await mkdtemp(join(tmpdir(), "upload-"));
-  tab.page.once("close", () => void rm(folder, { recursive: true, force: true }).catch(() => {}));
-  return Promise.all(
-    uploads.map(async ({ name, buffer }, at) => {
-      await mkdir(join(folder, `${at}`));
-      await writeFile(join(folder, `${at}`, name), buffer);
-      return join(folder, `${at}`, name);
-    }),
-  );
+  if (browser.isAttached || sizeOf(uploads) <= HANDED_BYTES) return uploads;
+  const { paths, remove } = await copies.add(uploads);
+  tab.page.once("close", remove);
+  return paths;
 }
 
 export async function upload(args: Arguments, step: Step): Promise<Outcome> {
