@@ -6,6 +6,7 @@ import * as Type from "typebox";
 import { imageFrom } from "../../core/gateway/images.ts";
 import { orNull } from "../../core/gateway/methods/method.ts";
 import type { Services } from "../../core/gateway/services.ts";
+import { digestOf } from "../../core/state/digest.ts";
 import { validate } from "../../core/state/validate.ts";
 import { invalidRequest } from "../../sdk/protocol/error.ts";
 import { COMMON_FIELDS, callItem, headerOf, type Item } from "./ask.ts";
@@ -61,7 +62,9 @@ const finishOf = ({ calls }: Answer): string => (calls.length > 0 ? "tool_calls"
 export async function complete(request: FastifyRequest, reply: FastifyReply, services: Services): Promise<unknown> {
   const body = validate(Body, request.body, "INVALID_REQUEST", "The request is not valid");
   const { model, user, tools, tool_choice, messages } = body;
-  const id = headerOf(request.headers, "idempotency-key")?.slice(0, 512) ?? `chatcmpl-${randomUUID()}`;
+  const key = headerOf(request.headers, "idempotency-key") ?? `chatcmpl-${randomUUID()}`;
+  // Cut, two long keys could be one, and the second request would get the first's answer.
+  const id = key.length > 512 ? digestOf(key) : key;
   const turn = startTurn(
     { id, model, user, tools, tool_choice, items: messages.flatMap(itemsOf) },
     request,

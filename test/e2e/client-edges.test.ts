@@ -40,6 +40,16 @@ test("a completion with an Idempotency-Key and no user can be asked for again", 
   expect(model.requests).toHaveLength(1);
 });
 
+test("long Idempotency-Keys that differ only at their ends get their own answers", async () => {
+  const { gateway, model } = await chat();
+  for (const content of ["one", "two", "one"]) {
+    const body = JSON.stringify({ messages: [{ role: "user", content }] });
+    const answer = await (await complete(gateway, body, { "idempotency-key": "a".repeat(600) + content })).json();
+    expect(answer).toMatchObject({ choices: [{ message: { content: `echo ${content}` } }] });
+  }
+  expect(model.requests).toHaveLength(2);
+});
+
 test("JSON that is nested too deep is refused before it is parsed, on both transports", async () => {
   const { gateway, client } = await chat();
   const deep = "[".repeat(5000) + "]".repeat(5000);
