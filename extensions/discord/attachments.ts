@@ -4,6 +4,7 @@ import type { APIAttachment, APIMessage } from "discord-api-types/v10";
 import type { Rest } from "./rest.ts";
 
 const IS_VOICE_MESSAGE = 1 << 13;
+const MAX_FILES = 20;
 
 interface Ref {
   id: string;
@@ -18,7 +19,8 @@ const filesOf = ({ attachments, message_snapshots }: APIMessage): APIAttachment[
 
 export function attachmentsOf(message: APIMessage): Attachment[] {
   const messagePath = `/channels/${message.channel_id}/messages/${message.id}`;
-  return filesOf(message).map(({ id, url, filename, content_type, size }) => ({
+  const files = filesOf(message).slice(0, MAX_FILES);
+  return files.map(({ id, url, filename, content_type, size }) => ({
     ref: JSON.stringify({ id, url, messagePath } satisfies Ref),
     name: filename.slice(-200).toWellFormed(),
     ...(content_type && { mimeType: content_type.replace(/;.*/, "") }),

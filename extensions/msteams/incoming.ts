@@ -30,6 +30,7 @@ export interface Activity {
 }
 
 const FILE = "application/vnd.microsoft.teams.file.download.info";
+const MAX_TEXT_CHARS = 200_000;
 const MAX_FILES = 20;
 const MAX_REF_CHARS = 4096;
 
@@ -90,10 +91,12 @@ export function fromActivity(activity: Activity, { settings }: ChannelAccount, c
       name: asLabel(from.name),
       isBot: from.role === "bot" || from.id.startsWith("28:"),
     },
-    text: isButton ? clawCommand : wordsOf(bare) || wordsOf(text),
+    text: isButton ? clawCommand : (wordsOf(bare) || wordsOf(text)).slice(0, MAX_TEXT_CHARS),
     isButton,
     isMention: isButton || mentions.length > 0 || quoted?.senderId === recipient.id,
-    quote: quoted?.preview ? { sender: asLabel(quoted.senderName), text: quoted.preview } : undefined,
+    quote: quoted?.preview
+      ? { sender: asLabel(quoted.senderName), text: quoted.preview.slice(0, MAX_TEXT_CHARS) }
+      : undefined,
     attachments: attachmentsOf(activity, cloud),
   };
 }

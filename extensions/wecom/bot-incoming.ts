@@ -32,6 +32,7 @@ export interface BotMessage extends Piece {
 
 const PEEK_MS = 2000;
 const MAX_TEXT = 200_000;
+const MAX_FILES = 20;
 
 const piecesOf = (piece: Piece | undefined): Piece[] => (piece ? (piece.mixed?.msg_item ?? [piece]) : []);
 const wordsOf = (pieces: Piece[]): string =>
@@ -74,7 +75,8 @@ export async function incomingOf(message: BotMessage): Promise<IncomingMessage |
   }
   const [pieces, quoted] = [piecesOf(message), piecesOf(quote)];
   // In a group, a file can be shown to a bot only by quoting it.
-  const attachments = (await Promise.all([...pieces, ...quoted].slice(0, 20).map(attachmentsOf))).flat();
+  const files = [...pieces, ...quoted].filter(({ image, video, file }) => image ?? video ?? file);
+  const attachments = (await Promise.all(files.slice(0, MAX_FILES).map(attachmentsOf))).flat();
   const words = wordsOf(pieces);
   const unread = attachments.length > 0 ? "" : `[A message of the type ${message.msgtype}, which cannot be read]`;
   // A mention with no more words still asks for an answer.

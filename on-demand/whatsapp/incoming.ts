@@ -45,11 +45,11 @@ export async function incomingOf(
   if (!sender) return undefined;
 
   // On the owner's own number, a mention or a reply is for the owner, unless it answers the agent.
-  const mentioned = context?.mentionedJid?.slice(0, MAX_MENTIONS) ?? [];
+  const mentioned = context?.mentionedJid ?? [];
   const isReply = isMe(context?.participant) && (!isPersonal || isAgents(context?.stanzaId ?? ""));
   const isMention = isReply || (!isPersonal && mentioned.some(isMe));
   let words = text;
-  for (const jid of mentioned) {
+  for (const jid of mentioned.slice(0, MAX_MENTIONS)) {
     const [, user] = /^(\d+)[:@]/.exec(jid) ?? [];
     const name = isMe(jid) && !isPersonal ? "" : `@${(await personOf(socket, jid)) ?? user}`;
     if (user) words = words.replace(new RegExp(`@${user}\\b`, "g"), name);
