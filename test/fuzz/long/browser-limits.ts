@@ -116,3 +116,24 @@ test.each([
   done.open("used");
   expect(await Promise.all(uses)).toEqual([...Array(most).fill("used"), ...Array(10 - most).fill("BROWSER_BUSY")]);
 });
+
+test("a tab's long lines, title and address", async () => {
+  const { use, show } = await browsing();
+  const script = "console.log('z'.repeat(9000)); document.title = 'y'.repeat(9000); location.hash = 'x'.repeat(9000)";
+  await show(`<script>${script}</script>`, "open");
+  expect(/z{99,}/.exec(await use("console"))[0]).toHaveLength(1000);
+  const tabs = await use("tabs");
+  expect([/y{99,}/, /http[^"]+x{99,}/].map((run) => run.exec(tabs)[0].length)).toEqual([300, 2000]);
+  await use("stop");
+});
+
+test("the labels on a screenshot, and an answer for the command line", async () => {
+  const { use, show, home } = await browsing();
+  await show(`${"<button>a</button>".repeat(300)}<script>new MutationObserver(([{ addedNodes: [layer] }]) => {
+    if (layer) window.drawn = layer.children.length; }).observe(document.documentElement, { childList: true });</script>`);
+  await use("snapshot", { labels: true });
+  expect(await use("act", { kind: "evaluate", fn: "() => 'Drawn ' + window.drawn" })).toContain("Drawn 150");
+  const { stdout } = await home.cli(["browser", "evaluate", "--fn", "() => 'z'.repeat(3e6)"]);
+  expect(Math.round(countIn(stdout, "z") / 10_000)).toBe(100);
+  await use("stop");
+});

@@ -1,21 +1,25 @@
 // The limits of single channels, against their services' stand-ins.
 import { expect, test } from "vitest";
 import { bluebubbles } from "../../../extensions/bluebubbles/index.ts";
+import { actionsFor as discordActions } from "../../../extensions/discord/actions.ts";
 import { Progress as DiscordProgress } from "../../../extensions/discord/progress.ts";
 import { matrix } from "../../../extensions/matrix/index.ts";
 import { Progress as MatrixProgress } from "../../../extensions/matrix/progress.ts";
 import { mattermost } from "../../../extensions/mattermost/index.ts";
 import { Progress as MattermostProgress } from "../../../extensions/mattermost/progress.ts";
 import { msteams } from "../../../extensions/msteams/index.ts";
+import { actionsFor as slackActions } from "../../../extensions/slack/actions.ts";
 import { Api as SlackApi } from "../../../extensions/slack/api.ts";
 import { Progress as SlackProgress } from "../../../extensions/slack/progress.ts";
+import { bot } from "../../../extensions/wecom/bot.ts";
 import { RecentMessages } from "../../../on-demand/whatsapp/recent.ts";
 import { startBlueBubbles } from "../../stand-ins/bluebubbles.ts";
 import { startMatrix } from "../../stand-ins/matrix.ts";
 import { startMattermost } from "../../stand-ins/mattermost.ts";
 import { idOf, startTeams } from "../../stand-ins/msteams.ts";
 import { startSlack } from "../../stand-ins/slack.ts";
-import { channelRig } from "../../support/channel-rig.ts";
+import { startWeComBot } from "../../stand-ins/wecom-bot.ts";
+import { channelRig, fileWith } from "../../support/channel-rig.ts";
 import { startEveryChannel } from "../../support/every-channel.ts";
 import { onEnd } from "../../support/lifetime.ts";
 import { listen } from "../../support/mcp.ts";
@@ -138,4 +142,29 @@ test("the edits of an iMessage", async () => {
   for (let at = 0; at < 6; at++)
     failures.push((await act("edit", { chat, messageId, text: `${at}` })).failure?.message);
   expect(failures).toEqual([...Array(5).fill(undefined), expect.stringContaining("edited 5 times")]);
+});
+
+test("a button's label on Discord and Slack", async () => {
+  const sent = [];
+  const api = { call: async (...request) => sent.push(JSON.stringify(request)) && {} };
+  const slack = { api, directory: { idOf: async (id) => id }, progress: { async noteSpoken() {} } };
+  for (const { send } of [discordActions(api, {}, false), slackActions({ settings: {} }, slack)])
+    await send({ chat: "123456789012345678", text: "a", buttons: [{ label: "z".repeat(999), command: "/a" }] });
+  expect(sent.map((request) => /z{9,}/.exec(request)[0].length)).toEqual([80, 75]);
+});
+
+test("WeCom's buttons, and a file from there", async () => {
+  const service = await startWeComBot();
+  const { act, download } = await channelRig(bot, service, {
+    secrets: { WECOM_SECRET: service.config.secret },
+  }).listen();
+  await act("send", {
+    chat: "user:ann",
+    text: "a",
+    buttons: times(9, (at) => ({ label: "a", command: `/pick${at}` })),
+  });
+  expect(new Set(JSON.stringify(service.cards).match(/pick\d/g)).size).toBe(6);
+  const statusOf = async (size) =>
+    (await download({ ref: JSON.stringify(service.store(fileWith("a", "a".repeat(size)))) })).status;
+  expect([await statusOf(20 * MIB), await statusOf(21 * MIB)]).toEqual([200, 413]);
 });

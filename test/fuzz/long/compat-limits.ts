@@ -89,3 +89,15 @@ test("a plugin's verbs and its command's arguments", async () => {
   expect((await client.say(`/measure ${"a".repeat(9000)}`)).text).toBe("4096");
   expect((await doctorOn(home, "deep")).match(/verb "[^"]+"/g)).toEqual(['verb "one two three four"']);
 });
+
+test("the warnings of a plugin's verb, and the name of its method", async () => {
+  const body = `api.registerCli(({ program }) => program.command("grumble").action(() => {
+      for (let at = 0; at < 500; at++) console.error("z".repeat(9000));
+    }));
+    for (const size of [100, 101]) api.registerGatewayMethod("noisy.".padEnd(size, "a"), ({ respond }) => respond(true, {}));`;
+  const { client, home } = await scenario({ plugins: [openClawPlugin("noisy", body)] });
+  const lines = (await home.cli(["grumble"])).stderr.match(/z{99,}/g);
+  expect([lines.length, Math.round(lines[0].length / 100)]).toEqual([80, 20]);
+  const isKnown = async (size) => (await client.send("noisy.".padEnd(size, "a"), {})).ok;
+  expect([await isKnown(100), await isKnown(101)]).toEqual([true, false]);
+});

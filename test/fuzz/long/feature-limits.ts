@@ -191,3 +191,37 @@ test("a file on the canvas", async () => {
     saying("may have 16 MiB"),
   ]);
 });
+
+test("the jobs that the agent lists, one that it must ask about, and the counts of cron's verbs", async () => {
+  const { client, home } = await scenario({ config: { security: { flow: "off" } } });
+  const job = (name, command) => ({
+    name,
+    schedule: { kind: "every", everyMs: 1e9 },
+    payload: { kind: "command", command },
+  });
+  expect((await client.say(call("cron", { action: "add", job: job("long", "a".repeat(1000)) }))).text).toContain(
+    "too long to show",
+  );
+  for (let at = 0; at < 60; at++) await client.request("cron.add", job(`j${at}`, "a"));
+  const { text } = await client.say(call("cron", { action: "list" }));
+  expect(countIn(text, '"nextRun"')).toBe(50);
+  const refusal = async (count) => (await home.cli(["cron", "runs", "--id", "j1", "--limit", `${count}`])).stderr;
+  expect([await refusal(1000), await refusal(1001)]).toEqual([
+    expect.not.stringContaining("1 to"),
+    saying("1 to 1000"),
+  ]);
+});
+
+test("a waiting message in a history, and a model's name", async () => {
+  const held = latch();
+  const { client, model } = await scenario({ respond: () => held });
+  const isRefused = async (size) =>
+    (await client.say(`/model ${"test/".padEnd(size, "a")}`, "other")).text.includes("There is no model");
+  expect([await isRefused(300), await isRefused(301)]).toEqual([false, true]);
+  await client.request("chat.send", { sessionKey: "main", message: "Hello", idempotencyKey: "a" });
+  await expect.poll(() => model.requests.length).toBe(1);
+  await client.request("chat.send", { sessionKey: "main", message: "z".repeat(50_000), idempotencyKey: "b" });
+  const { runs } = await client.request("chat.history", { sessionKey: "main" });
+  expect(runs.at(-1).message).toHaveLength(10_000);
+  held.open("Fine.");
+});

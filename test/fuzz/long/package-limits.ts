@@ -6,6 +6,7 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { createZstdCompress } from "node:zlib";
 import { expect, test } from "vitest";
+import { repairFaults } from "../../../clients/import/config/repairs.ts";
 import { readHandlerCode } from "../../../core/host/hook-folders/code.ts";
 import { hookFoldersOf } from "../../../core/host/hook-folders/folder.ts";
 import { readLayout } from "../../../registry/bundles/layout.ts";
@@ -149,4 +150,23 @@ test("the folders that are searched for OpenClaw's skills", async () => {
 test("a folder with too many entries to install", async () => {
   const folder = tempFolder({ ...pluginFiles("wide", {}), ...filesOf(20_001, (at) => [`node_modules/a/${at}`, ""]) });
   expect(await faultOf(["plugins", "install", folder, "--yes"])).toContain("20000 files and folders");
+});
+
+test("a config with too many faults to import", () => {
+  function repair(count) {
+    const faults = times(count, (at) => ({ key: `k${at}`, message: "is wrong" }));
+    repairFaults(
+      { read: () => ({ errors: faults }), get: () => 1, set: () => faults.shift() },
+      { leave() {}, note() {} },
+    );
+    return faults;
+  }
+  expect(repair(499)).toEqual([]);
+  expect(() => repair(501)).toThrow("too many faults");
+});
+
+test("a package's summary at a registry", async () => {
+  const { publishSkill, call } = await startTestRegistry();
+  await publishSkill("wordy", "1.0.0", skill("z".repeat(1000)));
+  expect((await call("/api/v1/search?q=wordy")).body.results[0].summary).toHaveLength(500);
 });

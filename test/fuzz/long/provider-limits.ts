@@ -1,6 +1,8 @@
 // The limits on what a provider lists and is sent, and on what a node's answer brings.
+import { json } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
 import { resultOf } from "../../../extensions/nodes/media.ts";
+import { embed } from "../../../extensions/openai/embeddings.ts";
 import { transcribe } from "../../../extensions/openai/transcription.ts";
 import { png } from "../../extensions/media-files.ts";
 import { onEnd } from "../../support/lifetime.ts";
@@ -47,4 +49,24 @@ test("the files in a node's answer", async () => {
     await resultOf([picture(3.75 * MIB), picture(4 * MIB), ...times(48, () => picture(99))], call)
   ).content;
   expect([countIn(text, "out/nodes/"), images.length, countIn(text, "too many files")]).toEqual([20, 19, 30]);
+});
+
+test.each([
+  ["openai", 2048, 300_000],
+  ["voyage", 1000, 120_000],
+  ["mistral", 128, 16_000],
+  ["mine", 32, 300_000],
+])("the batches of embeddings for %s, by count and by size", async (provider, count, bytes) => {
+  const batches = [];
+  const { url } = await listen(async (request, response) => {
+    const { input } = await json(request);
+    batches.push(input.length);
+    response.setHeader("content-type", "application/json");
+    response.end(JSON.stringify({ data: input.map(() => ({ embedding: [1] })) }));
+  });
+  const endpoint = { provider, baseUrl: url, apiKey: "a", headers: {} };
+  // Two bytes a letter, so ten of these fill a request.
+  for (const texts of [Array(count + 1).fill("a"), Array(25).fill("é".repeat(bytes / 20))])
+    expect((await embed({ endpoint, model: "a", texts })).vectors).toHaveLength(texts.length);
+  expect(batches).toEqual([count, 1, 10, 10, 5]);
 });

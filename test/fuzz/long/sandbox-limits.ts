@@ -14,9 +14,14 @@ import { writeFiles } from "../../support/temp.ts";
 import { MIB, times } from "../inputs.ts";
 
 const TOOLS = {
-  bulky: `for (let line = 0; line < 5000; line++) call.progress("line " + line);
-    const image = { type: "image", mimeType: "image/png", data: "A".repeat(20_000_000) };
+  bulky: `const image = { type: "image", mimeType: "image/png", data: "A".repeat(20_000_000) };
     return { content: [image], details: "a".repeat(args.details) };`,
+  wordy: `call.progress("y".repeat(100_000));
+    for (let line = 0; line < 5000; line++) {
+      call.progress("line " + line);
+      if (line % 100 === 0) await new Promise((resolve) => setTimeout(resolve, 20));
+    }
+    return "Done";`,
   curious: "for (;;) await call.ask('May I?');",
 };
 const PROBE = pluginFiles("probe", TOOLS, {
@@ -113,7 +118,7 @@ test("a tool's questions", async () => {
   expect((await client.say(call("curious"))).text).toContain("at most 5 questions");
 });
 
-test("a tool's image, details and progress", async () => {
+test("a tool's image and details", async () => {
   const { client, home } = await chat();
   for (const details of [31_000, 1_000_000])
     expect((await client.say(call("bulky", { details }))).text).toContain("An image over 5 MB is left out");
@@ -121,7 +126,6 @@ test("a tool's image, details and progress", async () => {
     "SELECT length(body) > 31000 AS hasDetails FROM entries WHERE body LIKE '%is left out%' AND source = 'plugin:probe'",
   );
   expect(kept).toEqual([{ hasDetails: 1 }, { hasDetails: 0 }]);
-  expect(JSON.stringify(client.frames)).not.toContain("line 1000");
 });
 
 test("an extension's log", async () => {
@@ -237,4 +241,11 @@ test("a page of a transcript for an extension", async () => {
     throw new Error(`${Math.round(JSON.stringify(entries).length / 1e6)} million`);
   };
   expect(await inside(client, read, client.session)).toBe("2 million");
+});
+
+test("the lines of a tool's progress, and the length of one", async () => {
+  const client = await (await chat()).gateway.connect({ caps: ["tool-events", "tool-results"] });
+  await client.say(call("wordy", {}));
+  const lines = client.frames.flatMap(({ payload }) => payload?.data?.partialResult?.text ?? []);
+  expect([lines.length, Math.round(lines[0].length / 100)]).toEqual([1000, 20]);
 });

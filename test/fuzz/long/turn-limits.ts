@@ -1,5 +1,7 @@
 // The limits on one turn and on what it leads to, in the core alone, with functions in place of the model and the tools.
 import { expect, test } from "vitest";
+import { estimateTokens } from "../../../core/context/tokens.ts";
+import { ExtensionRuns } from "../../../core/lanes/background/extension-runs.ts";
 import { descend } from "../../../core/lanes/background/lineage.ts";
 import { OWNER } from "../../../core/lanes/run.ts";
 import { innerGateway, textOf } from "../../support/inner-gateway.ts";
@@ -138,4 +140,31 @@ test("the tools that one search finds, and the daily notes that a session begins
   await inner.say("Hello");
   expect(countIn(inner.shown("chat")[0], "A noted thing")).toBe(10);
   expect(textOf(inner.requests[1].messages.at(-1)).match(/^\{"id"/gm)).toHaveLength(8);
+});
+
+test("the focus of a summary", async () => {
+  const inner = core();
+  for (const text of ["Hello", "Thanks", "More ".repeat(500), `/compact ${"zzz ".repeat(5000)}`]) await inner.say(text);
+  const shown = JSON.stringify(inner.requests.find(({ kind }) => kind === "summary"));
+  expect(Math.round(estimateTokens(/(zzz ?)+/.exec(shown)[0]) / 10)).toBe(50);
+});
+
+test("the runs that an extension lists of those it started", async () => {
+  const inner = core();
+  const { services } = inner;
+  await inner.say("Hello");
+  const { id: parentId, sessionKey } = services.runner.find(inner.entries()[0].runId);
+  inner.respond = () => "z".repeat(9000);
+  const child = {
+    ...OWNER,
+    sender: "plugin:a",
+    lane: "nested",
+    parentId,
+    options: {},
+    content: [{ type: "text", text: "a" }],
+  };
+  times(120, (at) => services.runner.submit({ ...child, id: `child${at}`, sessionKey: `agent:main:child${at}` }));
+  const runs = new ExtensionRuns({ runner: () => services.runner, forRuns: () => services });
+  const lengths = () => runs.children("plugin:a", { sessionKey, authority: [] }).map(({ text }) => text.length);
+  await expect.poll(lengths).toEqual(Array(100).fill(4000));
 });
