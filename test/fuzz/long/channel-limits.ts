@@ -1,6 +1,7 @@
 // The limits of single channels, against their services' stand-ins.
 import { expect, test } from "vitest";
 import { bluebubbles } from "../../../extensions/bluebubbles/index.ts";
+import { dingtalk } from "../../../extensions/dingtalk/index.ts";
 import { actionsFor as discordActions } from "../../../extensions/discord/actions.ts";
 import { Progress as DiscordProgress } from "../../../extensions/discord/progress.ts";
 import { matrix } from "../../../extensions/matrix/index.ts";
@@ -14,6 +15,7 @@ import { Progress as SlackProgress } from "../../../extensions/slack/progress.ts
 import { bot } from "../../../extensions/wecom/bot.ts";
 import { RecentMessages } from "../../../on-demand/whatsapp/recent.ts";
 import { startBlueBubbles } from "../../stand-ins/bluebubbles.ts";
+import { startDingTalk } from "../../stand-ins/dingtalk.ts";
 import { startMatrix } from "../../stand-ins/matrix.ts";
 import { startMattermost } from "../../stand-ins/mattermost.ts";
 import { idOf, startTeams } from "../../stand-ins/msteams.ts";
@@ -167,4 +169,15 @@ test("WeCom's buttons, and a file from there", async () => {
   const statusOf = async (size) =>
     (await download({ ref: JSON.stringify(service.store(fileWith("a", "a".repeat(size)))) })).status;
   expect([await statusOf(20 * MIB), await statusOf(21 * MIB)]).toEqual([200, 413]);
+});
+
+test("the outsiders whose address DingTalk's channel keeps", async () => {
+  const service = await startDingTalk();
+  const rig = channelRig(dingtalk, service, { secrets: { DINGTALK_CLIENT_SECRET: service.config.clientSecret } });
+  const { act } = await rig.listen();
+  for (let at = 0; at < 1001; at++)
+    await service.say({ from: `o${at}`, text: "a", more: { senderStaffId: undefined } });
+  await expect.poll(() => rig.received.length).toBe(1001);
+  for (const { chat } of rig.received.slice(0, 2)) await act("send", { chat: chat.id, text: "a" });
+  expect(service.sent.map(({ via }) => via)).toEqual(["direct", "session"]);
 });

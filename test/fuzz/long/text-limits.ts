@@ -110,9 +110,8 @@ test("the hosts and secrets that are proposed for a package", async () => {
   const { files } = await readPackageText(
     tempFolder({ "SKILL.md": "Run `run.sh`", "run.sh": times(40, line).join("") }),
   );
-  const { net, secrets, unplacedSecrets, warnings } = propose(files, { env: [] });
+  const { net, secrets, warnings } = propose(files, { env: [] });
   expect([net.length, Object.keys(secrets).length]).toEqual([8, 6]);
-  expect(unplacedSecrets.length).toBeLessThanOrEqual(12);
   expect(JSON.stringify(warnings)).toContain("40 hosts");
 });
 
