@@ -1,5 +1,7 @@
+import * as Type from "typebox";
 import { overviewOf } from "../cli/overview.ts";
-import type { Handler } from "./handler.ts";
+import { handler } from "./handler.ts";
 
-export const overview: Handler = async (_name, _params, { services }) =>
-  overviewOf(services.home, services.supervisor.status());
+export const overview = handler(Type.Object({}), (_, { services }) =>
+  overviewOf(services.home, services.supervisor.status()),
+);
