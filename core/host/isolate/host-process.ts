@@ -15,6 +15,8 @@ import { readFrames } from "./read-frames.ts";
 const MAX_REPORT_LENGTH = 16_384;
 const OUTSIDE_SIGNALS = ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"];
 const MB = 1024 * 1024;
+/** Pings are most of what an idle claw does. A talkative host gets them too: each has it look at its resting isolates. */
+const BEATS_PER_PING = 4;
 
 /** What the kernel says, which a host cannot bend. Zero where there is no /proc. */
 function residentBytes(pid: number | undefined): number {
@@ -45,6 +47,7 @@ export class HostProcess {
   #heldBytes = 0;
   #lastChannel = CONTROL_CHANNEL;
   #mostIsolates = 1;
+  #beats = 0;
   #missed = 0;
 
   constructor(launcher: Launcher, limits: Limits, log: Logger) {
@@ -203,9 +206,11 @@ export class HostProcess {
   #beat(): void {
     // Starting has a deadline of its own.
     if (!this.#pipe) return;
-    if (++this.#missed > this.#limits.missedHeartbeats) this.kill("its process stopped answering");
+    this.#checkMemory(residentBytes(this.#pid));
+    if (++this.#beats % BEATS_PER_PING !== 0) return;
+    if (this.#missed >= this.#limits.missedHeartbeats) this.kill("its process stopped answering");
     else {
-      this.#checkMemory(residentBytes(this.#pid));
+      this.#missed += BEATS_PER_PING;
       this.#command({ op: "ping" });
     }
   }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { isAlive, supervised } from "../../../support/supervised.ts";
 
@@ -197,6 +198,13 @@ describe("crashes", () => {
     process.kill(pid, "SIGSTOP");
     await expect(tides.run("ping")).rejects.toThrow(/stopped answering/);
     await expect.poll(() => isAlive(pid)).toBe(false);
+  });
+
+  test("a host with nothing to do outlives its heartbeats", async () => {
+    const tides = supervised({ limits: { heartbeatMs: 25, missedHeartbeats: 60 } }).add("tides", {});
+    await tides.run("ping");
+    await sleep(25 * 90);
+    expect([await tides.run("ping"), tides.starts]).toEqual(["pong", 1]);
   });
 
   test("what is queued for a host that does not read is bounded", async () => {
