@@ -29,3 +29,10 @@ export async function converseInSeries(client: Client, turns: number) {
   while (times.length < turns) times.push(...(await converse(client)));
   return times;
 }
+
+export const SESSIONS_AT_ONCE = 20;
+
+/** New sessions side by side, each to its end. */
+export async function converseAtOnce(client: Client) {
+  return (await Promise.all(Array.from({ length: SESSIONS_AT_ONCE }, () => converse(client)))).flat();
+}
