@@ -16,3 +16,13 @@ export function nodeMs(args: string[], env: object) {
   execFileSync(process.execPath, args, { env, maxBuffer: 2 ** 24 });
   return performance.now() - start;
 }
+
+const SPAN_MS = 20_000;
+
+/** The median of at least so many tries. A quick product gets more, so that no one slow second of the machine decides. */
+export async function medianOfTries(least: number, once: () => Promise<number>) {
+  const values: number[] = [];
+  const endsAt = performance.now() + SPAN_MS;
+  while (values.length < least || performance.now() < endsAt) values.push(await once());
+  return percentile(values, 50);
+}

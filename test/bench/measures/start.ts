@@ -1,15 +1,15 @@
-import { type Measure, percentile } from "../measure.ts";
+import type { Measure } from "../measure.ts";
+import { medianOfTries } from "../timing.ts";
 import { converse } from "../turns.ts";
 
 const STARTS = 5;
 
 export default (async ({ withGateway }) => {
-  const times = [];
-  while (times.length < STARTS) {
-    await withGateway(async ({ client, spawnedAt }) => {
+  const value = await medianOfTries(STARTS, () =>
+    withGateway(async ({ client, spawnedAt }) => {
       await converse(client, 1);
-      times.push(performance.now() - spawnedAt);
-    });
-  }
-  return [{ label: "Start to first reply", unit: "ms", value: percentile(times, 50), times: 12 }];
+      return performance.now() - spawnedAt;
+    }),
+  );
+  return [{ label: "Start to first reply", unit: "ms", value, times: 12 }];
 }) satisfies Measure;
