@@ -1,4 +1,5 @@
 // Real programs, given nothing but the forwarder's variables, in real containers.
+import { generateKeyPairSync } from "node:crypto";
 import net from "node:net";
 import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -14,6 +15,9 @@ const echo = ({ headers }, response) => {
   if (!headers["accept-encoding"]?.includes("gzip")) return response.end(text);
   response.setHeader("content-encoding", "gzip").end(gzipSync(text));
 };
+
+/** A key, also inside JSON. The bare words are in Node's own files, which a container sees wherever Node is installed. */
+const PEM_KEY = /PRIVATE KEY-----(\s|\\[rn])*[\w+/]{40}/;
 
 /** Each prints the answers to the URLs that follow it. */
 const CLIENTS = {
@@ -172,11 +176,9 @@ print(proxy.sock.getpeername()[0])'`;
     expect(site.requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
     const search = `(env; cat /proc/*/environ; find /tmp "$HOME" -type f -exec cat {} +) 2>/dev/null | tr -d '\\0'`;
     const held = await run(`set +e; ${search}`);
-    expect([held.includes(PLACEHOLDER), held.includes(KEY), held.includes("PRIVATE KEY")]).toEqual([
-      true,
-      false,
-      false,
-    ]);
+    expect([held.includes(PLACEHOLDER), held.includes(KEY), PEM_KEY.test(held)]).toEqual([true, false, false]);
+    const planted = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+    expect(PEM_KEY.test(await run(`set +e; echo '${planted}' >planted; ${search}`))).toBe(true);
     rig.grant.net.length = 0;
     expect(await run(script)).toBe("no\nno\n");
   });
