@@ -1,6 +1,6 @@
 // Real programs, given nothing but the forwarder's variables, in real containers.
-import { generateKeyPairSync } from "node:crypto";
 import net from "node:net";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
 import { WebSocketServer } from "ws";
@@ -15,9 +15,6 @@ const echo = ({ headers }, response) => {
   if (!headers["accept-encoding"]?.includes("gzip")) return response.end(text);
   response.setHeader("content-encoding", "gzip").end(gzipSync(text));
 };
-
-/** A key, also inside JSON. The bare words are in Node's own files, which a container sees wherever Node is installed. */
-const PEM_KEY = /PRIVATE KEY-----(\s|\\[rn])*[\w+/]{40}/;
 
 /** Each prints the answers to the URLs that follow it. */
 const CLIENTS = {
@@ -174,11 +171,16 @@ print(proxy.sock.getpeername()[0])'`;
     rig.grant.secrets.push(secret("header:authorization", [site.host, "keyed.example"]));
     expect(await run(script)).toBe("sent Bearer [redacted]\n".repeat(2));
     expect(site.requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
-    const search = `(env; cat /proc/*/environ; find /tmp "$HOME" -type f -exec cat {} +) 2>/dev/null | tr -d '\\0'`;
+    // Node's own files name private keys, and a container sees them wherever Node is installed.
+    const files = `find /tmp "$HOME" -path '${join(process.execPath, "../..")}' -prune -o -type f -exec cat {} +`;
+    const search = `(env; cat /proc/*/environ; ${files}) 2>/dev/null | tr -d '\\0'`;
     const held = await run(`set +e; ${search}`);
-    expect([held.includes(PLACEHOLDER), held.includes(KEY), PEM_KEY.test(held)]).toEqual([true, false, false]);
-    const planted = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
-    expect(PEM_KEY.test(await run(`set +e; echo '${planted}' >planted; ${search}`))).toBe(true);
+    expect([held.includes(PLACEHOLDER), held.includes(KEY), held.includes("PRIVATE KEY")]).toEqual([
+      true,
+      false,
+      false,
+    ]);
+    expect(await run(`set +e; printf '%s KEY' PRIVATE >planted; ${search}`)).toContain("PRIVATE KEY");
     rig.grant.net.length = 0;
     expect(await run(script)).toBe("no\nno\n");
   });
