@@ -15,7 +15,7 @@ import { readFrames } from "./read-frames.ts";
 const MAX_REPORT_LENGTH = 16_384;
 const OUTSIDE_SIGNALS = ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"];
 const MB = 1024 * 1024;
-/** Pings are most of what an idle claw does. A talkative host gets them too: each has it look at its resting isolates. */
+/** A ping wakes two processes that may be idle. A talkative host gets one too, to look at its resting isolates. */
 const BEATS_PER_PING = 4;
 
 /** What the kernel says, which a host cannot bend. Zero where there is no /proc. */
